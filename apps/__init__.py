@@ -1,0 +1,1 @@
+"""The `tsim` command: one thin module for each subcommand."""

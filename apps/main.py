@@ -1,0 +1,22 @@
+"""The `tsim` command."""
+
+import sys
+
+import typer
+
+from tsim.errors import InputError, TsimError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def describe() -> None:
+    """A rally simulator to drive in split screen, tune live and run by the ten thousand."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="tsim")
+    except TsimError as error:
+        print(f"tsim: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,33 @@
+"""Flags that several subcommands share, and their two ways of printing."""
+
+import json
+import math
+from typing import Annotated, Any
+
+from rich.console import Console
+from typer import Option
+
+StageName = Annotated[str, Option("--stage", help="A preset, or a .toml, .csv, .gpx or .geojson file.")]
+Route = Annotated[str | None, Option(help="Which of a file's routes to take: its name or 0-based index.")]
+Scale = Annotated[float, Option(help="Enlarge the road by this factor.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda, vulkan or metal.")]
+Seed = Annotated[int, Option(help="Varies the computer drivers.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
+
+out = Console(markup=False, highlight=False, emoji=False)
+"""Results."""
+notes = Console(stderr=True, markup=False, highlight=False, emoji=False)
+"""Progress and remarks, which stay out of the way of --json."""
+
+
+def print_json(document: dict[str, Any]) -> None:
+    """Print strict JSON, in which a number that is not finite is null."""
+
+    def strict(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: strict(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [strict(item) for item in value]
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    print(json.dumps(strict(document), indent=2))

@@ -1,0 +1,1 @@
+"""The presets: cars, stages, scenes and surfaces."""

@@ -1,0 +1,1 @@
+"""Shapes, and finding where they touch."""

@@ -1,0 +1,26 @@
+"""The package's errors."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class TsimError(Exception):
+    """Every error that tsim raises on purpose derives from this."""
+
+
+class InputError(TsimError, ValueError):
+    """A file, name or argument is not what was expected. Nothing has been changed."""
+
+
+class DeviceError(TsimError, RuntimeError):
+    """This machine lacks something that was asked for: a GPU, a display, a library."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
+    """Words for a name that is not among the choices, with the nearest one or else the list."""
+    known = list(choices)
+    nearest = get_close_matches(str(name).lower(), known, n=1)
+    if nearest:
+        return f'unknown {kind} "{name}". Did you mean "{nearest[0]}"?'
+    listed = ", ".join(known[:12]) + (", ..." if len(known) > 12 else "")
+    return f'unknown {kind} "{name}". Choose from: {listed}'

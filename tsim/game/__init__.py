@@ -1,0 +1,1 @@
+"""The race: its flow, pace notes, ghosts and replays."""

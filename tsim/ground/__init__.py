@@ -1,0 +1,1 @@
+"""Terrain, surfaces and the road, as arrays and as queries for kernels."""

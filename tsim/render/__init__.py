@@ -1,0 +1,1 @@
+"""From poses and shapes to a picture."""

@@ -1,0 +1,1 @@
+"""Rigid bodies and the soft-step contact solver."""

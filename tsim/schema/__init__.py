@@ -1,0 +1,1 @@
+"""Values with unit, range and help; users' text files; preset look-up."""

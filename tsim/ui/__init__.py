@@ -1,0 +1,1 @@
+"""The window, input, HUD and panels."""

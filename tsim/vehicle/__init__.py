@@ -1,0 +1,1 @@
+"""The rally car: setup, suspension, tyres, drivetrain, assists, computer driver and timing."""

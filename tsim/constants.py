@@ -27,3 +27,46 @@ MARGIN = 0.02
 
 MAX_SETTINGS_BYTES = 1 << 20
 """A setup or a settings file is a few kilobytes; one of a megabyte is some other file."""
+
+# ---- Stages ----
+
+POINT_SPACING = 2.0
+"""m between the points of a finished road. A spline through them follows a hairpin to a millimetre."""
+ROAD_SPACING = 1.0
+"""m between the samples that kernels read: the terrain's own resolution."""
+RUN_UP = 60.0
+"""m of road before an open stage's start line, for the grid."""
+RUN_OFF = 100.0
+"""m of road after its finish: enough to stop from 130 km/h on gravel."""
+MIN_RADIUS = 9.0
+"""m at the centre line. A car turns in about 6 m, and needs some to spare."""
+MIN_ROAD_WIDTH = 3.0
+"""m. A car is 1.8 m wide."""
+MAX_ROAD_WIDTH = 100.0
+"""m. Wider than any runway."""
+MIN_GENERATED_LENGTH = 300.0
+"""m. The shortest circuit with room for a grid and its corners."""
+GENERATED_CLEARANCE = 22.0
+"""m between the centre lines of two stretches: both roads, their verges and a barrier."""
+GENERATED_GRADE = 0.11
+"""The steepest hill. A two-wheel-drive car must be able to start on it, on snow."""
+SHOULDER = 2.0
+"""m past the edge for which the ground carries on in the road's plane, so that a wheel can run wide."""
+EARTHWORKS_REACH = 20.0
+"""m past the edge at which cuttings and embankments have become the land."""
+BLEND_LENGTH = 3.0
+"""m over which cross-sections blend. More than POINT_SPACING, or the road would ripple."""
+LAND_MARGIN = 320.0
+"""m of land around the road, which is seen in the distance."""
+SCENERY_CLEARANCE = 2.5
+"""m from the road's edge to anything fixed: more than a car's width."""
+PROP_CLEARANCE = 0.3
+"""m from the road's edge to a cone or a bale."""
+SCENERY_REACH = 125.0
+"""m from the road at which the woods have thinned to nothing."""
+MAX_PROPS = 48
+"""Every world simulates its own props, so a stage has few."""
+MAX_ROAD_LENGTH = 500_000.0
+"""m. Nine times the longest stage of a modern rally."""
+MAX_ROAD_BYTES = 128 << 20
+"""A day's GPS log, at a point a second and with every sensor, is about 30 MB."""

@@ -1,0 +1,98 @@
+"""From a design with an exact road to the arrays that kernels and the renderer read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsim.constants import POINT_SPACING, ROAD_SPACING
+from tsim.ground.road import Road
+from tsim.ground.surfaces import surface_index
+from tsim.ground.terrain import Terrain
+from tsim.stage.biomes import BIOMES
+from tsim.stage.curves import (
+    LEFT,
+    RIGHT,
+    Floats,
+    Z,
+    direction,
+    even,
+    heading_and_curvature,
+    smoothstep,
+    spline,
+)
+from tsim.stage.design import Design
+from tsim.stage.earthworks import CrossSections, cut_road
+from tsim.stage.land import make_land
+from tsim.stage.roadside import Roadside
+from tsim.stage.scenery import Objects
+
+Progress = Callable[[float], None]
+"""Is told how much is done, from 0 to 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Built:
+    terrain: Terrain
+    road: Road | None
+    scenery: Objects
+    props: Objects
+
+
+def build(design: Design, progress: Progress) -> Built:
+    line, biome = design.road, BIOMES[design.biome]
+    assert line is not None and line.exact
+    closed = bool(line.closed)
+    curve, total = spline(np.array(line.points), closed)
+    start, length = (0.0, total) if closed else (line.run_up, total - line.run_up - line.run_off)
+
+    def cross_sections(spacing: float) -> CrossSections:
+        at = even(total, spacing, closed)
+        points = curve(at)
+        surface = _dress(design, at - start, points)
+        return CrossSections(points, *heading_and_curvature(curve, at), curve(at, 1)[:, Z], surface, at[1])
+
+    coarse = cross_sections(POINT_SPACING)
+    land = make_land(coarse.points, biome.hills * design.hills, np.random.default_rng([design.seed, 2]))
+    terrain = cut_road(coarse, *land, surface_index(biome.land), lambda done: progress(0.85 * done))
+    road = _lay(cross_sections(ROAD_SPACING), terrain, start, length, closed)
+    roadside = Roadside(road, terrain, np.random.default_rng([design.seed, 3]))
+    return Built(terrain, road, *roadside.furnish(biome, design.scenery))
+
+
+def _dress(design: Design, progress: Floats, points: Floats) -> NDArray[np.uint8]:
+    """Give the points the design's widths, and return their surfaces."""
+    surface = np.full(len(points), surface_index(design.surface or BIOMES[design.biome].road), np.uint8)
+    if design.width:
+        points[:, [LEFT, RIGHT]] = design.width / 2
+    for stretch in design.stretch:
+        if stretch.surface:
+            surface[slice(*np.searchsorted(progress, [stretch.start, stretch.end]))] = surface_index(
+                stretch.surface
+            )
+        if stretch.width:
+            taper = 15.0
+            near = slice(*np.searchsorted(progress, [stretch.start - taper, stretch.end + taper]))
+            inside = np.minimum(progress[near] - stretch.start, stretch.end - progress[near])
+            widths = points[near, LEFT : RIGHT + 1]
+            widths += (stretch.width / 2 - widths) * smoothstep(inside, -taper, 0)[:, None]
+    return surface
+
+
+def _lay(sections: CrossSections, terrain: Terrain, start: float, length: float, closed: bool) -> Road:
+    """The road as it lies on the finished ground."""
+    plan, left = sections.points[:, :2], direction(sections.heading + np.pi / 2)
+    return Road(
+        position=np.column_stack([plan, terrain.height(*plan.T)]),
+        heading=sections.heading,
+        curvature=sections.curvature,
+        width_left=sections.points[:, LEFT].copy(),
+        width_right=sections.points[:, RIGHT].copy(),
+        bank=(terrain.height(*(plan + left).T) - terrain.height(*(plan - left).T)) / 2,
+        surface=sections.surface,
+        spacing=float(sections.spacing),
+        start=start,
+        length=length,
+        closed=closed,
+    )

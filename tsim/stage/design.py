@@ -1,0 +1,97 @@
+"""The stage file: all that is needed to build a stage, and nothing that can be worked out."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, StrictBool, model_validator
+
+from tsim.constants import MAX_ROAD_LENGTH, MAX_ROAD_WIDTH, MIN_GENERATED_LENGTH, MIN_ROAD_WIDTH
+from tsim.ground.surfaces import surface_index
+from tsim.schema.values import Section, number, option
+
+FORMAT = 1
+
+
+def _known_surface(name: str) -> str:
+    surface_index(name)
+    return name
+
+
+SurfaceName = Annotated[str, AfterValidator(_known_surface)]
+
+
+class Generate(Section):
+    length: float = number(3000.0, "m", MIN_GENERATED_LENGTH, MAX_ROAD_LENGTH, "From start to finish")
+    closed: StrictBool = option(False, "A circuit, not a stage from one place to another")
+
+
+class Stretch(Section):
+    start: float = number(..., "m", -MAX_ROAD_LENGTH, 2 * MAX_ROAD_LENGTH, "From the start line")
+    end: float = number(..., "m", -MAX_ROAD_LENGTH, 2 * MAX_ROAD_LENGTH, "From the start line")
+    surface: SurfaceName | None = option(None, "Replaces the road's surface here")
+    width: float | None = number(None, "m", MIN_ROAD_WIDTH, MAX_ROAD_WIDTH, "Replaces the road's width here")
+
+    @model_validator(mode="after")
+    def _runs_forward(self) -> "Stretch":
+        if self.end <= self.start:
+            raise ValueError(f"its end, {self.end:g} m, must lie after its start, {self.start:g} m")
+        return self
+
+
+class Line(Section):
+    closed: StrictBool | None = option(None, "Whether it is a loop. Left out, the points decide")
+    exact: StrictBool = option(False, "Take the points as they are, without smoothing")
+    run_up: float = number(0.0, "m", 0, 1000, "How much of an exact, open road lies before the start")
+    run_off: float = number(0.0, "m", 0, 1000, "How much of an exact, open road lies after the finish")
+    points: list[list[Annotated[float, Field(strict=True)]]] = option(
+        ..., "Rows of x, y, and optionally z, width_left, width_right and bank"
+    )
+
+
+class Design(Section):
+    name: str = option("", "Shown in menus and results. Left out, the file's name")
+    biome: Literal["forest", "snow", "tarmac"] = option("forest", "The land, its scenery and its colours")
+    seed: int = number(0, "", 0, 2**63 - 1, "Varies the land, the scenery and a generated road")
+    surface: SurfaceName | None = option(None, "The road's surface. Left out, the biome's")
+    width: float | None = number(None, "m", MIN_ROAD_WIDTH, MAX_ROAD_WIDTH, "Replaces the points' widths")
+    hills: float = number(1.0, "", 0, 3, "A factor on the hills beside the road")
+    scenery: float = number(1.0, "", 0, 3, "A factor on the number of trees and rocks; 0 clears the roadside")
+    stretch: tuple[Stretch, ...] = option((), "Parts of the road with their own surface or width")
+    generate: Generate | None = option(None, "Makes up a road from the seed")
+    road: Line | None = option(None, "The road, point by point")
+
+    @model_validator(mode="after")
+    def _has_one_road(self) -> "Design":
+        if (self.generate is None) == (self.road is None):
+            raise ValueError("a stage file needs either a [road] table or a [generate] table")
+        return self
+
+
+def to_text(design: Design) -> str:
+    """The design as TOML, each value with its help beside it."""
+    lines = ["# A tsim stage. Lengths are in metres.", f"format = {FORMAT}", *_entries(design)]
+    for name, value in design:
+        if isinstance(value, Section):
+            lines += ["", f"[{name}]", *_entries(value)]
+        elif isinstance(value, tuple):
+            for table in value:
+                lines += ["", f"[[{name}]]", *_entries(table)]
+    return "\n".join(lines) + "\n"
+
+
+def _entries(table: Section) -> list[str]:
+    lines = []
+    for name, value in table:
+        help = type(table).model_fields[name].description
+        if name == "points":
+            lines += [f"points = [  # {help}", *(f"  {row}," for row in value), "]"]
+        elif name == "width" and value is None:
+            lines.append(f"# width = 8.0  # {help}")
+        elif isinstance(value, str | int | float | list):
+            lines.append(f"{name} = {_literal(value)}  # {help}")
+    return lines
+
+
+def _literal(value: Any) -> str:
+    """JSON's strings and numbers are TOML's too, but for DEL and halves of surrogate pairs."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f").encode(errors="replace").decode()

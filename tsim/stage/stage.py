@@ -1,0 +1,256 @@
+"""The public face of a stage."""
+
+import hashlib
+import math
+import tomllib
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tsim.errors import InputError
+from tsim.ground.road import Road
+from tsim.ground.surfaces import SURFACES, surface_index
+from tsim.ground.terrain import Terrain
+from tsim.schema import presets
+from tsim.schema.files import PathLike, check_format
+from tsim.schema.values import Section, number, validate
+from tsim.stage.biomes import biome_named
+from tsim.stage.design import FORMAT, Design, Generate, SurfaceName, to_text
+from tsim.stage.scenery import Objects
+
+if TYPE_CHECKING:
+    from tsim.collision.material import Material
+
+_NOTHING = Objects(np.zeros(0, np.uint8), np.zeros((0, 3)), np.zeros(0), np.zeros((0, 3)))
+
+
+class RoadPoint(NamedTuple):
+    """The road at some progress. Each field has that argument's shape; `position` has a last axis of 3."""
+
+    position: NDArray[np.float64]
+    heading: NDArray[np.float64]
+    """Radians from +x, in -π to π."""
+    curvature: NDArray[np.float64]
+    """1/m, positive to the left."""
+    width_left: NDArray[np.float64]
+    """Metres from the centre line to the edge."""
+    width_right: NDArray[np.float64]
+
+
+class _Plane(Section):
+    surface: SurfaceName
+    slope_deg: float = number(0.0, "degrees", -80, 80, "The rise along +x")
+    friction: float | None = number(None, "", 0, 10, "The tyres' peak friction")
+
+
+class Stage:
+    """The ground, with a road and scenery on it. Make one with `load`, `generate` or `plane`.
+
+    A stage never changes, and any number of scenes can share it.
+    """
+
+    name: str
+    biome: str
+    """"forest", "snow" or "tarmac"."""
+    notes: tuple[str, ...] = ()
+    """What was chosen or changed to make a road of the file, in sentences for the user."""
+
+    _terrain: Terrain
+    _road: Road | None = None
+    _scenery: Objects = _NOTHING
+    _props: Objects = _NOTHING
+    _friction: float | None = None
+    _material: "Material | None" = None
+    _source: Design | _Plane
+
+    def __init__(self) -> None:
+        raise InputError("make a stage with Stage.load, Stage.generate or Stage.plane")
+
+    @classmethod
+    def load(cls, name_or_path: PathLike, *, route: str | int | None = None, scale: float = 1.0) -> "Stage":
+        """A preset, or a .toml, .csv, .gpx or .geojson file.
+
+        `route` picks one of a file's several routes, by name or 0-based index; the default is the longest.
+        `scale` enlarges the road, heights and widths included.
+        """
+        return cls._load(name_or_path, route, scale)
+
+    @classmethod
+    def generate(
+        cls, seed: int = 0, *, length: float = 3000.0, biome: str = "forest", closed: bool = False
+    ) -> "Stage":
+        """A made-up road of `length` metres. The same arguments give the same stage."""
+        from tsim.stage.sources import settle
+
+        biome_named(biome)
+        plan = validate(Generate, _plain(length=length, closed=closed))
+        design = validate(Design, _plain(name=f"{biome} {seed}", biome=biome, seed=seed, generate=plan))
+        return cls._build(settle(design))
+
+    @classmethod
+    def plane(
+        cls,
+        surface: str = "tarmac",
+        *,
+        slope_deg: float = 0.0,
+        friction: float | None = None,
+        material: "Material | None" = None,
+    ) -> "Stage":
+        """Endless ground through the origin, rising along +x.
+
+        `friction` scales the tyres' whole curve to that peak. `material` is what bodies and particles meet.
+        """
+        index = surface_index(surface)
+        plane = validate(_Plane, _plain(surface=surface, slope_deg=slope_deg, friction=friction))
+        if material is not None:
+            from tsim.collision.material import Material
+
+            if not isinstance(material, Material):
+                raise InputError(f'"material" must be a tsim.Material, not {material!r}')
+        stage = cls.__new__(cls)
+        stage.name, stage._source = "plane", plane
+        stage.biome = "snow" if surface in ("snow", "ice") else "tarmac" if "tarmac" in surface else "forest"
+        stage._terrain = Terrain.plane(index, math.tan(math.radians(plane.slope_deg)))
+        stage._friction, stage._material = plane.friction, material
+        return stage
+
+    @property
+    def length(self) -> float:
+        """Metres in plan from start to finish, or round one lap. The plane's is infinite."""
+        return self._road.length if self._road else math.inf
+
+    @property
+    def closed(self) -> bool:
+        return bool(self._road and self._road.closed)
+
+    @property
+    def centreline(self) -> NDArray[np.float64]:
+        """(n, 3) points about a metre apart, from start to finish: on a circuit the last repeats the first.
+
+        The plane has none.
+        """
+        if not self._road:
+            return np.zeros((0, 3))
+        return self.road(np.linspace(0, self.length, round(self.length / self._road.spacing) + 1)).position
+
+    def height(self, x: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
+        """The ground's height, for scalars or for arrays that broadcast together."""
+        x, y = _finite("x", x), _finite("y", y)
+        try:
+            np.broadcast_shapes(x.shape, y.shape)
+        except ValueError:
+            raise InputError(f"x has shape {x.shape} and y has {y.shape}, which do not broadcast") from None
+        return self._terrain.height(x, y)[()]
+
+    def road(self, progress: ArrayLike) -> RoadPoint:
+        """The road at `progress` metres from the start line, for a scalar or an array.
+
+        A circuit repeats. An open road ends with its run-up and run-off. The plane's is the x axis.
+        """
+        at, road = _finite("progress", progress), self._road
+        if road is None:
+            zero = np.zeros_like(at)
+            position = np.stack([at, zero, self._terrain.height(at, zero)], axis=-1)
+            return RoadPoint(position, zero + 0, zero + 0, zero + np.inf, zero + np.inf)
+        n = len(road.heading)
+        place = (at + road.start) / road.spacing
+        sample, part = np.divmod(place % n if road.closed else np.clip(place, 0, n - 1), 1)
+        this, following = sample.astype(int) % n, (sample.astype(int) + 1) % n
+
+        def between(values: NDArray) -> Any:
+            return values[this] + (values[following] - values[this]) * part
+
+        x, y = between(road.position[:, 0]), between(road.position[:, 1])
+        turn = _wrapped(road.heading[following] - road.heading[this])
+        return RoadPoint(
+            np.stack([x, y, self._terrain.height(x, y)], axis=-1),
+            _wrapped(road.heading[this] + turn * part),
+            *(between(values) for values in (road.curvature, road.width_left, road.width_right)),
+        )
+
+    def __repr__(self) -> str:
+        extent = f"{self.length:,.0f} m, {'closed' if self.closed else 'open'}" if self._road else "endless"
+        return f"<Stage {self.name!r}: {extent}>"
+
+    # ---- For the rest of the package ----
+
+    @classmethod
+    def _load(
+        cls,
+        name_or_path: PathLike,
+        route: str | int | None,
+        scale: float,
+        progress: Callable[[float], None] = lambda done: None,
+    ) -> "Stage":
+        from tsim.stage.sources import read_design
+
+        notes: list[str] = []
+        stage = cls._build(read_design(presets.find("stage", name_or_path), route, scale, notes), progress)
+        stage.notes = tuple(notes)
+        return stage
+
+    @classmethod
+    def _build(cls, design: Design, progress: Callable[[float], None] = lambda done: None) -> "Stage":
+        from tsim.stage.build import build
+
+        built = build(design, progress)
+        stage = cls.__new__(cls)
+        stage.name, stage.biome, stage._source = design.name, design.biome, design
+        stage._terrain, stage._road = built.terrain, built.road
+        stage._scenery, stage._props = built.scenery, built.props
+        return stage
+
+    @cached_property
+    def _key(self) -> str:
+        """Names the road as it is driven, whatever the stage is called and wherever its file lies."""
+        if isinstance(self._source, _Plane):
+            return hashlib.sha256(self._to_text().encode()).hexdigest()[:16]
+        road, line = self._road, self._source.road
+        assert road and line
+        digest = hashlib.sha256(np.rint(np.array(line.points) * 100).astype("<i8").tobytes())
+        digest.update(np.rint((road.width_left + road.width_right) * 10).astype("<i8").tobytes())
+        digest.update(" ".join(np.array(list(SURFACES))[road.surface]).encode())
+        digest.update(f"{road.closed} {road.start:.1f} {road.length:.1f}".encode())
+        return digest.hexdigest()[:16]
+
+    def _to_text(self) -> str:
+        """The self-contained stage file. A plane's material is not kept."""
+        if isinstance(self._source, Design):
+            return to_text(self._source)
+        values = "".join(f"{key} = {value!r}\n" for key, value in self._source if value is not None)
+        return f"format = {FORMAT}\n\n[plane]\n{values}"
+
+    @classmethod
+    def _from_text(cls, text: str, source: str = "the stored stage") -> "Stage":
+        from tsim.stage.sources import settle
+
+        try:
+            tables = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{source}: is not valid TOML: {error}") from None
+        check_format(source, tables.pop("format", 1), FORMAT)
+        if "plane" in tables:
+            return cls.plane(**dict(validate(_Plane, tables["plane"], source)))
+        return cls._build(settle(validate(Design, tables, source)))
+
+
+def _plain(**values: Any) -> dict[str, Any]:
+    """Arguments with NumPy's scalars as Python's, which the schema takes."""
+    return {key: value.item() if isinstance(value, np.generic) else value for key, value in values.items()}
+
+
+def _finite(name: str, values: ArrayLike) -> NDArray[np.float64]:
+    try:
+        array = np.asarray(values, float)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be a number or an array of numbers, not {values!r:.60}") from None
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} must be finite")
+    return array
+
+
+def _wrapped(angle: NDArray[np.float64]) -> NDArray[np.float64]:
+    return (angle + np.pi) % (2 * np.pi) - np.pi

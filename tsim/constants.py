@@ -11,6 +11,9 @@ GRAVITY = 9.81
 ANCHOR_GRID = 4.0
 """m. A position is a multiple of this, which float32 holds exactly, plus an offset that resolves 0.2 µm."""
 
+BLOCK = 16
+"""Records in a block of a table, and lanes on a CPU: the floats in a cache line or AVX-512 register."""
+
 # ---- Ground ----
 
 TILE = 32
@@ -70,3 +73,5 @@ MAX_ROAD_LENGTH = 500_000.0
 """m. Nine times the longest stage of a modern rally."""
 MAX_ROAD_BYTES = 128 << 20
 """A day's GPS log, at a point a second and with every sensor, is about 30 MB."""
+MAX_FRICTION = 100
+"""Far past any real pair of materials, for those who want no sliding at all."""

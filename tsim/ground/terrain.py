@@ -1,5 +1,6 @@
 """The ground as arrays: fine tiles along the road, set into coarse land."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from tsim.constants import TILE
 T = TypeVar("T")
 
 
-def bilinear(corners: tuple[Any, Any, Any, Any], u: T, v: T) -> tuple[T, T, T]:
+def bilinear(corners: Sequence[Any], u: T, v: T) -> tuple[T, T, T]:
     """The value and its slopes along u and v, in a unit cell with corners (0,0), (1,0), (0,1), (1,1)."""
     near, right, far, across = corners
     along_u, along_v = right - near, far - near

@@ -1,0 +1,124 @@
+"""What collision reads, and the contacts that it writes."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Annotated, Any
+
+from tsim.compute.buffers import Buffer
+from tsim.compute.kernels import Bundle
+from tsim.compute.lanes import Lanes, select
+from tsim.compute.tables import Index, Many, Record, Table
+from tsim.compute.vectors import Quat, Vec3
+from tsim.constants import BLOCK
+
+POINTS = 4
+"""The most points in a manifold."""
+
+
+class Mode(IntEnum):
+    OFF = 0
+    FIXED = 1
+    ASLEEP = 2
+    AWAKE = 3
+
+
+class Collider(Record):
+    """Where a body is and how it moves, in world axes. Its centre of mass is at `anchor + offset`."""
+
+    anchor: Vec3
+    """A multiple of ANCHOR_GRID."""
+    offset: Vec3
+    orientation: Quat
+    velocity: Vec3
+    angular_velocity: Vec3
+    mode: Index
+    shape: Index
+    skirt: Lanes
+    """Metres below its shape, along its own z, in which a car's wheels look for something to stand on."""
+
+
+@dataclass
+class Layout(Bundle):
+    """Which slot of the tables holds which body.
+
+    A world's *members* are numbered cars first, then bodies. The scenery, which all worlds share, follows as
+    further members, and the very last is the ground. Slots hold every world's cars, then every world's
+    bodies, then the scenery and the ground; each of the three starts a new block.
+    """
+
+    worlds: Any
+    cars: Any
+    """In each world, as are `bodies`."""
+    bodies: Any
+    scenery: Any
+    first_body: Any
+    first_scenery: Any
+
+    @classmethod
+    def of(cls, worlds: int, cars: int, bodies: int, scenery: int) -> "Layout":
+        first_body = -(-worlds * cars // BLOCK) * BLOCK
+        return cls(
+            worlds, cars, bodies, scenery, first_body, first_body - (-worlds * bodies // BLOCK) * BLOCK
+        )
+
+    @property
+    def movers(self) -> Any:
+        """The members that each world has for itself."""
+        return self.cars + self.bodies
+
+    @property
+    def ground(self) -> Any:
+        """The ground's member number."""
+        return self.movers + self.scenery
+
+    @property
+    def slots(self) -> Any:
+        return self.first_scenery + self.scenery + 1
+
+    def slot(self, world: Any, member: Any) -> Any:
+        """For scalars in a kernel, or arrays on the host."""
+        body = self.first_body + world * self.bodies + (member - self.cars)
+        shared = self.first_scenery + (member - self.movers)
+        return select(
+            member < self.cars, world * self.cars + member, select(member < self.movers, body, shared)
+        )
+
+
+class Point(Record):
+    arm_a: Vec3
+    """From each centre of mass to the contact, in world axes, as the two will lie when they meet."""
+    arm_b: Vec3
+    separation: Lanes
+    """Along the normal at the start of the frame. Negative is overlap."""
+    feature: Index
+    """Names the point from one frame to the next."""
+    impulse: Lanes
+    """Along the normal in the last substep: the solver's warm start."""
+    frame_impulse: Lanes
+    """Along the normal, over the whole frame."""
+
+
+class Manifold(Record):
+    """Where two members of a world touch, or may within this frame. `a` is the lesser."""
+
+    block = 1
+    world: Index
+    a: Index
+    b: Index
+    count: Index
+    normal: Vec3
+    """From a to b."""
+    points: Annotated[Many[Point], POINTS]
+    friction: Vec3
+    """This, `twist` and `sliding` are the solver's, and last as long as the pair does."""
+    twist: Lanes
+    sliding: Lanes
+
+
+@dataclass
+class Contacts(Bundle):
+    """One frame's manifolds, in order of world, a and b."""
+
+    manifolds: Table[Manifold]
+    first: Buffer
+    """(worlds * movers + 1,): the row at which those of `world * movers + a` begin."""

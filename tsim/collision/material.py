@@ -1,0 +1,26 @@
+"""What a body is made of."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+from tsim.constants import MAX_FRICTION
+from tsim.errors import InputError
+
+
+@dataclass(frozen=True)
+class Material:
+    """How a body bounces and slides.
+
+    A pair bounces by the lesser `restitution` (0 to 1), and their frictions combine by the scene's
+    `friction_rule`. A contact sticks up to the static friction, then slides at the dynamic one.
+    """
+
+    restitution: float = 0.0
+    static_friction: float = 0.4
+    dynamic_friction: float = 0.3
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            most = 1 if name == "restitution" else MAX_FRICTION
+            if not isinstance(value, Real) or not 0 <= float(value) <= most:
+                raise InputError(f"Material: {name} must be a number from 0 to {most}, not {value!r}")

@@ -1,0 +1,94 @@
+"""Arrays on the device. On a CPU they are NumPy's own memory, so reading and editing them copies nothing."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from tsim.compute import device, ti
+from tsim.compute.lanes import Expr
+
+_ALIGNMENT = 64  # Bytes: lane registers are loaded whole.
+
+
+class Buffer:
+    """An array of float32 or int32, at first all zero.
+
+    On the host, use `read()` and `edit()`. In a kernel, index it, and take sizes from `shape`.
+    """
+
+    _data_oriented = True  # Taichi then hands it through functions as it is.
+    layouts = 0
+    """Counts allocations, by which a prepared launch knows that its addresses may be out of date."""
+    lane_blocks = False
+    """Whether a lane kernel sees whole registers in it, and not single floats."""
+
+    def __init__(self, shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> None:
+        self.dtype = np.dtype(dtype)
+        self.argument: Any = None
+        """What stands for it while a kernel is traced."""
+        self.constant = False
+        """No kernel writes it, so the host's copy is never out of date."""
+        self.allocate(shape)
+
+    @staticmethod
+    def of(values: NDArray, *, constant: bool = False) -> "Buffer":
+        buffer = Buffer(values.shape, np.float32 if values.dtype.kind == "f" else np.int32)
+        buffer.edit()[...] = values
+        buffer.constant = constant
+        return buffer
+
+    def allocate(self, shape: int | tuple[int, ...]) -> None:
+        """Start again from zeros of another shape."""
+        shape = tuple(int(size) for size in np.atleast_1d(shape))
+        size = math.prod(shape) * self.dtype.itemsize
+        raw = np.zeros(size + _ALIGNMENT, np.uint8)
+        start = -raw.ctypes.data % _ALIGNMENT
+        self._host = raw[start : start + size].view(self.dtype).reshape(shape)
+        self._remote: Any = None
+        self._host_is_newer = self._remote_is_newer = False
+        if not device.current().is_cpu:
+            self._remote = ti.ndarray(self.element, tuple(max(size, 1) for size in shape))
+        Buffer.layouts += 1
+
+    @property
+    def element(self) -> Any:
+        return ti.f32 if self.dtype == np.float32 else ti.i32
+
+    @property
+    def shape(self) -> Any:
+        return self._host.shape if self.argument is None else self.argument.shape
+
+    @property
+    def nbytes(self) -> int:
+        return self._host.nbytes
+
+    def read(self) -> NDArray:
+        """The present contents. They must not be changed, and hold only until the next launch."""
+        if self._remote_is_newer and self._host.size:
+            self._host[...] = self._remote.to_numpy()
+        self._remote_is_newer = False
+        return self._host
+
+    def edit(self) -> NDArray:
+        """The present contents, to be changed before the next launch."""
+        host = self.read()
+        self._host_is_newer = self._remote is not None
+        return host
+
+    def for_launch(self) -> Any:
+        """The memory that a kernel is given, brought up to date."""
+        if self._remote is None:
+            return self._host
+        if self._host_is_newer and self._host.size:
+            self._remote.from_numpy(self._host)
+        self._host_is_newer, self._remote_is_newer = False, not self.constant
+        return self._remote
+
+    def __getitem__(self, index: Any) -> Any:
+        """In a kernel: an element, which is read when it is used. `Lanes(buffer[i])` reads it now."""
+        return ti.lang.impl.subscript(None, self.argument, *(index if isinstance(index, tuple) else (index,)))
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self[index]._assign(Expr(value))

@@ -1,0 +1,118 @@
+"""Loops, branches and gathers for the plain Python functions that kernels are traced from."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
+
+from tsim.compute import device, ti
+from tsim.compute.lanes import NOWHERE, Expr, Lanes, builder, leaves, map_leaves, select, total
+
+T = TypeVar("T")
+
+
+def loop(start: Any, stop: Any) -> Iterator[Lanes]:
+    """`for i in loop(a, b):` is a loop at run time. Its body is traced once."""
+    index = Expr(builder().make_id_expr(""))
+    builder().begin_frontend_range_for(index.ptr, Expr(start).ptr, Expr(stop).ptr, NOWHERE)
+    yield Lanes(index)
+    builder().end_frontend_range_for()
+
+
+def spread(chunk: int) -> None:
+    """Make the next top-level loop a parallel one, of which a CPU thread takes `chunk` turns at a time."""
+    running = device.current()
+    if running.is_cpu and running.threads == 1:
+        ti.loop_config(serialize=True)  # Taichi would still wake a worker and wait for it.
+    else:
+        ti.loop_config(block_dim=chunk if running.is_cpu else 64)
+
+
+def parallel(start: Any, stop: Any, chunk: int = 1) -> Iterator[Lanes]:
+    """A kernel's top-level loop, over all threads."""
+    spread(chunk)
+    return loop(start, stop)
+
+
+def serial(start: Any, stop: Any) -> Iterator[Lanes]:
+    """A kernel's top-level loop, in order on one thread."""
+    ti.loop_config(serialize=True)
+    return loop(start, stop)
+
+
+@contextmanager
+def when(condition: Any) -> Iterator[None]:
+    """`with when(scalar):` is a branch at run time. Values made inside it end with it."""
+    builder().begin_frontend_if(Expr(condition).ptr, NOWHERE)
+    builder().begin_frontend_if_true()
+    yield
+    builder().pop_scope()
+    builder().begin_frontend_if_false()
+    builder().pop_scope()
+
+
+class Variable(Generic[T]):
+    """A value, or a structure of them, that a loop or a branch can change."""
+
+    def __init__(self, start: T) -> None:
+        self._cells = map_leaves(lambda leaf: Lanes(Expr(leaf)), start)
+
+    @property
+    def value(self) -> T:
+        return map_leaves(Lanes, self._cells)
+
+    @value.setter
+    def value(self, new: T) -> None:
+        map_leaves(lambda cell, leaf: cell._assign(Expr(leaf)), self._cells, new)
+
+
+def widen(value: Any) -> Lanes:
+    """A float with a copy in every lane."""
+    if isinstance(value, Expr) and value.is_tensor():
+        return value
+    number, width = Lanes(ti.cast(Expr(value), ti.f32)), device.current().width
+    return number if width == 1 else Lanes(ti.lang.matrix.make_matrix([number] * width, ti.f32))
+
+
+def _in_lane(value: Any, lane: Any) -> Any:
+    if isinstance(value, Expr) and value.is_tensor():
+        return Lanes(ti.lang.impl.subscript(None, value, lane))
+    return value
+
+
+def scatter(write: Callable[..., object], *values: Any) -> None:
+    """Call `write` for each lane in turn, with that lane's scalars from `values`."""
+    width = device.current().width
+    if width == 1:
+        write(*values)
+        return
+    for lane in loop(0, width):
+        write(*map_leaves(lambda leaf: _in_lane(leaf, lane), values))  # noqa: B023
+
+
+def gather(read: Callable[..., T], *values: Any) -> T:
+    """Call `read` for each lane, with that lane's scalars from `values`, and join its answers as floats."""
+    width = device.current().width
+    if width == 1:
+        return map_leaves(widen, read(*values))
+    with when(False):  # Only to learn the answer's structure.
+        pattern = read(*map_leaves(lambda leaf: _in_lane(leaf, 0), values))
+    zero = widen(0.0)
+    joined = map_leaves(lambda _: Lanes(zero), pattern)
+    for lane in loop(0, width):
+        answer = read(*map_leaves(lambda leaf: _in_lane(leaf, lane), values))  # noqa: B023
+        for register, leaf in zip(leaves(joined), leaves(answer), strict=True):
+            ti.lang.impl.subscript(None, register, lane)._assign(ti.cast(Expr(leaf), ti.f32))
+    return joined
+
+
+def any_lane(mask: Lanes) -> Lanes:
+    """A scalar for `when`: whether `mask` holds in some lane."""
+    if not mask.is_tensor():
+        return mask
+    flags = select(mask, 1.0, 0.0)
+    return _pairwise([_in_lane(flags, lane) for lane in range(device.current().width)]) > 0
+
+
+def _pairwise(terms: list[Lanes]) -> Lanes:
+    half = len(terms) // 2
+    return total(terms) if half < 2 else _pairwise(terms[:half]) + _pairwise(terms[half:])

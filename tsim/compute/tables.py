@@ -1,0 +1,242 @@
+"""Packed arrays with named slots.
+
+A `Record` declares the slots, and a `Table` holds many records in blocks of 16, slot by slot: one slot of one
+block is a CPU's lane register, and a GPU's threads read it together. Everything is float32, which holds an
+index up to 2²⁴ exactly.
+"""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Generic,
+    TypeVar,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
+
+import numpy as np
+
+from tsim.compute import device, ti
+from tsim.compute.buffers import Buffer
+from tsim.compute.flow import widen
+from tsim.compute.lanes import Expr, Lanes, leaves, whole
+from tsim.constants import BLOCK
+
+T = TypeVar("T")
+
+if TYPE_CHECKING:
+    Index = Lanes
+else:
+
+    class Index:
+        """Declares a whole number. One item's reads as an integer, a lane group's as floats."""
+
+
+@cache
+def _members(kind: type) -> dict[str, tuple[int, Any]]:
+    """Each member's first slot and type."""
+    members, slot = {}, 0
+    for name, member in get_type_hints(kind, include_extras=True).items():
+        if get_origin(member) is not ClassVar and not name.startswith("_"):
+            members[name] = slot, member
+            slot += slots_in(member)
+    return members
+
+
+def _repeated(kind: Any) -> tuple[Any, int] | None:
+    return (get_args(get_args(kind)[0])[0], get_args(kind)[1]) if get_origin(kind) is Annotated else None
+
+
+@cache
+def slots_in(kind: Any) -> int:
+    if repeated := _repeated(kind):
+        return slots_in(repeated[0]) * repeated[1]
+    if kind in (Lanes, Index, Any):
+        return 1
+    return sum(slots_in(member) for _, member in _members(kind).values())
+
+
+@dataclasses.dataclass(frozen=True)
+class _Cursor:
+    """Reads and writes the slots of one record, one lane group, or many records on the host."""
+
+    load: Callable[[Any], Any]
+    store: Callable[[Any, Any], None]
+    integers: bool = True
+    native: bool = False
+
+    def read(self, kind: Any, slot: Any) -> Any:
+        if repeated := _repeated(kind):
+            return Many(self, slot, *repeated)
+        if isinstance(kind, type) and issubclass(kind, Record):
+            return kind(self, slot)
+        if self.native:
+            return _Native(self, kind, slot)
+        if dataclasses.is_dataclass(kind):
+            return kind(*(self.read(member, slot + at) for at, member in _members(kind).values()))  # type: ignore[arg-type, operator]
+        return whole(self.load(slot)) if kind is Index and self.integers else self.load(slot)
+
+    def write(self, kind: Any, slot: Any, value: Any) -> None:
+        for at, leaf in zip(range(slots_in(kind)), leaves(value), strict=True):
+            self.store(slot + at, leaf)
+
+
+class _Native(Expr):
+    """A member as ordinary Taichi code wants it: a scalar or a vector that can be assigned to."""
+
+    def __init__(self, cursor: _Cursor, kind: Any, slot: Any) -> None:
+        parts = [cursor.load(slot + at) for at in range(slots_in(kind))]
+        super().__init__(parts if len(parts) > 1 else whole(parts[0]) if kind is Index else parts[0])
+        self._place = cursor, kind, slot
+
+    def _assign(self, value: Any) -> None:
+        cursor, kind, slot = self._place
+        value = ti.lang.impl.expr_init(value)
+        count = slots_in(kind)
+        parts = [
+            ti.lang.impl.subscript(None, value, at) if value.is_tensor() else value for at in range(count)
+        ]
+        cursor.write(kind, slot, parts)
+
+    def _augassign(self, value: Any, operator: str) -> None:
+        self._assign(getattr(self, {"Add": "__add__", "Sub": "__sub__", "Mult": "__mul__"}[operator])(value))
+
+
+class Record:
+    """Subclasses declare members: `Lanes`, `Index`, dataclasses of those, other records, or `Many` of any.
+
+    Reading a member loads it, and setting it stores it.
+    """
+
+    _data_oriented = True
+    block: ClassVar[int] = BLOCK
+    """Records in a block. 1 keeps each record together, for those that are never used as lanes."""
+
+    def __init__(self, cursor: _Cursor, slot: Any = 0) -> None:
+        self.__dict__.update(_cursor=cursor, _slot=slot)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in _members(type(self)):
+                raise AttributeError(f"{type(self).__name__} has no member {name}")
+            at, kind = _members(type(self))[name]
+            return self._cursor.read(kind, self._slot + at)
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            at, kind = _members(type(self))[name]
+            self._cursor.write(kind, self._slot + at, value)
+
+
+class Many(Generic[T]):
+    """A fixed number of one member, declared as `Annotated[Many[Wheel], 4]`. A run-time index works too."""
+
+    _data_oriented = True
+
+    def __init__(self, cursor: _Cursor, slot: Any, kind: Any, count: int) -> None:
+        self._cursor, self._slot, self._kind, self._count = cursor, slot, kind, count
+
+    def __getitem__(self, index: Any) -> T:
+        return self._cursor.read(self._kind, self._slot + index * slots_in(self._kind))
+
+    def __setitem__(self, index: Any, value: T) -> None:
+        self._cursor.write(self._kind, self._slot + index * slots_in(self._kind), value)
+
+    def __iter__(self) -> Iterator[T]:
+        return (self[index] for index in range(self._count))
+
+
+R = TypeVar("R", bound=Record)
+
+
+class Table(Buffer, Generic[R]):
+    """`count` records, and padding up to a whole block."""
+
+    def __init__(self, record: type[R], count: int) -> None:
+        self.record, self.slots, self.block = record, slots_in(cast(Any, record)), record.block
+        self.lane_blocks = self.block == BLOCK
+        self.count: Any = count
+        super().__init__(self._floats(count))
+
+    def _floats(self, count: int) -> int:
+        return max(-(-count // self.block), 1) * self.block * self.slots
+
+    def resize(self, count: int) -> None:
+        """Hold another number of records, keeping the first ones."""
+        old = self.read()
+        self.count = count
+        self.allocate(self._floats(count))
+        kept = min(old.size, self._host.size)
+        self.edit()[:kept] = old[:kept]
+
+    def blocks(self, *, edit: bool = False) -> np.ndarray:
+        """On the host: everything, as (blocks, slots, records in a block)."""
+        return (self.edit() if edit else self.read()).reshape(-1, self.slots, self.block)
+
+    def host(self, items: Any = None) -> R:
+        """On the host: the records at an array of indices, or all of them. Members are NumPy arrays."""
+        if items is None:
+            block, lane = np.divmod(np.arange(self.count), self.block)
+
+            def load(slot: int) -> Any:
+                return self.blocks()[:, slot].astype(np.float64).reshape(-1)[: self.count]
+        else:
+            block, lane = np.divmod(items, self.block)
+
+            def load(slot: int) -> Any:
+                return self.blocks()[block, slot, lane].astype(np.float64)
+
+        def store(slot: int, value: Any) -> None:
+            self.blocks(edit=True)[block, slot, lane] = value
+
+        return self.record(_Cursor(load, store))
+
+    def _cell(self, index: Any) -> Callable[[Any], Any]:
+        """How to reach each slot of one record."""
+        index, element = Lanes(Expr(index)), super().__getitem__
+        if self.block == 1:
+            first = index * self.slots
+            return lambda slot: element(first + slot)
+        block, lane = (index >> (BLOCK.bit_length() - 1)) * self.slots, index & (BLOCK - 1)
+        if self.argument.element_shape():
+            return lambda slot: ti.lang.impl.subscript(None, element(block + slot), lane)
+        first = block * BLOCK + lane
+        return lambda slot: element(first + slot * BLOCK)
+
+    def _scalars(self, index: Any, native: bool) -> R:
+        cell = self._cell(index)
+
+        def store(slot: Any, value: Any) -> None:
+            cell(slot)._assign(ti.cast(Expr(value), ti.f32))
+
+        return self.record(_Cursor(cell if native else lambda slot: Lanes(cell(slot)), store, native=native))
+
+    def item(self, index: Any) -> R:
+        """In a traced function: one record, as scalars."""
+        return self._scalars(index, native=False)
+
+    def __getitem__(self, index: Any) -> Any:
+        """In a `func`: one record, whose members are Taichi's own scalars and vectors."""
+        return self._scalars(index, native=True)
+
+    def group(self, index: Lanes) -> R:
+        """In a lane kernel: the records from `index * width` on, one in each lane."""
+        if device.current().width == 1:
+            cell = self._cell(index)
+        else:
+            first, element = index * self.slots, super().__getitem__
+
+            def cell(slot: Any) -> Any:
+                return element(first + slot)
+
+        def store(slot: Any, value: Any) -> None:
+            cell(slot)._assign(widen(value))
+
+        return self.record(_Cursor(lambda slot: Lanes(cell(slot)), store, integers=False))

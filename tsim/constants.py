@@ -25,6 +25,36 @@ SLOP = 0.005
 """m. Overlap that is left alone, so that resting contacts last from frame to frame."""
 MARGIN = 0.02
 """m. Shapes this near already have a contact, so that they meet without first overlapping."""
+MIN_SHAPE_SIZE = 1e-4
+"""m. Contacts are good to a fraction of a millimetre, so anything thinner is flat."""
+MAX_SHAPE_SIZE = 1e5
+"""m. Across such a shape, float32 already resolves no better than the slop."""
+MAX_HULL_CORNERS = 256
+"""Two hulls try every pair of edges, which at this size takes about a millisecond."""
+COPLANAR = 1e-5
+"""Of a hull's size: triangles this near one plane are one face. It forgives points saved as float32."""
+MAX_DISTANCE = 1e7
+"""m from the origin, past which a body meets nothing: the numbers of grid cells must fit an int32."""
+PARALLEL = 1e-3
+"""The sine of the angle under which two edges give no axis: their cross product is mostly rounding."""
+FACE_PREFERENCE = 5e-4
+"""m by which another axis must beat a face. A face gives up to four points, and ties should not flicker."""
+SAME_POINT = 1e-3
+"""m. Contact points this near each other are one."""
+MATCH_DISTANCE = 0.05
+"""m. A contact point with a new feature takes over the impulse of an old one this near."""
+SWEEP_STEPS = 12
+"""The most advances towards a meeting. Without spin, two or three reach it."""
+WHEEL_REACH = 0.3
+"""m around a car's hull in which its wheels may stand."""
+FEW_MOVERS = 24
+"""Up to this many in a world, trying every pair is quicker than a grid."""
+SCENERY_CELL = 8.0
+"""m. A car at speed then covers about three cells of the scenery's grid."""
+COVER_REACH = 3
+"""m around a patch of terrain for which its covering plane holds: half a car, and its travel in a frame."""
+CREST_TOLERANCE = 0.02
+"""The slope by which a face or an edge may tilt off a crest and still be held to rest on it."""
 
 # ---- Limits on input ----
 

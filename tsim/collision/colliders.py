@@ -33,6 +33,8 @@ class Collider(Record):
     angular_velocity: Vec3
     mode: Index
     shape: Index
+    scale: Vec3
+    """Stretches the shape's core about its centre of mass. Its x also multiplies the radius."""
     skirt: Lanes
     """Metres below its shape, along its own z, in which a car's wheels look for something to stand on."""
 
@@ -122,3 +124,15 @@ class Contacts(Bundle):
     manifolds: Table[Manifold]
     first: Buffer
     """(worlds * movers + 1,): the row at which those of `world * movers + a` begin."""
+
+
+@dataclass
+class Candidates(Bundle):
+    """The pairs whose bounds overlap, in order of world, a and b. The ground is never among them."""
+
+    first: Buffer
+    """(worlds * movers + 1,): where those of `world * movers + a` begin."""
+    owners: Buffer
+    """(capacity,): `world * movers + a`."""
+    others: Buffer
+    """(capacity,): b."""

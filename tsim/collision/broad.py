@@ -1,0 +1,333 @@
+"""The broad phase: which pairs' bounds overlap.
+
+Each mover notes the partners that it finds, in any order. They are then sorted into the list of candidates,
+so that nothing about the search shows in the result. Movers are numbered `world * movers + member`.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tsim.collision.colliders import Candidates, Collider, Contacts, Layout, Mode
+from tsim.collision.ground import Cover
+from tsim.collision.scenery import SceneryGrid, cell_of
+from tsim.collision.shapes import Shapes
+from tsim.collision.solids import Bounds, Proxy, Sweep
+from tsim.collision.space import Scalar, Vector, dot, vector
+from tsim.compute import ti
+from tsim.compute.buffers import Buffer
+from tsim.compute.flow import spread
+from tsim.compute.kernels import Bundle, Static, func, kernel
+from tsim.compute.lanes import Lanes, leaves
+from tsim.compute.scan import scan, spread_on_gpu
+from tsim.compute.tables import Table
+from tsim.constants import MAX_DISTANCE
+
+OFF, FIXED, ASLEEP, AWAKE = map(int, Mode)
+
+(
+    ANY_AWAKE,
+    ANY_FOUND,
+    ANY_LOW,
+    ANY_KEPT,
+    ANY_STALE,
+    MOST_FOUND,
+    LEVELS,
+    AWAKE_LEVELS,
+    PAIRS,
+    ROWS,
+    TALLIES,
+) = range(11)
+"""The slots of `Search.tally`.
+
+LOW is near the ground. KEPT manifolds have no awake member, and STALE ones have one that is switched off.
+"""
+
+_FINEST = -4  # The finest level's cells are 2⁻⁴ m.
+
+
+@dataclass
+class Search(Bundle):
+    """What the phases of one frame hand on to each other. None of it outlasts the frame."""
+
+    layout: Layout
+    proxies: Table[Proxy]
+    """One for each slot of the colliders."""
+    bounds: Table[Bounds]
+    """One for each mover."""
+    found: Buffer
+    """(movers, room): the member numbers of the partners that each has found."""
+    found_count: Buffer
+    """(movers,): how many, even where they did not fit."""
+    low: Buffer
+    """(movers,): whether it may touch the ground."""
+    filled: Buffer
+    """(movers,): where its next candidate goes."""
+    tally: Buffer
+    scratch: Buffer
+    """For `scan`."""
+
+
+@dataclass
+class Grid(Bundle):
+    """Hashed grids whose cells double from level to level.
+
+    A mover is entered once, by its low corner, in the first level whose cells are larger than it is. Cells
+    that are neighbours along x are neighbours in the table, so a row of them is one run of entries.
+    """
+
+    entries: Table[Bounds]
+    first: Buffer
+    """(buckets + 1,), for a power of two of buckets: where each one's entries begin."""
+    places: Buffer
+    """(movers, 2): each one's bucket, and its rank there."""
+
+
+def slot_of(layout: Layout, world: Scalar, member: Scalar) -> Scalar:
+    return layout.slot(Lanes(world), Lanes(member))
+
+
+def _corners(sweep: Sweep) -> tuple[Vector, Vector]:
+    box = sweep.box(wheels=True).moved(sweep.anchor)
+    return vector(*leaves(box.low)), vector(*leaves(box.high))
+
+
+def _overlap(low: Vector, high: Vector, other: Any) -> Scalar:
+    gap = ti.lang.impl.expr_init(ti.max(other.low - high, low - other.high))
+    x, y, z = (ti.lang.impl.subscript(None, gap, axis) for axis in range(3))
+    return ti.max(x, y, z) <= 0
+
+
+@func
+def _flag(search: Search, which: Static) -> None:
+    if search.tally[which] == 0:  # Reading first keeps the threads from fighting over the cache line.
+        search.tally[which] = 1
+
+
+@func
+def _note(search: Search, mover: Scalar, partner: Scalar) -> None:
+    count = search.found_count[mover]
+    search.found_count[mover] = count + 1
+    _flag(search, ANY_FOUND)
+    if count < search.found.shape[1]:
+        search.found[mover, count] = partner
+    else:
+        ti.atomic_max(search.tally[MOST_FOUND], count + 1)
+
+
+@kernel
+@func
+def survey(
+    search: Search,
+    colliders: Table[Collider],
+    shapes: Shapes,
+    scenery: SceneryGrid,
+    cover: Cover,
+    old: Contacts,
+) -> None:
+    """Bound each mover, and see whether it is near the scenery or the ground."""
+    layout = search.layout
+    search.tally[ROWS] = old.first[layout.worlds * layout.movers]
+    spread(512)
+    for mover in range(layout.worlds * layout.movers):
+        world = mover // layout.movers
+        slot = slot_of(layout, world, mover - world * layout.movers)
+        mode, sweep = (
+            colliders[slot].mode,
+            Sweep(colliders.item(slot), shapes.outlines.item(colliders[slot].shape)),
+        )
+        low, high = _corners(sweep)
+        if not dot(ti.abs(low) + ti.abs(high), vector(1, 1, 1)) < 2 * MAX_DISTANCE:  # Or is not a number.
+            mode = OFF
+        search.found_count[mover], near_ground = 0, 0
+        if mode == AWAKE:
+            _flag(search, ANY_AWAKE)
+            _find_scenery(search, scenery, mover, low, high)
+            near_ground = cover.may_touch(sweep)
+            if near_ground:
+                _flag(search, ANY_LOW)
+        else:
+            for row in range(old.first[mover], old.first[mover + 1]):
+                other = colliders[slot_of(layout, world, old.manifolds[row].b)].mode
+                if mode == OFF or other == OFF:
+                    _flag(search, ANY_STALE)
+                elif other != AWAKE:
+                    _flag(search, ANY_KEPT)
+        search.low[mover] = near_ground
+        bounds = search.bounds[mover]
+        bounds.low, bounds.high, bounds.mode, bounds.index = low, high, mode, mover
+        if layout.movers > 1 or near_ground or search.found_count[mover] or mode != AWAKE:
+            sweep.describe(search.proxies.item(slot))
+
+
+@func
+def _find_scenery(search: Search, scenery: SceneryGrid, mover: Scalar, low: Vector, high: Vector) -> None:
+    extent = scenery.extent[0]
+    start, end = cell_of(ti.max(low, extent.low)), cell_of(ti.min(high, extent.high))
+    for i in range(start.x, end.x + 1):
+        for j in range(start.y, end.y + 1):
+            cell = scenery.cell(i, j)
+            for row in range(scenery.first[cell], scenery.first[cell + 1]):
+                entry = scenery.entries[row]
+                if _overlap(low, high, entry):
+                    # Of the cells that both cover, only the first reports them.
+                    first = cell_of(ti.max(low, entry.low))
+                    if first.x == i and first.y == j:
+                        _note(search, mover, entry.index)
+
+
+@kernel
+@func
+def try_all_pairs(search: Search) -> None:
+    movers = search.layout.movers
+    spread(1024)
+    for mover in range(search.layout.worlds * movers):
+        own, start = search.bounds[mover], mover // movers * movers
+        low, high, mode = own.low, own.high, own.mode
+        if mode != OFF:
+            for later in range(mover + 1, start + movers):
+                other = search.bounds[later]
+                if _overlap(low, high, other) and other.mode != OFF and ti.max(mode, other.mode) == AWAKE:
+                    _note(search, mover, later - start)
+
+
+@func
+def _level(bounds: Bounds) -> Scalar:
+    """The least n for which 2ⁿ m exceeds the size, read from the float's exponent."""
+    size = bounds.high - bounds.low
+    return ti.max((ti.bit_cast(ti.max(size.x, size.y, size.z), ti.i32) >> 23) - 126, _FINEST)
+
+
+def _cell(point: Vector, level: Scalar) -> Vector:
+    return ti.floor(point * ti.bit_cast((127 - level) << 23, ti.f32), ti.i32)
+
+
+@func
+def _row_hash(world: Scalar, level: Scalar, y: Scalar, z: Scalar) -> Scalar:
+    mixed = (world * 64 + level) * 506832829 + y * 73856093 + z * 19349663
+    return (mixed ^ (mixed >> 15)) * 739982445 >> 7
+
+
+@kernel
+@func
+def search_grid(search: Search, grid: Grid) -> None:
+    movers, buckets = search.layout.movers, grid.first.shape[0] - 1
+    spread_on_gpu()
+    for bucket in range(buckets + 1):
+        grid.first[bucket] = 0
+    spread_on_gpu()
+    for mover in range(search.layout.worlds * movers):
+        bounds = search.bounds[mover]
+        if bounds.mode != OFF:
+            level = _level(bounds)
+            cell = _cell(bounds.low, level)
+            bucket = (_row_hash(mover // movers, level, cell.y, cell.z) + cell.x) & (buckets - 1)
+            grid.places[mover, 0], grid.places[mover, 1] = bucket, ti.atomic_add(grid.first[bucket], 1)
+            bit = 1 << (level - _FINEST)
+            if search.tally[LEVELS] & bit == 0:
+                ti.atomic_or(search.tally[LEVELS], bit)
+            if bounds.mode == AWAKE and search.tally[AWAKE_LEVELS] & bit == 0:
+                ti.atomic_or(search.tally[AWAKE_LEVELS], bit)
+    scan(grid.first, buckets + 1, search.scratch)
+    spread_on_gpu()
+    for mover in range(search.layout.worlds * movers):
+        bounds = search.bounds[mover]
+        if bounds.mode != OFF:
+            entry = grid.entries[grid.first[grid.places[mover, 0]] + grid.places[mover, 1]]
+            entry.low, entry.high, entry.mode, entry.index = bounds.low, bounds.high, bounds.mode, mover
+    spread(128)
+    for row in range(grid.first[buckets]):
+        own = grid.entries[row]
+        own_level = _level(own)
+        level = own_level
+        levels = search.tally[ti.select(own.mode == AWAKE, LEVELS, AWAKE_LEVELS)] >> (level - _FINEST)
+        while levels:
+            if levels & 1:
+                _search_level(search, grid, own, level, level == own_level)
+            level, levels = level + 1, levels >> 1
+
+
+@func
+def _search_level(search: Search, grid: Grid, own: Bounds, level: Scalar, is_own: Scalar) -> None:
+    """The smaller of a pair finds the larger. Within a level, the one in the earlier row finds the other."""
+    low, high, mover, movers = own.low, own.high, own.index, search.layout.movers
+    world, last = mover // movers, grid.first.shape[0] - 2
+    start, end, total = _cell(low, level), _cell(high, level), grid.first[last + 1]
+    for z in range(start.z - ti.select(is_own, 0, 1), end.z + 1):
+        for y in range(start.y - ti.select(is_own and z == start.z, 0, 1), end.y + 1):
+            row = _row_hash(world, level, y, z)
+            left, right = (row + start.x - 1) & last, (row + end.x) & last
+            after = ti.select(is_own and y == start.y and z == start.z, mover + 1, world * movers)
+            # The run may wrap around the end of the table.
+            for at in range(grid.first[left], grid.first[right + 1] + ti.select(right < left, total, 0)):
+                other = grid.entries[at - ti.select(at < total, 0, total)]
+                if _overlap(low, high, other):
+                    cell, index = _cell(other.low, level), other.index
+                    belongs = (cell.y == y) & (cell.z == z) & (_level(other) == level)
+                    wanted = (index >= after) & (index < (world + 1) * movers)
+                    if belongs & wanted & (ti.max(own.mode, other.mode) == AWAKE):
+                        _note(search, mover, index - world * movers)
+
+
+@kernel
+@func
+def list_candidates(search: Search, old: Contacts, candidates: Candidates) -> None:
+    """Sort the finds, and the old pairs at rest, into `candidates`. If they do not fit, only count them."""
+    total = search.layout.worlds * search.layout.movers
+    spread_on_gpu()
+    for mover in range(total + 1):
+        candidates.first[mover] = 0
+    spread_on_gpu()
+    for mover in range(total):
+        _enter_pairs(search, old, candidates, mover, False)
+    scan(candidates.first, total + 1, search.scratch)
+    search.tally[PAIRS] = candidates.first[total]
+    fitting = ti.select(0 < candidates.first[total] <= candidates.others.shape[0], total, 0)
+    spread_on_gpu()
+    for mover in range(fitting):
+        search.filled[mover] = candidates.first[mover]
+    spread_on_gpu()
+    for mover in range(fitting):
+        _enter_pairs(search, old, candidates, mover, True)
+    spread_on_gpu()
+    for mover in range(fitting):
+        _sort(candidates.others, candidates.first[mover], candidates.first[mover + 1])
+
+
+@func
+def _enter_pairs(search: Search, old: Contacts, candidates: Candidates, mover: Scalar, fill: Static) -> None:
+    layout, found, mode = search.layout, search.found_count[mover], search.bounds[mover].mode
+    resting = ti.select(OFF < mode < AWAKE, old.first[mover + 1] - old.first[mover], 0)
+    if found + resting > 0:
+        world = mover // layout.movers
+        start = world * layout.movers
+        for k in range(found + resting):
+            partner, wanted = 0, True
+            if k < found:
+                partner = search.found[mover, k]
+            else:
+                partner = old.manifolds[old.first[mover] + k - found].b
+                other = search.proxies[slot_of(layout, world, partner)].mode
+                wanted = partner != layout.ground and OFF < other < AWAKE
+            if wanted:
+                owner = ti.min(mover, start + partner)
+                if ti.static(fill):
+                    at = ti.atomic_add(search.filled[owner], 1)
+                    candidates.owners[at], candidates.others[at] = owner, ti.max(mover - start, partner)
+                else:
+                    ti.atomic_add(candidates.first[owner], 1)
+
+
+@func
+def _sort(values: Buffer, start: Scalar, end: Scalar) -> None:
+    """Shell's sort, which for the usual handful is an insertion sort. A floor may have thousands."""
+    gap = 1
+    while gap * 12 < end - start:
+        gap = 3 * gap + 1
+    while gap > 0:
+        for i in range(start + gap, end):
+            value, at = values[i], i
+            while at - gap >= start and values[ti.max(at - gap, start)] > value:
+                values[at] = values[at - gap]
+                at -= gap
+            values[at] = value
+        gap //= 3

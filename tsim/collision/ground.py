@@ -1,0 +1,243 @@
+"""Contacts with the plane and the terrain.
+
+The gap between a convex shape and the terrain is least at one of the shape's corners, where one of its edges
+crosses a line of the terrain's grid, or over a vertex of that grid. Each of those is probed.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from tsim.collision.manifolds import Draft, offer
+from tsim.collision.rays import pierce
+from tsim.collision.solids import Proxy, Solid, Sweep
+from tsim.collision.space import FAR, Frame, Scalar, Vector, cross, dot, parts, square, unit, vector
+from tsim.compute import ti, vectors
+from tsim.compute.buffers import Buffer
+from tsim.compute.flow import Variable, loop, parallel, when
+from tsim.compute.kernels import Bundle, func, kernel
+from tsim.compute.lanes import Lanes, floor, map_leaves, maximum, minimum, select, sqrt, whole
+from tsim.compute.vectors import Vec3
+from tsim.constants import COVER_REACH, CREST_TOLERANCE, MARGIN, SLOP, TILE
+from tsim.ground.query import Ground
+
+_PATCH = 2  # Metres along a patch of the cover.
+_PATCHES = TILE // _PATCH
+_WINDOW = _PATCH + 2 * COVER_REACH
+_NUDGE = 2e-4  # Metres to either side of a grid line, at which the slopes of its two cells are read.
+_MOST_PROBES = 256  # Along one line. Larger shapes skip some of the grid.
+_CORNER, _CROSSING, _PEAK = range(3)
+
+
+class Relief(IntEnum):
+    NONE = 0
+    PLANE = 1
+    TERRAIN = 2
+
+
+@dataclass
+class Cover(Bundle):
+    """For each patch of the fine terrain, a plane that all the ground within COVER_REACH of it lies under."""
+
+    relief: int
+    tile_at: Buffer
+    planes: Buffer
+    """(tiles, patches, patches, 3): the height at the patch's middle, and the slopes along x and y."""
+    origin_x: float = 0.0
+    origin_y: float = 0.0
+    level: float = 0.0
+    """This and `slope` are the endless plane's."""
+    slope: float = 0.0
+
+    @classmethod
+    def of(cls, ground: Ground | None) -> "Cover":
+        planes = Buffer((1, 1, 1, 3))
+        if ground is None:
+            return cls(int(Relief.NONE), Buffer((1, 1), np.int32), planes)
+        tile_at, coarse = ground.tile_at.read(), ground.coarse.read()
+        squares = np.argwhere(tile_at >= 0)
+        if len(squares):
+            corners = np.zeros((tile_at.max() + 1, 2))
+            corners[tile_at[tile_at >= 0]] = squares * TILE + (ground.origin_x, ground.origin_y)
+            side = TILE + 2 * COVER_REACH + 1
+            planes = Buffer((len(corners), _PATCHES, _PATCHES, 3))
+            _survey(ground, Buffer.of(corners), Buffer((len(corners), side, side)), planes)
+        relief = Relief.TERRAIN if len(squares) or np.ptp(coarse) else Relief.PLANE
+        level = float(coarse[0, 0])
+        return cls(int(relief), ground.tile_at, planes, ground.origin_x, ground.origin_y, level, ground.slope)
+
+    def may_touch(self, sweep: Sweep) -> Lanes:
+        """In a kernel: false if the collider surely stays clear of the ground through this frame."""
+        anchor, offset, box = sweep.anchor, sweep.offset, sweep.box()
+        # The plane, as its height over the anchor, at the anchor, and its slopes. By default it hides all.
+        plane = Variable[Any]((FAR, 0.0, 0.0))
+        with when(Lanes(self.relief) == int(Relief.PLANE)):
+            plane.value = (anchor.x * self.slope - anchor.z + self.level, self.slope, 0.0)
+        middle, size = (box.low + box.high) * 0.5, box.high - box.low
+        corner = anchor.x - self.origin_x, anchor.y - self.origin_y
+        x, y = (
+            floor((start + at) * (1 / _PATCH)) for start, at in zip(corner, (middle.x, middle.y), strict=True)
+        )
+        columns, rows = (Lanes(count) * _PATCHES for count in self.tile_at.shape)
+        inside = (
+            (x >= 0) & (y >= 0) & (x < columns) & (y < rows) & (maximum(size.x, size.y) < 2 * COVER_REACH)
+        )
+        with when(inside & (Lanes(self.relief) == int(Relief.TERRAIN))):
+            i, j, shift = whole(x), whole(y), _PATCHES.bit_length() - 1
+            tile = Lanes(self.tile_at[i >> shift, j >> shift])
+            with when(tile >= 0):
+                patch = tile, i & (_PATCHES - 1), j & (_PATCHES - 1)
+                height, along_x, along_y = (Lanes(self.planes[(*patch, k)]) for k in range(3))
+                rise = along_x * (corner[0] - (x + 0.5) * _PATCH) + along_y * (corner[1] - (y + 0.5) * _PATCH)
+                plane.value = (height - anchor.z + rise, along_x, along_y)
+        height, along_x, along_y = plane.value
+        up = Vec3(0.0 - along_x, 0.0 - along_y, 1.0)
+        own = sweep.axes.to_local(up)
+        lowest = vectors.dot(own, sweep.middle) - vectors.dot(map_leaves(abs, own), sweep.half)
+        # A turn about the plane's own normal, such as a car's yaw, brings nothing nearer.
+        tilt = minimum(vectors.length(vectors.cross(sweep.turn, up)), 2 * vectors.length(up)) * sweep.reach
+        gap = vectors.dot(up, offset) + lowest + minimum(vectors.dot(up, sweep.travel), 0.0) - tilt - height
+        near = gap < (sweep.radius + MARGIN) * sqrt(vectors.dot(up, up))
+        return select(near & (Lanes(self.relief) != int(Relief.NONE)), 1, 0)
+
+
+@kernel
+def _survey(ground: Ground, corners: Buffer, heights: Buffer, planes: Buffer) -> None:
+    """A bilinear cell lies under any plane that its four vertices lie under."""
+    side, half = TILE + 2 * COVER_REACH + 1, _WINDOW // 2
+    for tile in parallel(0, corners.shape[0], 8):
+        corner = Vec3(Lanes(corners[tile, 0]), Lanes(corners[tile, 1]), 0.0)
+        for i in loop(0, side):
+            for j in loop(0, side):
+                heights[tile, i, j] = ground.under(
+                    corner, i - float(COVER_REACH), j - float(COVER_REACH)
+                ).height
+        for patch in loop(0, _PATCHES**2):
+            u, v = patch // _PATCHES, patch % _PATCHES
+
+            def height(i: Any, j: Any) -> Lanes:
+                return Lanes(heights[tile, u * _PATCH + half + i, v * _PATCH + half + j])  # noqa: B023
+
+            along_x, along_y = (height(2, 0) - height(-2, 0)) / 4, (height(0, 2) - height(0, -2)) / 4
+            top = Variable[Any](-FAR)
+            for i in loop(-half, half + 1):
+                for j in loop(-half, half + 1):
+                    top.value = maximum(top.value, height(i, j) - along_x * i - along_y * j)
+            for k, value in enumerate((top.value, along_x, along_y)):
+                planes[tile, u, v, k] = value
+
+
+def probe(ground: Ground, anchor: Vector, point: Vector) -> Vector:
+    """The ground's slopes along x and y under a point, given from an anchor, and its height over that."""
+    x, y, z = parts(point)
+    under = ground.under(Vec3(*parts(anchor)), x, y)
+    return vector(under.slope_x, under.slope_y, z - under.height)
+
+
+def upward(probed: Vector) -> Vector:
+    """The ground's normal at a probe."""
+    along_x, along_y, _ = parts(probed)
+    return unit(vector(-along_x, -along_y, 1))
+
+
+@func
+def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, manifold: Draft) -> None:
+    """Set the normal and the points of a body's manifold with the ground. There may be no points."""
+    frame, anchor, offset = Frame(body.orientation), body.anchor, body.offset
+    corners, edges, radius = solid.outline.points, solid.outline.edges, solid.radius
+    extent = (
+        ti.abs(frame.x) * body.half.x + ti.abs(frame.y) * body.half.y + ti.abs(frame.z) * body.half.z + radius
+    )
+    middle = offset + frame.outward(body.middle)
+    stride = ti.ceil(ti.max(extent.x, extent.y) * (2 / _MOST_PROBES))
+    first_peak = ti.ceil(middle - extent)
+    peaks = ti.cast(ti.floor((middle + extent - first_peak) / stride), ti.i32) + 1
+
+    manifold.count, normals = 0, vector(0, 0, 0)
+    # A run is a row of evenly spaced probes.
+    for run in range(ti.select(rough, corners + 2 * edges + peaks.x, corners)):
+        kind, count, start, step = _CORNER, 1, vector(0, 0, 0), vector(0, 0, 0)
+        if run < corners:
+            start = frame.outward(solid.point(run))
+            count = ti.select(rough and radius > 0, 4, 1)  # In a hollow, a ball touches several cells.
+        elif run < corners + 2 * edges:
+            kind = _CROSSING
+            start, step, count = _crossings(solid, frame, offset, run - corners, stride)
+        else:
+            kind, count, step = _PEAK, peaks.y, vector(0, stride, 0)
+            start = (
+                vector(first_peak.x + (run - corners - 2 * edges) * stride, first_peak.y, middle.z) - offset
+            )
+            start.z -= extent.z + 1
+        for k in range(count):
+            point, normal, nudge, valid = start + step * k, vector(0, 0, 1), vector(0, 0, 0), True
+            if kind == _CROSSING:
+                nudge = step * (_NUDGE / stride)
+            elif kind == _PEAK:
+                face, distance = pierce(solid, frame.inward(point), frame.inward(normal), FAR)
+                point.z += distance
+                normal, nudge, valid = -frame.outward(face), vector(_NUDGE, _NUDGE, 0), distance < FAR
+            if valid:
+                before = vector(0, 0, 0)
+                if kind != _CORNER or radius > 0:
+                    aside = vector((k & 1) - 0.5, (k >> 1) - 0.5, 0) * ti.select(kind == _CORNER, radius, 0.0)
+                    before = probe(ground, anchor, offset + point - nudge + aside)
+                if kind == _CORNER:
+                    point -= upward(before) * radius
+                after = probe(ground, anchor, offset + point + nudge)
+                if kind == _CORNER:
+                    normal = upward(after)
+                else:
+                    normal, valid = _on_crest(kind, before, after, unit(step), normal)
+                separation = after.z * normal.z
+                if kind == _CROSSING:
+                    point, separation = point - normal * radius, separation - radius
+
+                travel = body.travel + cross(body.turn, point + normal * radius)
+                if rough and kind == _CORNER and separation > MARGIN and square(travel) > MARGIN**2:
+                    # What matters is the ground where it is going, which may have fallen away or risen.
+                    ahead = probe(ground, anchor, offset + point + travel)
+                    normal = upward(ahead)
+                    separation = ti.max(ahead.z * normal.z - dot(normal, travel), MARGIN)
+                    valid = ahead.z * normal.z + ti.min(dot(normal, travel), 0.0) < MARGIN
+                # Twice the travel, since a blow at one end speeds up the other.
+                if valid and separation + 2 * ti.min(dot(normal, travel), 0.0) < MARGIN:
+                    normals += normal * (
+                        (SLOP - ti.min(separation, 0.0)) / (SLOP + ti.max(separation, 0.0)) ** 2
+                    )
+                    offer(manifold, point, separation, run * _MOST_PROBES + k)
+    manifold.normal = -unit(normals)
+    for k in range(manifold.count):
+        manifold.points[k].arm_b = manifold.points[k].arm_a
+
+
+@func
+def _crossings(solid: Solid, frame: Frame, offset: Vector, run: Scalar, stride: Scalar) -> tuple:
+    """A lower edge's first crossing of a grid line of x (even runs) or y, the step to the next, how many."""
+    edge, up = solid.edge(run >> 1), vector(frame.x.z, frame.y.z, frame.z.z) / solid.scale
+    start, along = frame.outward(edge.start * solid.scale), frame.outward(edge.along * solid.scale)
+    axis = vector(1 - (run & 1), run & 1, 0)
+    begin, span = dot(axis, offset + start), dot(axis, along)
+    first, count = ti.ceil(ti.min(begin, begin + span)), 0
+    if ti.abs(span) > SLOP and ti.min(dot(edge.left, up), dot(edge.right, up)) <= 0:
+        count = ti.cast(ti.floor((ti.max(begin, begin + span) - first) / stride), ti.i32) + 1
+        start, along = start + along * ((first - begin) / span), along * (stride / span)
+    return start, along, count
+
+
+@func
+def _on_crest(kind: Scalar, before: Vector, after: Vector, along: Vector, normal: Vector) -> tuple:
+    """The normal where an edge or a face lies over a kink, and whether the gap is least there."""
+    least = False
+    if kind == _CROSSING:
+        near, far = upward(before), upward(after)
+        falling, rising = -dot(along, near), dot(along, far)
+        least = ti.min(falling, rising) > -CREST_TOLERANCE and falling + rising > CREST_TOLERANCE / 20
+        normal = unit(near * ti.max(rising, 0.0) + far * ti.max(falling, 0.0))
+    else:
+        up, down = before * normal.z + normal, after * normal.z + normal
+        least = ti.min(up.x, up.y, -down.x, -down.y) > -CREST_TOLERANCE * normal.z
+        least = least and up.x + up.y - down.x - down.y > CREST_TOLERANCE / 20
+    return normal, least

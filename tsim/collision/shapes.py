@@ -1,0 +1,229 @@
+"""Convex shapes: a core, which is a point, a segment or a hull, and a radius around it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cache, cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tsim.collision.polyhedra import CUBE, POINT, SEGMENT, Core, wrap
+from tsim.compute.kernels import Bundle
+from tsim.compute.lanes import Lanes
+from tsim.compute.tables import Index, Record, Table
+from tsim.compute.vectors import Vec3
+from tsim.constants import MAX_SHAPE_SIZE, MIN_SHAPE_SIZE
+from tsim.errors import InputError
+
+Array = NDArray[np.float64]
+
+
+class Kind(IntEnum):
+    ROUND = 0
+    BOX = 1
+    HULL = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """A core, stretched along its own axes, and all that lies within `radius` of it."""
+
+    core: Core
+    stretch: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    radius: float = 0.0
+    kind: Kind = field(init=False)
+
+    def __post_init__(self) -> None:
+        kind = Kind.BOX if self.core is CUBE else Kind.HULL if self.core.faces else Kind.ROUND
+        object.__setattr__(self, "kind", kind)
+
+    @property
+    def points(self) -> Array:
+        """(n, 3): the core's corners, about the centre of mass."""
+        return self.core.points * self.stretch
+
+    @property
+    def centre(self) -> Array:
+        """The centre of mass, in the frame of the points that the shape was made from."""
+        return self.core.centre * self.stretch
+
+    @property
+    def length(self) -> float:
+        """The core's extent along z: for a capsule, the distance between the centres of its caps."""
+        return float(np.ptp(self.points[:, 2]))
+
+    @property
+    def volume(self) -> float:
+        if self.kind == Kind.ROUND:
+            return math.pi * self.radius**2 * (self.length + 4 / 3 * self.radius)
+        return self.core.volume * math.prod(self.stretch)
+
+    @cached_property
+    def unit_inertia(self) -> Array:
+        """(3, 3): the inertia tensor of one kilogram, about the centre of mass."""
+        if self.kind == Kind.ROUND:
+            r, length = self.radius, self.length
+            tube = length / (length + 4 / 3 * r)  # Its share of the mass. A cap's centre lies 3r/8 past it.
+            across = tube * r**2 / 4 + (1 - tube) * r**2 / 5
+            along = tube * length**2 / 12 + (1 - tube) * (r**2 / 5 + 3 / 8 * r * length + length**2 / 4)
+            moments = np.diag([across, across, along])
+        else:
+            moments = self.core.moments * np.outer(self.stretch, self.stretch)
+        inertia = np.trace(moments) * np.eye(3) - moments
+        inertia.flags.writeable = False
+        return inertia
+
+    def scaled(self, scale: ArrayLike) -> "Shape":
+        """What a collider's `scale` makes of this shape. The factor along x also multiplies the radius."""
+        x, y, z = (np.asarray(scale, float) * self.stretch).tolist()
+        return Shape(self.core, (x, y, z), self.radius * x / self.stretch[0])
+
+    def triangles(self) -> Array:
+        """(n, 3, 3): the surface about the centre of mass, anticlockwise as seen from outside."""
+        if self.kind != Kind.ROUND:
+            fans = [
+                (face[0], face[i], face[i + 1]) for face in self.core.faces for i in range(1, len(face) - 1)
+            ]
+            return self.points[np.array(fans)]
+        sides, rise = 16, np.linspace(0, math.pi / 2, 5)
+        latitude = np.concatenate([-rise[::-1], rise])[:, None]
+        longitude = np.arange(sides) * (math.tau / sides)
+        ring = self.radius * np.cos(latitude)
+        z = self.radius * np.sin(latitude) + np.repeat([-0.5, 0.5], len(rise))[:, None] * self.length
+        grid = np.stack(np.broadcast_arrays(ring * np.cos(longitude), ring * np.sin(longitude), z), axis=-1)
+        after = np.roll(grid, -1, axis=1)
+        halves = (grid[:-1], after[:-1], after[1:]), (grid[:-1], after[1:], grid[1:])
+        mesh = np.concatenate([np.stack(half, axis=2).reshape(-1, 3, 3) for half in halves])
+        areas = np.linalg.norm(np.cross(mesh[:, 1] - mesh[:, 0], mesh[:, 2] - mesh[:, 0]), axis=1)
+        return mesh[areas > 1e-9 * self.radius**2]  # The poles and a sphere's waist leave empty ones.
+
+
+def _sizes(name: str, given: object, shape: tuple[int, ...] = (), least: float = MIN_SHAPE_SIZE) -> Array:
+    try:
+        values = np.asarray(given, float)
+    except (TypeError, ValueError):
+        values = np.array(np.nan)
+    if values.shape != shape or not all(least <= value <= MAX_SHAPE_SIZE for value in values.flat):
+        what = "three numbers" if shape else "a number"
+        raise InputError(f"{name} must be {what} from {least:g} to {MAX_SHAPE_SIZE:g} m, not {given!r}")
+    return values
+
+
+_shared = cache(Shape)
+
+
+def sphere(radius: float) -> Shape:
+    return _shared(POINT, radius=float(_sizes("a sphere's radius", radius)))
+
+
+def box(size: ArrayLike) -> Shape:
+    """`size` is the full extent along x, y and z."""
+    return _shared(CUBE, tuple(_sizes("a box's size", size, (3,)).tolist()))
+
+
+def capsule(radius: float, length: float) -> Shape:
+    """Along z. `length` is the distance between the centres of the caps."""
+    radius = float(_sizes("a capsule's radius", radius))
+    return _shared(SEGMENT, (1.0, 1.0, float(_sizes("a capsule's length", length))), radius)
+
+
+def hull(points: ArrayLike) -> Shape:
+    """The convex hull of (n, 3) points."""
+    try:
+        cloud = np.asarray(points, float)
+    except (TypeError, ValueError):
+        raise InputError("a hull's points must be an (n, 3) array of numbers") from None
+    if cloud.size == 0:
+        raise InputError("a hull's points are empty: it needs at least 4")
+    if cloud.ndim != 2 or cloud.shape[1] != 3:
+        raise InputError(f"a hull's points must have the shape (n, 3), not {cloud.shape}")
+    if not (finite := np.isfinite(cloud).all(axis=1)).all():
+        raise InputError(
+            f"a hull's points must be finite, but point {finite.argmin()} is {cloud[~finite][0]}"
+        )
+    if np.ptp(cloud, axis=0).max() > MAX_SHAPE_SIZE:
+        raise InputError(f"a hull's points must lie within {MAX_SHAPE_SIZE:g} m of each other")
+    return Shape(wrap(cloud))
+
+
+class Outline(Record):
+    """One shape: its size, and the rows of its core in the other tables."""
+
+    block = 1
+    kind: Index
+    stretch: Vec3
+    radius: Lanes
+    middle: Vec3
+    """This and `half` give the box around the core, before it is stretched."""
+    half: Vec3
+    first_point: Index
+    points: Index
+    first_face: Index
+    faces: Index
+    first_edge: Index
+    edges: Index
+
+
+class Corner(Record):
+    block = 1
+    point: Vec3
+
+
+class Face(Record):
+    block = 1
+    normal: Vec3
+    distance: Lanes
+    first: Index
+    """The row of its first corner. They go anticlockwise, and the first is repeated after the last."""
+    count: Index
+
+
+class Edge(Record):
+    block = 1
+    start: Vec3
+    along: Vec3
+    left: Vec3
+    """The normals of the two faces that meet here."""
+    right: Vec3
+
+
+@dataclass
+class Shapes(Bundle):
+    """Shapes on the device, in the order given. Those that share a core store it once."""
+
+    outlines: Table[Outline]
+    corners: Table[Corner]
+    faces: Table[Face]
+    edges: Table[Edge]
+
+    @classmethod
+    def of(cls, shapes: Sequence[Shape]) -> "Shapes":
+        corners: list[Array] = []
+        faces: list[list[float]] = []
+        edges: list[Array] = []
+        rows: dict[Core, list[float]] = {}
+        for core in dict.fromkeys(shape.core for shape in shapes):
+            low, high = core.points.min(axis=0), core.points.max(axis=0)
+            rows[core] = [*(low + high) / 2, *(high - low) / 2, len(corners), len(core.points)]
+            rows[core] += [len(faces), len(core.faces), len(edges), len(core.edges)]
+            corners.extend(core.points)
+            for face, normal in zip(core.faces, core.normals, strict=True):
+                faces.append([*normal, (core.points @ normal).max(), len(corners), len(face)])
+                corners.extend(core.points[[*face, face[0]]])
+            start, end = core.points[core.edges[:, 0]], core.points[core.edges[:, 1]]
+            sides = core.normals[core.edges[:, 2:]].reshape(-1, 6) if core.faces else np.zeros((1, 6))
+            edges.extend(np.hstack([start, end - start, sides]))
+        outlines = [[shape.kind, *shape.stretch, shape.radius, *rows[shape.core]] for shape in shapes]
+        return cls(
+            _table(Outline, outlines), _table(Corner, corners), _table(Face, faces), _table(Edge, edges)
+        )
+
+
+def _table(record: type[Record], rows: Sequence) -> Table:
+    """A constant table, from rows whose numbers are in the order of the record's members."""
+    table = Table(record, len(rows))
+    table.edit()[: len(rows) * table.slots] = np.ravel(rows)
+    table.constant = True
+    return table

@@ -1,0 +1,143 @@
+"""A collider together with its shape: its bounds, and its corners, faces and edges at their true size."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tsim.collision.colliders import Collider
+from tsim.collision.shapes import Outline, Shapes
+from tsim.collision.space import Scalar, Vector, unit
+from tsim.compute import ti
+from tsim.compute.lanes import Lanes, map_leaves, maximum, minimum, select
+from tsim.compute.tables import Index, Record
+from tsim.compute.vectors import Axes, Quat, Vec3, length
+from tsim.constants import FRAME, MARGIN, WHEEL_REACH
+
+
+class Proxy(Record):
+    """What the narrow phase needs of a collider, in two cache lines. A collider's own row spans twenty."""
+
+    block = 1
+    anchor: Vec3
+    offset: Vec3
+    orientation: Quat
+    travel: Vec3
+    """Velocity times a frame, as `turn` is the angular velocity's."""
+    turn: Vec3
+    scale: Vec3
+    """The collider's scale times its shape's stretch."""
+    middle: Vec3
+    """This and `half` give the box around the core, in its own axes."""
+    half: Vec3
+    radius: Lanes
+    reach: Lanes
+    """No point of the core is further from the centre of mass."""
+    shape: Index
+    kind: Index
+    mode: Index
+
+
+class Bounds(Record):
+    """A box in world axes around all that a collider may touch in this frame."""
+
+    block = 1
+    low: Vec3
+    high: Vec3
+    mode: Index
+    index: Index
+    """Whose they are."""
+
+
+def _times(a: Vec3, b: Vec3) -> Vec3:
+    return Vec3(a.x * b.x, a.y * b.y, a.z * b.z)
+
+
+class Sweep:
+    """A collider's course through a frame. It serves one in a kernel, or arrays of them on the host."""
+
+    _data_oriented = True
+
+    def __init__(self, collider: Collider, outline: Outline) -> None:
+        self.collider, self.outline = collider, outline
+        self.anchor, self.offset, self.orientation = collider.anchor, collider.offset, collider.orientation
+        self.travel, self.turn = collider.velocity * FRAME, collider.angular_velocity * FRAME
+        scale = collider.scale
+        self.scale, self.radius = _times(scale, outline.stretch), outline.radius * scale.x
+        self.middle, self.half = _times(outline.middle, self.scale), _times(outline.half, self.scale)
+        self.reach = length(map_leaves(abs, self.middle) + self.half)
+        self.axes: Axes = self.orientation.axes()
+        self.padding = self.radius + self.reach * minimum(length(self.turn), 2.0)
+        """How far past its core's box, moved but not turned, the shape may get."""
+
+    def describe(self, proxy: Proxy) -> None:
+        copied = (
+            "anchor",
+            "offset",
+            "orientation",
+            "travel",
+            "turn",
+            "scale",
+            "middle",
+            "half",
+            "radius",
+            "reach",
+        )
+        for name in copied:
+            setattr(proxy, name, getattr(self, name))
+        proxy.shape, proxy.kind, proxy.mode = self.collider.shape, self.outline.kind, self.collider.mode
+
+    def box(self, *, wheels: bool = False) -> "Box":
+        """Around the whole course, from the anchor. With `wheels`, a car's includes where those may stand."""
+        middle, half, padding = self.middle, self.half, self.padding + MARGIN / 2
+        if wheels:
+            skirt = self.collider.skirt
+            middle, half = (
+                Vec3(middle.x, middle.y, middle.z - skirt / 2),
+                Vec3(half.x, half.y, half.z + skirt / 2),
+            )
+            padding = padding + select(skirt > 0, WHEEL_REACH, 0.0)
+        half = map_leaves(abs, self.axes).to_world(half) + Vec3(padding, padding, padding)
+        middle = self.offset + self.axes.to_world(middle)
+        back, on = (map_leaves(lambda step: limit(step, 0.0), self.travel) for limit in (minimum, maximum))  # noqa: B023
+        return Box(middle - half + back, middle + half + on)
+
+
+@dataclass(frozen=True)
+class Box:
+    low: Vec3
+    high: Vec3
+
+    def moved(self, by: Vec3) -> "Box":
+        """Rounding keeps order, so boxes that overlap still do when moved far from the origin."""
+        return Box(self.low + by, self.high + by)
+
+
+class Solid:
+    """In a `func`: a shape at its true size, in its own axes. Its features are numbered from zero."""
+
+    _data_oriented = True
+
+    def __init__(self, shapes: Shapes, shape: Scalar, scale: Vector, radius: Scalar) -> None:
+        hold = ti.lang.impl.expr_init
+        self.shapes, self.outline = shapes, shapes.outlines[shape]
+        self.scale, self.radius = hold(scale), hold(radius)
+
+    @classmethod
+    def of(cls, shapes: Shapes, proxy: Any) -> "Solid":
+        return cls(shapes, proxy.shape, proxy.scale, proxy.radius)
+
+    def point(self, index: Scalar) -> Vector:
+        return self.corner(self.outline.first_point + index)
+
+    def corner(self, row: Scalar) -> Vector:
+        return self.shapes.corners[row].point * self.scale
+
+    def face(self, index: Scalar) -> Any:
+        """Its row, which is not stretched."""
+        return self.shapes.faces[self.outline.first_face + index]
+
+    def edge(self, index: Scalar) -> Any:
+        """Its row, which is not stretched."""
+        return self.shapes.edges[self.outline.first_edge + index]
+
+    def normal(self, face: Any) -> Vector:
+        return unit(face.normal / self.scale)

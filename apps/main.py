@@ -3,10 +3,12 @@
 import sys
 
 import typer
+from tsim.apps.stage import stage
 
 from tsim.errors import InputError, TsimError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(stage)
 
 
 @app.callback()

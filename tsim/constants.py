@@ -97,10 +97,55 @@ PROP_CLEARANCE = 0.3
 """m from the road's edge to a cone or a bale."""
 SCENERY_REACH = 125.0
 """m from the road at which the woods have thinned to nothing."""
+PAD_REACH = 250.0
+"""m from the road to the edge of a pad, which is meant to be driven to."""
 MAX_PROPS = 48
 """Every world simulates its own props, so a stage has few."""
+MAX_GENERATED_LENGTH = 100_000.0
+"""m. Twice the longest stage of a modern rally."""
+SLOW_BUILD = 0.75
+"""s of processor time. A stage that took longer to build is cached."""
+STAGE_CACHE_BYTES = 1 << 30
+"""About twenty mountain roads of 45 km."""
+
+# ---- Road files ----
+
+DEFAULT_ROAD_WIDTH = 8.0
+"""m, where a file gives none: two lanes and their margins."""
+MIN_POINT_STEP = 1.0
+"""m. Nearer points, or twice this in a GPS log, add only noise to the heading."""
+JITTER_RADIUS = 20.0
+"""m. How far the fixes of a receiver that stands still may lie from each other."""
+STRAY_DISTANCE = 50.0
+"""m. A bad fix leaps at least this far; less is smoothed as noise."""
+LOOP_GAP = 50.0
+"""m. A GPS log that ends this near its start is a loop. A surveyed line must come four times as near."""
+MAX_SEGMENT_GAP = 2000.0
+"""m. Segments of a GPX track are one road across a tunnel or a pause, but not across a train ride."""
+MAX_PART_GAP = 200.0
+"""m. The same for parts of a GeoJSON multi-line, which are often separate roads."""
+CORNER_CUT = 2.5
+"""m. How far a rounded corner may pass inside its point, which so stays on the road."""
+MAX_GRADE = 0.18
+"""Steeper than nearly every mountain pass, and a car can still start on it on gravel."""
+MAX_BANK = 0.7
+"""Rise for each metre across: 35°, as on the steepest ovals."""
+MAX_BANK_SLOPE = 1.2
+"""Rise for each metre of the ground between two switchbacks: a rock cutting."""
+FAR_ORIGIN = 50_000.0
+"""m. A road that starts further out, as in UTM coordinates, is moved to the origin."""
+MIN_ROAD_LENGTH = 20.0
+"""m. Five car lengths."""
 MAX_ROAD_LENGTH = 500_000.0
-"""m. Nine times the longest stage of a modern rally."""
+"""m. Nine times the longest stage of a modern rally. Its terrain takes about 500 MB."""
+MAX_LAND_AREA = 25_000e6
+"""m² of the rectangle round a road. The coarse land then takes 200 MB."""
+MAX_HEIGHT = 20_000.0
+"""m above or below the sea. Float32 resolves 2 mm there."""
+MAX_ROAD_POINTS = 1_000_000
+"""Eleven days at a point a second."""
+MAX_NESTING = 100
+"""Levels of XML or JSON. Real files have about seven."""
 MAX_ROAD_BYTES = 128 << 20
 """A day's GPS log, at a point a second and with every sensor, is about 30 MB."""
 MAX_FRICTION = 100

@@ -1,16 +1,17 @@
 """From a design with an exact road to the arrays that kernels and the renderer read."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.constants import POINT_SPACING, ROAD_SPACING
+from tsim.constants import PAD_REACH, POINT_SPACING, ROAD_SPACING
+from tsim.errors import InputError
 from tsim.ground.road import Road
 from tsim.ground.surfaces import surface_index
 from tsim.ground.terrain import Terrain
 from tsim.stage.biomes import BIOMES
+from tsim.stage.cache import Built
 from tsim.stage.curves import (
     LEFT,
     RIGHT,
@@ -22,25 +23,16 @@ from tsim.stage.curves import (
     smoothstep,
     spline,
 )
-from tsim.stage.design import Design
+from tsim.stage.design import Design, Pad
 from tsim.stage.earthworks import CrossSections, cut_road
 from tsim.stage.land import make_land
 from tsim.stage.roadside import Roadside
-from tsim.stage.scenery import Objects
 
 Progress = Callable[[float], None]
 """Is told how much is done, from 0 to 1."""
 
 
-@dataclass(frozen=True, eq=False)
-class Built:
-    terrain: Terrain
-    road: Road | None
-    scenery: Objects
-    props: Objects
-
-
-def build(design: Design, progress: Progress) -> Built:
+def build(design: Design, notes: list[str], progress: Progress) -> Built:
     line, biome = design.road, BIOMES[design.biome]
     assert line is not None and line.exact
     closed = bool(line.closed)
@@ -51,14 +43,34 @@ def build(design: Design, progress: Progress) -> Built:
         at = even(total, spacing, closed)
         points = curve(at)
         surface = _dress(design, at - start, points)
-        return CrossSections(points, *heading_and_curvature(curve, at), curve(at, 1)[:, Z], surface, at[1])
+        return CrossSections(
+            points, *heading_and_curvature(curve, at), curve(at, 1)[:, Z], surface, float(at[1])
+        )
 
     coarse = cross_sections(POINT_SPACING)
-    land = make_land(coarse.points, biome.hills * design.hills, np.random.default_rng([design.seed, 2]))
+    coarse = coarse.joined([_pad(pad, coarse, design.surface or biome.road) for pad in design.pad])
+    # A road that climbs far is among mountains.
+    hills = np.clip(np.ptp(coarse.points[:, Z]) / 15, biome.hills, 2 * biome.hills)
+    land = make_land(coarse.points, hills * design.hills, np.random.default_rng([design.seed % 2**64, 2]))
     terrain = cut_road(coarse, *land, surface_index(biome.land), lambda done: progress(0.85 * done))
     road = _lay(cross_sections(ROAD_SPACING), terrain, start, length, closed)
-    roadside = Roadside(road, terrain, np.random.default_rng([design.seed, 3]))
-    return Built(terrain, road, *roadside.furnish(biome, design.scenery))
+    roadside = Roadside(road, terrain, np.random.default_rng([design.seed % 2**64, 3]))
+    return Built(design, tuple(notes), terrain, road, *roadside.furnish(biome, design.scenery, design.object))
+
+
+def _pad(pad: Pad, road: CrossSections, surface: str) -> CrossSections:
+    """A disc, as cross-sections that fan out from its middle."""
+    away = np.hypot(*(road.points[:, :2] - (pad.x, pad.y)).T)
+    if away.min() - pad.radius > PAD_REACH:
+        raise InputError(
+            f"the pad at x = {pad.x:g}, y = {pad.y:g} is more than {PAD_REACH:g} m from the road"
+        )
+    angle = even(np.pi * pad.radius, 2 * POINT_SPACING, closed=True) / pad.radius
+    each = np.ones_like(angle)
+    section = [road.points[away.argmin(), Z], pad.radius, pad.radius, 0]
+    points = np.column_stack([np.outer(each, (pad.x, pad.y)), np.outer(each, section)])
+    surfaces = np.full(len(angle), surface_index(pad.surface or surface), np.uint8)
+    return CrossSections(points, angle, 0 * each, 0 * each, surfaces, road.spacing)
 
 
 def _dress(design: Design, progress: Floats, points: Floats) -> NDArray[np.uint8]:
@@ -91,7 +103,7 @@ def _lay(sections: CrossSections, terrain: Terrain, start: float, length: float,
         width_right=sections.points[:, RIGHT].copy(),
         bank=(terrain.height(*(plan + left).T) - terrain.height(*(plan - left).T)) / 2,
         surface=sections.surface,
-        spacing=float(sections.spacing),
+        spacing=sections.spacing,
         start=start,
         length=length,
         closed=closed,

@@ -22,6 +22,14 @@ def distances(rows: Floats, closed: bool = False) -> Floats:
     return np.concatenate([[0], np.cumsum(np.hypot(*steps.T))])
 
 
+def turns(rows: Floats, closed: bool) -> Floats:
+    """The angle by which the polyline turns left at each row: none at open ends."""
+    steps = np.diff(looped(rows[:, :2], closed), axis=0) @ np.array([1, 1j])
+    if closed:
+        return np.angle(steps * np.roll(steps, 1).conj())
+    return np.pad(np.angle(steps[1:] * steps[:-1].conj()), 1)
+
+
 def even(length: float, spacing: float, closed: bool) -> Floats:
     """Equal steps of about `spacing` that cover `length`. A loop leaves out its end."""
     return np.linspace(0, length, max(round(length / spacing), 3) + (not closed), endpoint=not closed)

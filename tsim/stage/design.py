@@ -5,9 +5,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, StrictBool, model_validator
 
-from tsim.constants import MAX_ROAD_LENGTH, MAX_ROAD_WIDTH, MIN_GENERATED_LENGTH, MIN_ROAD_WIDTH
+from tsim.constants import (
+    MAX_GENERATED_LENGTH,
+    MAX_ROAD_LENGTH,
+    MAX_ROAD_WIDTH,
+    MIN_GENERATED_LENGTH,
+    MIN_ROAD_WIDTH,
+)
 from tsim.ground.surfaces import surface_index
-from tsim.schema.values import Section, number, option
+from tsim.schema.values import Section, number, option, validate
 
 FORMAT = 1
 
@@ -21,7 +27,7 @@ SurfaceName = Annotated[str, AfterValidator(_known_surface)]
 
 
 class Generate(Section):
-    length: float = number(3000.0, "m", MIN_GENERATED_LENGTH, MAX_ROAD_LENGTH, "From start to finish")
+    length: float = number(3000.0, "m", MIN_GENERATED_LENGTH, MAX_GENERATED_LENGTH, "From start to finish")
     closed: StrictBool = option(False, "A circuit, not a stage from one place to another")
 
 
@@ -41,22 +47,44 @@ class Stretch(Section):
 class Line(Section):
     closed: StrictBool | None = option(None, "Whether it is a loop. Left out, the points decide")
     exact: StrictBool = option(False, "Take the points as they are, without smoothing")
-    run_up: float = number(0.0, "m", 0, 1000, "How much of an exact, open road lies before the start")
-    run_off: float = number(0.0, "m", 0, 1000, "How much of an exact, open road lies after the finish")
+    run_up: float = number(0.0, "m", 0, 1000, "How much of an open road lies before the start")
+    run_off: float = number(0.0, "m", 0, 1000, "How much of an open road lies after the finish")
     points: list[list[Annotated[float, Field(strict=True)]]] = option(
         ..., "Rows of x, y, and optionally z, width_left, width_right and bank"
     )
 
 
+class Pad(Section):
+    x: float = number(..., "m", -1e6, 1e6, "Its middle")
+    y: float = number(..., "m", -1e6, 1e6, "Its middle")
+    radius: float = number(..., "m", 5, 200, "It is a level disc, at the height of the nearest road")
+    surface: SurfaceName | None = option(None, "Left out, the road's")
+
+
+class Placed(Section):
+    kind: Literal["tree", "rock", "barrier", "post", "cone", "bale"] = option(
+        ..., "Cones and bales are loose"
+    )
+    x: float = number(..., "m", -1e6, 1e6, "Where the first stands")
+    y: float = number(..., "m", -1e6, 1e6, "Where the first stands")
+    heading_deg: float = number(0.0, "degrees", -360, 360, "The way that it, and the row, points")
+    count: int = number(1, "", 1, 1000, "How many stand in the row")
+    spacing: float = number(3.0, "m", 0.1, 1000, "From one to the next")
+
+
 class Design(Section):
     name: str = option("", "Shown in menus and results. Left out, the file's name")
     biome: Literal["forest", "snow", "tarmac"] = option("forest", "The land, its scenery and its colours")
-    seed: int = number(0, "", 0, 2**63 - 1, "Varies the land, the scenery and a generated road")
-    surface: SurfaceName | None = option(None, "The road's surface. Left out, the biome's")
+    seed: int = number(0, "", -(2**63), 2**64, "Varies the land, the scenery and a generated road")
+    surface: SurfaceName | None = option(
+        None, "The road's surface, but for any stretches. Left out, the biome's"
+    )
     width: float | None = number(None, "m", MIN_ROAD_WIDTH, MAX_ROAD_WIDTH, "Replaces the points' widths")
     hills: float = number(1.0, "", 0, 3, "A factor on the hills beside the road")
     scenery: float = number(1.0, "", 0, 3, "A factor on the number of trees and rocks; 0 clears the roadside")
     stretch: tuple[Stretch, ...] = option((), "Parts of the road with their own surface or width")
+    pad: tuple[Pad, ...] = option((), "Round areas to drive on, such as a skid pad")
+    object: tuple[Placed, ...] = option((), "Things placed by hand, singly or in rows")
     generate: Generate | None = option(None, "Makes up a road from the seed")
     road: Line | None = option(None, "The road, point by point")
 
@@ -66,10 +94,21 @@ class Design(Section):
             raise ValueError("a stage file needs either a [road] table or a [generate] table")
         return self
 
+    def scaled(self, scale: float) -> "Design":
+        """With every length enlarged, but for those of the road's own points."""
+        tables = self.model_dump(exclude={"road"}, exclude_none=True)
+        for table in (tables, *tables["stretch"], *tables["pad"], *tables["object"]):
+            for key in table.keys() & {"start", "end", "width", "x", "y", "radius", "spacing"}:
+                table[key] *= scale
+        return validate(Design, tables | {"road": self.road})
+
 
 def to_text(design: Design) -> str:
     """The design as TOML, each value with its help beside it."""
     lines = ["# A tsim stage. Lengths are in metres.", f"format = {FORMAT}", *_entries(design)]
+    if not design.stretch:
+        lines += ["", "# For another surface or width along part of the road:", "# [[stretch]]"]
+        lines += ["# start = 100", "# end = 250", '# surface = "gravel"', "# width = 6"]
     for name, value in design:
         if isinstance(value, Section):
             lines += ["", f"[{name}]", *_entries(value)]
@@ -87,6 +126,8 @@ def _entries(table: Section) -> list[str]:
             lines += [f"points = [  # {help}", *(f"  {row}," for row in value), "]"]
         elif name == "width" and value is None:
             lines.append(f"# width = 8.0  # {help}")
+        elif name == "surface" and value is None:
+            lines.append(f'# surface = "gravel"  # {help}')
         elif isinstance(value, str | int | float | list):
             lines.append(f"{name} = {_literal(value)}  # {help}")
     return lines

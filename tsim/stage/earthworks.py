@@ -5,8 +5,9 @@ Each cross-section of the road proposes a plane, and the ground is their mean, w
 it passes smoothly from one to the other, so the ground cannot have a step.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,13 @@ class CrossSections:
     surface: NDArray[np.uint8]
     spacing: float
 
+    def joined(self, others: list["CrossSections"]) -> "CrossSections":
+        names = (name for name in vars(self) if name != "spacing")
+        arrays: dict[str, Any] = {
+            name: np.concatenate([vars(of)[name] for of in (self, *others)]) for name in names
+        }
+        return replace(self, **arrays)
+
 
 def cut_road(
     road: CrossSections, origin: Floats, land: Grid, land_surface: int, progress: Callable[[float], None]
@@ -46,7 +54,7 @@ def cut_road(
         corners = land[i, j], land[i + 1, j], land[i, j + 1], land[i + 1, j + 1]
         natural = bilinear(corners, _ACROSS[:, None] / TILE, _ACROSS / TILE)[0]
         corner = np.array([origin[0] + i * TILE, origin[1] + j * TILE, land[i, j]])
-        built, edge[tile], surface[tile] = _tile(road, np.array(near), corner)
+        built, edge[tile], surface[tile] = _tile(road, near, corner)
         wild = smoothstep(edge[tile], SHOULDER, EARTHWORKS_REACH)
         heights[tile] = natural + (1 - wild) * (built - (natural - land[i, j]))
         if tile % 64 == 0:
@@ -56,7 +64,9 @@ def cut_road(
     return Terrain((float(origin[0]), float(origin[1])), land, tile_at, heights, edge, surface, land_surface)
 
 
-def _squares_near(road: CrossSections, origin: Floats, shape: tuple[int, ...]) -> tuple[NDArray, list]:
+def _squares_near(
+    road: CrossSections, origin: Floats, shape: tuple[int, ...]
+) -> tuple[NDArray, Iterator[NDArray]]:
     """The squares of land that the earthworks touch, and the cross-sections that bear on each."""
     plan = road.points[:, :2] - origin
     reach = road.points[:, [LEFT, RIGHT]].max(axis=1) + EARTHWORKS_REACH + road.spacing
@@ -68,12 +78,28 @@ def _squares_near(road: CrossSections, origin: Floats, shape: tuple[int, ...]) -
         outside = np.maximum(np.abs(plan - (square + 0.5) * TILE) - TILE / 2, 0)
         touched.append(np.unique(np.ravel_multi_index(square[np.hypot(*outside.T) < reach].T, shape)))
     squares = np.column_stack(np.unravel_index(np.unique(np.concatenate(touched)), shape))
-    radius = reach.max() + BLEND_LENGTH + TILE / np.sqrt(2)
-    return squares, list(KDTree(plan).query_ball_point((squares + 0.5) * TILE, radius, return_sorted=True))
+    return squares, _nearby(plan, reach, (squares + 0.5) * TILE)
+
+
+def _nearby(plan: Floats, reach: Floats, middles: Floats) -> Iterator[NDArray]:
+    tree = KDTree(plan)
+    for middle in middles:
+        near = np.array(tree.query_ball_point(middle, reach.max() + TILE, return_sorted=True))
+        outside = np.maximum(np.abs(plan[near] - middle) - TILE / 2, 0)
+        yield near[np.hypot(*outside.T) < reach[near] + BLEND_LENGTH]
 
 
 def _tile(road: CrossSections, near: NDArray, corner: Floats) -> tuple[Grid, Grid, NDArray[np.uint8]]:
     """Height above `corner`, distance outside the road's edge, and surface, at a tile's vertices."""
+    # A log of many laps puts thousands of cross-sections on one tile.
+    batches = [_batch(road, some, corner) for some in np.array_split(near, len(near) // 256 + 1)]
+    weighted, weight, edge, surface = map(np.array, zip(*batches, strict=True))
+    surface = np.take_along_axis(surface, edge.argmin(axis=0)[None], axis=0)[0]
+    return weighted.sum(axis=0) / (weight.sum(axis=0) + 1e-30), edge.min(axis=0), surface
+
+
+def _batch(road: CrossSections, near: NDArray, corner: Floats) -> tuple[Grid, Grid, Grid, NDArray[np.uint8]]:
+    """The sums of weighted heights and of weights, then edge and surface, from some cross-sections."""
 
     def per_section(values: Floats) -> Grid:
         return values.astype(np.float32)[:, None, None]
@@ -83,21 +109,24 @@ def _tile(road: CrossSections, near: NDArray, corner: Floats) -> tuple[Grid, Gri
     left, right, bank = (per_section(points[:, column]) for column in (LEFT, RIGHT, BANK))
     cos, sin = per_section(np.cos(road.heading[near])), per_section(np.sin(road.heading[near]))
     dx, dy = _ACROSS[:, None] - x, _ACROSS - y
-    ahead, aside = dx * cos + dy * sin, dy * cos - dx * sin
+    middle, half = (left - right) / 2, (left + right) / 2
+    ahead, aside = dx * cos + dy * sin, dy * cos - middle - dx * sin
+    outside = np.sqrt(ahead * ahead + aside * aside) - half
 
-    beyond = np.maximum(np.maximum(aside - left, -right - aside), 0)
-    gap = ahead * ahead + beyond * beyond
-    weight = np.maximum(1 / (gap + BLEND_LENGTH**2) - 1 / ((EARTHWORKS_REACH + 2) ** 2 + BLEND_LENGTH**2), 0)
+    beyond = np.maximum(np.abs(aside) - half, 0)
+    weight = 1 / (ahead * ahead + beyond * beyond + BLEND_LENGTH**2)
     weight *= weight
+    # It fades to nothing just past the reach, so that tiles which see different cross-sections still agree.
+    weight *= np.maximum(EARTHWORKS_REACH + road.spacing + BLEND_LENGTH - outside, 0)
     weight *= weight
-    plane = z + per_section(road.grade[near]) * ahead
-    plane += bank * np.minimum(np.maximum(aside, -right - SHOULDER), left + SHOULDER)
-    height = np.einsum("sxy,sxy->xy", weight, plane) / (weight.sum(axis=0) + 1e-30)
+    plane = z + bank * middle + per_section(road.grade[near]) * ahead
+    plane += bank * np.minimum(np.maximum(aside, -half - SHOULDER), half + SHOULDER)
+    sums = np.einsum("sxy,sxy->xy", weight, plane), weight.sum(axis=0)
 
     # The edge comes from the nearest cross-section, followed a little way along its arc.
-    nearest = (np.sqrt(ahead * ahead + aside * aside) - np.where(aside > 0, left, right)).argmin(axis=0)
+    nearest = outside.argmin(axis=0)
     ahead, aside = (np.take_along_axis(values, nearest[None], axis=0)[0] for values in (ahead, aside))
     along = np.clip(ahead, -road.spacing, road.spacing)
     aside = aside - road.curvature[near][nearest] * along**2 / 2
-    edge = np.hypot(aside, ahead - along) - np.where(aside > 0, points[nearest, LEFT], points[nearest, RIGHT])
-    return height, np.minimum(edge, EARTHWORKS_REACH), road.surface[near][nearest]
+    edge = np.hypot(aside, ahead - along) - half[nearest, 0, 0]
+    return *sums, np.minimum(edge, EARTHWORKS_REACH), road.surface[near][nearest]

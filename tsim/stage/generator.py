@@ -24,7 +24,7 @@ _EASING = 4.0
 
 def generate_road(seed: int, length: float, biome: Biome, closed: bool) -> tuple[Floats, list[Stretch]]:
     """The points of a road, with run-up and run-off if it is open, and its changes of surface."""
-    random = np.random.default_rng([seed, 1])
+    random = np.random.default_rng([seed % 2**64, 1])
     for attempt in count():
         # Each failure makes the next try tamer, so that even the shortest circuit ends as a plain ring.
         plan, curvature = _plan(random, length, biome, closed, wildness=0.97**attempt)
@@ -79,7 +79,9 @@ def _pieces(
     since_hairpin = since_straight = 0.0
 
     while travelled < length - home:
-        guide = whole_turn * (travelled + home / 2) / length if closed else guide + random.normal(0, 0.16)
+        guide = (
+            whole_turn * (travelled + home / 2) / length if closed else 0.985 * guide + random.normal(0, 0.16)
+        )
         if (
             not hairpins
             and (random.random() < biome.hairpins or since_hairpin > 1500)

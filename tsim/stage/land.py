@@ -6,15 +6,16 @@ from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter
 
 from tsim.constants import LAND_MARGIN, TILE
-from tsim.stage.curves import Floats
+from tsim.stage.curves import LEFT, RIGHT, Floats
 
 Grid = NDArray[np.float32]
 
 
 def make_land(road: Floats, hills: float, random: Generator) -> tuple[Floats, Grid]:
-    """The origin, and heights at the corners of tiles, around rows of x, y and z."""
-    origin = np.floor((road[:, :2].min(axis=0) - LAND_MARGIN) / TILE) * TILE
-    shape = np.ceil((road[:, :2].max(axis=0) + LAND_MARGIN - origin) / TILE).astype(int) + 1
+    """The origin, and heights at the corners of tiles, around a road's points."""
+    margin = LAND_MARGIN + road[:, [LEFT, RIGHT]].max()
+    origin = np.floor((road[:, :2].min(axis=0) - margin) / TILE) * TILE
+    shape = np.ceil((road[:, :2].max(axis=0) + margin - origin) / TILE).astype(int) + 1
     land = noise((shape[0], shape[1]), 4, random) * np.float32(hills)
     i, j = np.rint((road[:, :2] - origin) / TILE).astype(int).T
     weight, wanted = np.zeros_like(land), np.zeros_like(land)

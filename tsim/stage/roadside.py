@@ -1,18 +1,21 @@
 """Placing scenery and props along a road."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.ndimage import map_coordinates, maximum_filter1d
 from scipy.spatial import KDTree
 
-from tsim.constants import MAX_PROPS, PROP_CLEARANCE, SCENERY_CLEARANCE, SCENERY_REACH, TILE
+from tsim.constants import EARTHWORKS_REACH, MAX_PROPS, PROP_CLEARANCE, SCENERY_CLEARANCE, SCENERY_REACH, TILE
 from tsim.ground.road import Road
 from tsim.ground.terrain import Terrain
 from tsim.stage.biomes import Biome
 from tsim.stage.curves import Floats, direction, smoothstep
+from tsim.stage.design import Placed
 from tsim.stage.land import noise
-from tsim.stage.scenery import KINDS, Objects
+from tsim.stage.scenery import FIXED_KINDS, KINDS, Objects
 
 SIZES = {
     "tree": (4.0, 4.0, 9.0),
@@ -46,8 +49,16 @@ def chosen(group: Objects, which: NDArray) -> Objects:
     return Objects(*(values[which] for values in vars(group).values()))
 
 
+def edge_distance(terrain: Terrain, plan: Floats) -> Floats:
+    """Metres outside the road's edge, up to the reach of the earthworks, for rows of x and y on the land."""
+    square, within = np.divmod(plan - terrain.origin, TILE)
+    tile = terrain.tile_at[tuple(square.astype(int).T)]
+    edge = map_coordinates(terrain.edge, [tile, *within.T], float, order=1, mode="nearest")
+    return np.where(tile < 0, EARTHWORKS_REACH, edge)
+
+
 class Roadside:
-    """Knows how far any place is from the nearest part of the road."""
+    """Places things beside one road, and keeps them clear of all its parts."""
 
     def __init__(self, road: Road, terrain: Terrain, random: Generator) -> None:
         self.road, self.terrain, self.random = road, terrain, random
@@ -56,21 +67,18 @@ class Roadside:
         edges = [plan + self.left * road.width_left[:, None], plan - self.left * road.width_right[:, None]]
         self.edges = KDTree(np.concatenate(edges)[::3])
 
-    def furnish(self, biome: Biome, density: float) -> tuple[Objects, Objects]:
+    def furnish(self, biome: Biome, density: float, placed: Sequence[Placed]) -> tuple[Objects, Objects]:
         """The fixed scenery and the loose props."""
-        barriers = self._barriers()
-        scenery = joined(barriers, self._posts(barriers), *self._wilds(biome, density))
-        props = self._props()
-        return chosen(scenery, np.full(len(scenery), density > 0)), chosen(
-            props, np.full(len(props), density > 0)
-        )
-
-    def _edge(self, plan: Floats) -> Floats:
-        """Metres outside the road, up to the reach of the earthworks."""
-        square, within = np.divmod(plan - self.terrain.origin, TILE)
-        tile = self.terrain.tile_at[tuple(square.astype(int).T)]
-        edge = map_coordinates(self.terrain.edge, [tile, *within.T], float, order=1, mode="nearest")
-        return np.where(tile < 0, np.inf, edge)
+        groups = [objects(self.terrain, "tree", np.zeros((0, 2)), 0.0)]
+        if density > 0:
+            barriers = self._barriers()
+            groups += [barriers, self._posts(barriers), *self._wilds(biome, density), self._props()]
+        for row in placed:
+            heading = np.radians(row.heading_deg)
+            plan = np.add((row.x, row.y), np.outer(np.arange(row.count) * row.spacing, direction(heading)))
+            groups.append(objects(self.terrain, row.kind, plan, heading))
+        every = joined(*groups)
+        return chosen(every, every.kind < len(FIXED_KINDS)), chosen(every, every.kind >= len(FIXED_KINDS))
 
     def _clear(self, group: Objects, clearance: float) -> Objects:
         """Those whose whole footprint keeps its distance from every part of the road."""
@@ -79,7 +87,7 @@ class Roadside:
         for along in (-0.5, 0, 0.5):
             for across in (-0.5, 0.5):
                 reach = along * group.size[:, :1] * ahead + across * group.size[:, 1:2] * aside
-                keep &= self._edge(group.position[:, :2] + reach) >= clearance
+                keep &= edge_distance(self.terrain, group.position[:, :2] + reach) >= clearance
         return chosen(group, keep)
 
     def _beside(self, side: int, gap: float) -> Floats:

@@ -1,42 +1,75 @@
 """From a preset, a seed or a user's file to a design with an exact road."""
 
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
-from tsim.constants import MAX_ROAD_BYTES, POINT_SPACING, RUN_OFF, RUN_UP
-from tsim.schema.files import read_text, read_toml
-from tsim.schema.values import validate
+from tsim.constants import (
+    FAR_ORIGIN,
+    MAX_BANK,
+    MAX_HEIGHT,
+    MAX_ROAD_LENGTH,
+    MAX_ROAD_WIDTH,
+    MIN_RADIUS,
+    MIN_ROAD_LENGTH,
+    POINT_SPACING,
+    RUN_OFF,
+    RUN_UP,
+)
+from tsim.errors import InputError
 from tsim.stage.biomes import BIOMES
-from tsim.stage.curves import Floats, distances, even, spline
-from tsim.stage.design import FORMAT, Design, Line
+from tsim.stage.cleaning import check_size, clean
+from tsim.stage.curves import BANK, LEFT, RIGHT, Floats, Z, distances, looped, turns
+from tsim.stage.design import Design, Line
 from tsim.stage.generator import generate_road
+from tsim.stage.readers.routes import read_trace
+from tsim.stage.trace import Trace, check_count, padded
 
 
-def read_design(path: Path, route: str | int | None, scale: float, notes: list[str]) -> Design:
-    if path.suffix.lower() == ".toml":
-        return settle(
-            validate(Design, {"name": path.stem} | read_toml(path, FORMAT, MAX_ROAD_BYTES), str(path))
-        )
-    rows = np.loadtxt(read_text(path, MAX_ROAD_BYTES).splitlines(), delimiter=",") * scale
-    widths = rows[:, [3, 2]] if rows.shape[1] == 4 else np.full((len(rows), 2), 4.0)
-    points = np.column_stack([rows[:, :2], np.zeros(len(rows)), widths, np.zeros(len(rows))])
-    closed = bool(np.hypot(*(rows[0, :2] - rows[-1, :2])) < 3 * np.diff(distances(rows)).max())
-    curve, length = spline(points, closed)
+def import_road(path: Path, data: bytes, route: str | int | None, scale: float, notes: list[str]) -> Design:
+    """The stage of a GPX, GeoJSON or CSV file."""
+    trace = read_trace(data, route, notes)
+    points, closed, stretches = clean(trace, scale, notes)
+    extent: Counter[str] = Counter()
+    for stretch in stretches:
+        extent[stretch.surface or "tarmac"] += round(stretch.end - stretch.start)
+    surface = max(extent, key=extent.__getitem__, default="tarmac")
     return Design(
-        name=path.stem, biome="tarmac", road=_exact(curve(even(length, POINT_SPACING, closed)), closed)
+        name=path.stem if route is None or not trace.name else f"{path.stem}: {trace.name}",
+        biome={"tarmac": "tarmac", "wet_tarmac": "tarmac", "snow": "snow", "ice": "snow"}.get(
+            surface, "forest"
+        ),  # type: ignore[arg-type]
+        surface=None if surface in ("tarmac", "gravel", "snow") else surface,
+        stretch=tuple(stretch for stretch in stretches if stretch.surface != surface),
+        road=_exact(points, closed),
     )
 
 
-def settle(design: Design) -> Design:
+def settle(design: Design, scale: float, notes: list[str]) -> Design:
     """The same stage, with its road worked out point by point."""
     if plan := design.generate:
         points, patches = generate_road(design.seed, plan.length, BIOMES[design.biome], plan.closed)
         stretches = (*patches, *design.stretch)
-        return design.model_copy(
+        design = design.model_copy(
             update={"generate": None, "road": _exact(points, plan.closed), "stretch": stretches}
         )
-    return design
+    assert design.road
+    line, points = design.road, _points(design.road)
+    if line.exact:
+        _check_exact(line, points)
+        if scale == 1:
+            return design
+    along = distances(points)
+    points = points[
+        line.closed or (along > line.run_up - 0.1) & (along < along[-1] - line.run_off + 0.1)
+    ].reshape(-1, 6)
+    if len(points) < 2:
+        raise InputError('"road.run_up" and "road.run_off" leave no road between them')
+    if design.width:
+        points[:, [LEFT, RIGHT]] = design.width / 2
+    points, closed, _ = clean(Trace(points, geographic=False, closed=line.closed), scale, notes)
+    return design.scaled(scale).model_copy(update={"road": _exact(points, closed)})
 
 
 def _exact(points: Floats, closed: bool) -> Line:
@@ -44,3 +77,41 @@ def _exact(points: Floats, closed: bool) -> Line:
     run_up, run_off = (0.0, 0.0) if closed else (RUN_UP, RUN_OFF)
     rows = (points.round(4) + 0.0).tolist()
     return Line(closed=closed, exact=True, run_up=run_up, run_off=run_off, points=rows)
+
+
+def _points(line: Line) -> Floats:
+    check_count(len(line.points))
+    if len(line.points) < 2:
+        raise InputError('"road.points" needs at least two points')
+    for index, row in enumerate(line.points):
+        if len(row) not in ((6,) if line.exact else (2, 3, 5, 6)):
+            expected = "6, as the road is exact" if line.exact else "2, 3, 5 or 6"
+            raise InputError(f'"road.points[{index}]" has {len(row)} numbers, and needs {expected}')
+    points = padded([row + [0.0, np.nan, np.nan, 0.0][len(row) - 2 :] for row in line.points])
+    for index in np.flatnonzero((np.abs(points) > 1e9).any(axis=1))[:1]:
+        raise InputError(f'"road.points[{index}]" is out of range: it must be in metres')
+    return points
+
+
+def _check_exact(line: Line, points: Floats) -> None:
+    """Points that were edited by hand may no longer be a road. These loose bounds catch only that."""
+    closed = bool(line.closed)
+    check_size(points, closed, spare=MAX_ROAD_LENGTH / 50)
+    steps, widths = np.diff(distances(points, closed)), points[:, [LEFT, RIGHT]]
+    faults = {
+        "is too far from the origin": (
+            np.abs(points[:, :3]) > (*[FAR_ORIGIN + 2 * MAX_ROAD_LENGTH] * 2, 2 * MAX_HEIGHT)
+        ).any(axis=1),
+        f"is not about {POINT_SPACING:g} m from the next": np.abs(steps / POINT_SPACING - 1) > 0.5,
+        "is at too sharp a corner": np.abs(turns(points, closed)) > 2 * POINT_SPACING / MIN_RADIUS,
+        "is far above or below the next": np.abs(np.diff(looped(points[:, Z], closed))) > POINT_SPACING,
+        "has a width out of range": ((widths < 0.5) | (widths > MAX_ROAD_WIDTH / 2)).any(axis=1),
+        "has too steep a bank": np.abs(points[:, BANK]) > MAX_BANK,
+    }
+    for fault, where in faults.items():
+        if where.any():
+            raise InputError(
+                f'"road.points[{where.argmax()}]" {fault}. Set exact = false to have the road smoothed'
+            )
+    if steps.sum() - (0 if closed else line.run_up + line.run_off) < MIN_ROAD_LENGTH / 4:
+        raise InputError("the road is too short: there is next to nothing between its run-up and its run-off")

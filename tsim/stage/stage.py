@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 import tomllib
 from collections.abc import Callable
 from functools import cached_property
@@ -10,14 +11,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tsim.constants import MAX_ROAD_BYTES, MAX_ROAD_POINTS
 from tsim.errors import InputError
 from tsim.ground.road import Road
 from tsim.ground.surfaces import SURFACES, surface_index
 from tsim.ground.terrain import Terrain
 from tsim.schema import presets
-from tsim.schema.files import PathLike, check_format
+from tsim.schema.files import PathLike, check_format, decode, read_bytes
 from tsim.schema.values import Section, number, validate
 from tsim.stage.biomes import biome_named
+from tsim.stage.cache import Built, cached
 from tsim.stage.design import FORMAT, Design, Generate, SurfaceName, to_text
 from tsim.stage.scenery import Objects
 
@@ -44,6 +47,14 @@ class _Plane(Section):
     surface: SurfaceName
     slope_deg: float = number(0.0, "degrees", -80, 80, "The rise along +x")
     friction: float | None = number(None, "", 0, 10, "The tyres' peak friction")
+
+
+class _PlaneFile(Section):
+    plane: _Plane
+
+
+class _Options(Section):
+    scale: float = number(1.0, "", 1e-4, 1e4, "A factor on the road's size")
 
 
 class Stage:
@@ -83,12 +94,10 @@ class Stage:
         cls, seed: int = 0, *, length: float = 3000.0, biome: str = "forest", closed: bool = False
     ) -> "Stage":
         """A made-up road of `length` metres. The same arguments give the same stage."""
-        from tsim.stage.sources import settle
-
         biome_named(biome)
         plan = validate(Generate, _plain(length=length, closed=closed))
         design = validate(Design, _plain(name=f"{biome} {seed}", biome=biome, seed=seed, generate=plan))
-        return cls._build(settle(design))
+        return cls._from_text(to_text(design), design.name)
 
     @classmethod
     def plane(
@@ -185,21 +194,51 @@ class Stage:
         scale: float,
         progress: Callable[[float], None] = lambda done: None,
     ) -> "Stage":
-        from tsim.stage.sources import read_design
+        path = presets.find("stage", name_or_path)
+        scale = validate(_Options, _plain(scale=scale)).scale
+        if isinstance(route, bool) or not isinstance(route, str | int | np.integer | None):
+            raise InputError(f'"route" must be a name or a 0-based index, not {route!r:.60}')
+        data = read_bytes(path, MAX_ROAD_BYTES)
+        if path.suffix.lower() == ".toml":
+            if route not in (None, 0, "0"):
+                raise InputError(f'{name_or_path}: has no route "{route}": a stage file holds one road')
+            return cls._from_text(decode(data), str(path), path.stem, scale, progress)
 
-        notes: list[str] = []
-        stage = cls._build(read_design(presets.find("stage", name_or_path), route, scale, notes), progress)
-        stage.notes = tuple(notes)
-        return stage
+        def from_road_file(notes: list[str]) -> Design:
+            from tsim.stage.sources import import_road
+
+            return import_road(path, data, route, scale, notes)
+
+        return cls._made(
+            cached(data, (path.stem, route, scale), lambda: _build(from_road_file, str(path), progress))
+        )
 
     @classmethod
-    def _build(cls, design: Design, progress: Callable[[float], None] = lambda done: None) -> "Stage":
-        from tsim.stage.build import build
+    def _from_text(
+        cls,
+        text: str,
+        source: str = "the stored stage",
+        name: str = "stage",
+        scale: float = 1.0,
+        progress: Callable[[float], None] = lambda done: None,
+    ) -> "Stage":
+        """The stage of a stage file's text. `source` is for messages; `name` serves if the text has none."""
+        if re.search(r"^\[plane\]", text, re.MULTILINE) and "plane" in (tables := _tables(text, source)):
+            return cls.plane(**dict(validate(_PlaneFile, tables, source).plane))
 
-        built = build(design, progress)
+        def from_tables(notes: list[str]) -> Design:
+            from tsim.stage.sources import settle
+
+            return settle(validate(Design, {"name": name} | _tables(text, source)), scale, notes)
+
+        content = text.encode(errors="replace")
+        return cls._made(cached(content, (name, scale), lambda: _build(from_tables, source, progress)))
+
+    @classmethod
+    def _made(cls, built: Built) -> "Stage":
         stage = cls.__new__(cls)
-        stage.name, stage.biome, stage._source = design.name, design.biome, design
-        stage._terrain, stage._road = built.terrain, built.road
+        stage.name, stage.biome, stage.notes = built.design.name, built.design.biome, built.notes
+        stage._source, stage._terrain, stage._road = built.design, built.terrain, built.road
         stage._scenery, stage._props = built.scenery, built.props
         return stage
 
@@ -223,18 +262,29 @@ class Stage:
         values = "".join(f"{key} = {value!r}\n" for key, value in self._source if value is not None)
         return f"format = {FORMAT}\n\n[plane]\n{values}"
 
-    @classmethod
-    def _from_text(cls, text: str, source: str = "the stored stage") -> "Stage":
-        from tsim.stage.sources import settle
 
-        try:
-            tables = tomllib.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{source}: is not valid TOML: {error}") from None
-        check_format(source, tables.pop("format", 1), FORMAT)
-        if "plane" in tables:
-            return cls.plane(**dict(validate(_Plane, tables["plane"], source)))
-        return cls._build(settle(validate(Design, tables, source)))
+def _tables(text: str, source: str) -> dict[str, Any]:
+    if not text.strip():
+        raise InputError(f"{source}: is empty")
+    if text.count("[") > MAX_ROAD_POINTS:
+        raise InputError(f"{source}: has more than the limit of {MAX_ROAD_POINTS:,} points")
+    try:
+        tables = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source}: is not valid TOML: {error}") from None
+    check_format(source, tables.pop("format", 1), FORMAT)
+    return tables
+
+
+def _build(read: Callable[[list[str]], Design], source: str, progress: Callable[[float], None]) -> Built:
+    """SciPy is imported only here, so a stage from the cache does without it."""
+    from tsim.stage.build import build
+
+    notes: list[str] = []
+    try:
+        return build(read(notes), notes, progress)
+    except InputError as error:
+        raise InputError(f"{source}: {str(error).removeprefix(f'{source}: ')}") from None
 
 
 def _plain(**values: Any) -> dict[str, Any]:

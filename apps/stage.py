@@ -1,0 +1,76 @@
+"""`tsim stage`: inspect a road, or import it."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+from tsim.apps import options
+from tsim.apps.stages import load_stage
+from typer import Argument, Option
+
+from tsim.errors import InputError
+from tsim.schema.files import write_text
+from tsim.stage import survey
+
+
+def stage(
+    name: Annotated[
+        str, Argument(metavar="STAGE", help="A preset, or a .toml, .csv, .gpx or .geojson file.")
+    ],
+    route: options.Route = None,
+    scale: options.Scale = 1.0,
+    plot: Annotated[
+        Path | None, Option(metavar="PNG", help="Draw plan and profile: .png, .svg or .pdf.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="TOML", help="Write a self-contained stage file to edit.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Inspect a road, or import it as a stage file.
+
+    Example: tsim stage ride.gpx --plot ride.png --out ride.toml
+    """
+    _check_output("--plot", plot, (".png", ".svg", ".pdf"), name)
+    _check_output("--out", out, (".toml",), name)
+    loaded = load_stage(name, route, scale)
+    if loaded._road is None:
+        raise InputError(f"{name}: is a plane, with no road to inspect")
+    if out:
+        write_text(out, loaded._to_text())
+        options.notes.print(f"Wrote {out}", soft_wrap=True)
+    if plot:
+        survey.plot(loaded, plot)
+        options.notes.print(f"Wrote {plot}", soft_wrap=True)
+    figures = survey.figures(loaded)
+    if json:
+        options.print_json(figures | {"notes": loaded.notes})
+    else:
+        options.out.print(_summary(figures), soft_wrap=True)
+
+
+def _check_output(flag: str, path: Path | None, suffixes: tuple[str, ...], source: str) -> None:
+    """Before the work is done."""
+    if path is None:
+        return
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{flag} {path}: the name must end in {' or '.join(suffixes)}")
+    if not os.path.isdir(path.parent):
+        raise InputError(f"{flag} {path}: there is no folder {path.parent}")
+    if os.path.exists(path) and os.path.exists(source) and os.path.samefile(path, source):
+        raise InputError(f"{flag} {path}: would overwrite the file that is being read. Choose another name")
+
+
+def _summary(road: dict[str, Any]) -> str:
+    grade, radius = road["steepest_grade"], road["tightest_radius_m"]
+    widths = dict.fromkeys(f"{road[key]:.1f}" for key in ("min_width_m", "max_width_m"))
+    rows = {
+        "length": f"{road['length_m']:,.0f} m, {'closed' if road['closed'] else 'open'}",
+        "climb": f"{road['climb_m']:,.0f} m from lowest to highest; {road['ascent_m']:,.0f} m uphill in all",
+        "steepest grade": f"{grade:.1%} at {road['steepest_at_m']:,} m" if grade else "level",
+        "tightest corner": f"radius {radius:,.1f} m at {road['tightest_at_m']:,} m" if radius else "straight",
+        "width": f"{' to '.join(widths)} m",
+        "surface": ", ".join(f"{name} {metres:,} m" for name, metres in road["surfaces_m"].items()),
+        "biome": road["biome"],
+    }
+    return "\n".join([road["name"], *(f"  {label:<17}{value}" for label, value in rows.items())])

@@ -82,7 +82,7 @@ MIN_GENERATED_LENGTH = 300.0
 GENERATED_CLEARANCE = 22.0
 """m between the centre lines of two stretches: both roads, their verges and a barrier."""
 GENERATED_GRADE = 0.11
-"""The steepest hill. A two-wheel-drive car must be able to start on it, on snow."""
+"""The steepest hill, crests apart. A two-wheel-drive car must be able to start on it, on snow."""
 SHOULDER = 2.0
 """m past the edge for which the ground carries on in the road's plane, so that a wheel can run wide."""
 EARTHWORKS_REACH = 20.0
@@ -114,6 +114,8 @@ DEFAULT_ROAD_WIDTH = 8.0
 """m, where a file gives none: two lanes and their margins."""
 MIN_POINT_STEP = 1.0
 """m. Nearer points, or twice this in a GPS log, add only noise to the heading."""
+GPS_ERROR = 4.0
+"""m. Nineteen fixes in twenty lie this near the truth, so smoothing may move a line this far."""
 JITTER_RADIUS = 20.0
 """m. How far the fixes of a receiver that stands still may lie from each other."""
 STRAY_DISTANCE = 50.0

@@ -165,3 +165,11 @@ def test_a_model_needs_a_scale(load):
 def test_roads_that_cannot_be_built(load, points, words):
     with pytest.raises(InputError, match=words):
         load("x,y\n" + "\n".join(f"{x},{y}" for x, y in points))
+
+
+@pytest.mark.parametrize("reach", [100, 100.5, 101])
+def test_a_planned_route_that_retraces_itself_exactly(load, reach):
+    stage = load(csv([(0, 0), (reach, 0), (0, 0)]))
+    assert not stage.closed
+    assert stage.centreline[:, 0].max() == pytest.approx(reach, abs=10)
+    check_drivable(stage)

@@ -179,12 +179,15 @@ def _curved(rows: Floats, closed: bool, geographic: bool, scale: float, notes: l
     along = distances(rows, closed)
     phase = 2 * np.pi * along[: len(rows)] / along[-1]
     rows = np.column_stack([rows, np.cos(phase), np.sin(phase)])
-    start = rows[0, :2]
+    start, finely_spaced = rows[0, :2], np.median(np.diff(along)) < 1.5 * MIN_POINT_STEP
     rows, smoothing = plan.smoothed(plan.rounded(rows, closed), closed, geographic)
     if smoothing > 3:
         notes.append(f"Smoothed out weaving shorter than about {4 * smoothing:.0f} m.")
-    if not geographic and too_tight(rows, closed).mean() > 0.12 and len(rows) > 100:
+    tight = 0 if geographic or len(rows) < 100 else too_tight(rows, closed).mean()
+    if tight > (0.12 if closed and finely_spaced else 0.4):
         raise InputError(f"much of the road bends too tightly for a car. {_enlarge(scale)}")
+    if tight > 0.05 and closed:
+        notes.append(f"{tight:.0%} of the road bends too tightly for a car. {_enlarge(scale)}.")
 
     rows, opened = open_corners(rows, closed)
     for _ in range(3 if len(opened) else 0):

@@ -25,9 +25,10 @@ def distances(rows: Floats, closed: bool = False) -> Floats:
 def turns(rows: Floats, closed: bool) -> Floats:
     """The angle by which the polyline turns left at each row: none at open ends."""
     steps = np.diff(looped(rows[:, :2], closed), axis=0) @ np.array([1, 1j])
-    if closed:
-        return np.angle(steps * np.roll(steps, 1).conj())
-    return np.pad(np.angle(steps[1:] * steps[:-1].conj()), 1)
+    change = steps * np.roll(steps, 1).conj()
+    # Evenly spaced rows fall together only astride the tip of a road that doubles straight back.
+    angle = np.where(change == 0, np.pi, np.angle(change))
+    return angle if closed else np.pad(angle[1:], 1)
 
 
 def even(length: float, spacing: float, closed: bool) -> Floats:

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, StrictBool, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_validator
 
 from tsim.constants import (
     MAX_GENERATED_LENGTH,
@@ -23,7 +23,8 @@ def _known_surface(name: str) -> str:
     return name
 
 
-SurfaceName = Annotated[str, AfterValidator(_known_surface)]
+_ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
+SurfaceName = Annotated[str, _ANY_CASE, AfterValidator(_known_surface)]
 
 
 class Generate(Section):
@@ -74,7 +75,9 @@ class Placed(Section):
 
 class Design(Section):
     name: str = option("", "Shown in menus and results. Left out, the file's name")
-    biome: Literal["forest", "snow", "tarmac"] = option("forest", "The land, its scenery and its colours")
+    biome: Annotated[Literal["forest", "snow", "tarmac"], _ANY_CASE] = option(
+        "forest", "The land, its scenery and its colours"
+    )
     seed: int = number(0, "", -(2**63), 2**64, "Varies the land, the scenery and a generated road")
     surface: SurfaceName | None = option(
         None, "The road's surface, but for any stretches. Left out, the biome's"

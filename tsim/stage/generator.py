@@ -9,6 +9,7 @@ from itertools import count
 
 import numpy as np
 from numpy.random import Generator
+from scipy.ndimage import uniform_filter1d
 from scipy.spatial import KDTree
 
 from tsim.constants import GENERATED_CLEARANCE, GENERATED_GRADE, MIN_RADIUS, POINT_SPACING, RUN_OFF, RUN_UP
@@ -119,8 +120,8 @@ def _pieces(
 
 def _close(heading: Floats) -> Floats:
     """Bend a road as little as will make its ends meet (Newton's method), sparing the starting straight."""
-    spared = np.sin(np.linspace(0, np.pi, len(heading))) ** 0.5
-    shapes = blur(direction(heading), len(heading) / 40, closed=True) * spared[:, None] ** 3
+    spared = np.sin(np.linspace(0, np.pi, len(heading))) ** 1.5
+    shapes = uniform_filter1d(direction(heading), len(heading) // 12, axis=0, mode="wrap") * spared[:, None]
     for _ in range(8):
         gap = direction(heading).sum(axis=0)
         heading = heading - shapes @ np.linalg.lstsq(direction(heading + np.pi / 2).T @ shapes, gap)[0]

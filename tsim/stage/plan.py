@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.constants import CORNER_CUT, JITTER_RADIUS, LOOP_GAP, MIN_POINT_STEP, STRAY_DISTANCE
+from tsim.constants import CORNER_CUT, GPS_ERROR, JITTER_RADIUS, LOOP_GAP, MIN_POINT_STEP, STRAY_DISTANCE
 from tsim.stage.curves import Floats, blur, distances, interpolate, resample, turns
 
 
@@ -123,12 +123,16 @@ def rounded(rows: Floats, closed: bool) -> Floats:
 
 def smoothed(rows: Floats, closed: bool, geographic: bool) -> tuple[Floats, float]:
     """Smooth rows a metre apart by as little as will stop them weaving. Also gives that length, in metres."""
+    best = None
     for metres in (3.0, 4.5, 6.5, 9.0, 13.0, 18.0) if geographic else (2.0, 3.0, 4.5, 6.5, 9.0):
         once = blur(rows[:, :2], metres, closed)
         # Adding back the smoothed remainder keeps hairpins from shrinking (Tukey's twicing).
-        smooth = np.column_stack([once + blur(rows[:, :2] - once, metres, closed), rows[:, 2:]])
-        smooth = resample(smooth, 1.0, closed)
-        bend = turns(smooth, closed)
+        plan = once + blur(rows[:, :2] - once, metres, closed)
+        if best and np.quantile(np.hypot(*(plan - rows[:, :2]).T), 0.95) > GPS_ERROR:
+            break  # Weaving this wide is the road's own.
+        best = resample(np.column_stack([plan, rows[:, 2:]]), 1.0, closed), metres
+        bend = turns(best[0], closed)
         if np.median(np.abs(bend - blur(bend, 6, closed))) < 0.003:
             break
-    return smooth, metres
+    assert best
+    return best

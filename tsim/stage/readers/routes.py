@@ -18,15 +18,17 @@ def read_trace(data: bytes, route: str | int | None, notes: list[str]) -> Trace:
     if data.startswith((b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0")):
         raise InputError("is a workbook or an archive. Unpack it, or save it as GPX, GeoJSON or CSV")
     text = decode(data)
-    start = text.lstrip("\ufeff \t\n\x1e")[:200]
+    # Text from a web page may come in a code fence, and hand-written JSON with remarks.
+    text = re.sub(r"(?m)^[ \t]*(?:```|//(?![^\n]*[,;\t])).*", "", text.lstrip("\ufeff"))
+    start = text.lstrip(" \t\n\x1e")[:200]
     if not start:
         raise InputError("is empty")
     if len(re.findall("[\0-\x08]", text[:2000])) > 8:
         raise InputError("is not text. Convert it to GPX, GeoJSON or CSV")
     if start[0] == "<":
-        routes = read_gpx(text.lstrip("\ufeff"))
+        routes = read_gpx(text)
     elif re.match(r"\{|\[\s*[\[{\]]", start):
-        routes = read_geojson(text.lstrip("\ufeff"))
+        routes = read_geojson(text)
     else:
         routes = read_table(text, notes)
     trace = _choose(routes, route, notes)

@@ -20,8 +20,8 @@ _HEADINGS = {
     "latitude": "lat|latitude|latitud|latitudine|breitengrad",
     "z": "z|ele|elev|elevation|alt|altitude|altitud|height|hohe|hoehe",
     "width": "w|width|breite|largeur",
-    "width_left": "(w|width)(l|left)|(l|left)(w|width)|left",
-    "width_right": "(w|width)(r|right)|(r|right)(w|width)|right",
+    "width_left": "(w|width|d)(l|left)|(l|left)(w|width)|left",
+    "width_right": "(w|width|d)(r|right)|(r|right)(w|width)|right",
     "surface": "surface|surfacetype",
     "route": "route|routeid|routename|trackfid|trackid|trackname",
 }
@@ -155,10 +155,10 @@ def _without_header(rows: list[Row]) -> list[Row]:
     first = next((index for index, row in enumerate(rows) if sum(map(is_number, row.cells)) > 1), None)
     if first is None:
         raise InputError("holds no rows of coordinates")
-    if first and len(above := _filled(rows[first - 1])) >= len(_filled(rows[first])) and all(above):
+    if first and len(above := _filled(rows[first - 1])) >= len(_filled(rows[first])):
         if any(map(is_number, above)):
             first -= 1  # A point with a bad value, which is reported as that.
-        else:
+        elif all(above):
             raise InputError(
                 f'line {rows[first - 1].line}: needs columns named "x" and "y", or "lat" and "lon", '
                 f"but has {', '.join(above):.100}"
@@ -229,6 +229,7 @@ def _points(rows: list[Row], values: dict[str, Floats], notes: list[str]) -> tup
     absent = np.full(len(rows), np.nan)
     points[:, Z], width = values.get("z", absent), values.get("width", absent)
     left, right = values.get("width_left", absent), values.get("width_right", absent)
+    right = -right if (right < 0).all() else right  # Some files measure both edges to the left.
     for column, own, other in ((LEFT, left, right), (RIGHT, right, left)):
         rest = np.where(np.isnan(other), width / 2, np.where(np.isnan(width), other, width - other))
         points[:, column] = np.where(np.isnan(own), rest, own)

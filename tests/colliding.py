@@ -4,14 +4,19 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
+from tsim.collision import shapes
 from tsim.collision.colliders import Collider, Layout, Mode
 from tsim.collision.pipeline import Collisions
 from tsim.collision.shapes import Shape, Shapes
 from tsim.compute.tables import Table
 from tsim.compute.vectors import stack, unstack
-from tsim.constants import ANCHOR_GRID
+from tsim.constants import ANCHOR_GRID, TILE
 from tsim.ground.query import Ground
+from tsim.ground.terrain import Terrain
+
+KINDS = ("sphere", "capsule", "box", "hull")
 
 
 @dataclass
@@ -37,15 +42,15 @@ def collisions(*worlds, scenery=(), terrain=None):
     layout = Layout.of(len(worlds), 0, len(worlds[0]), len(scenery))
     bodies = [body for world in worlds for body in world] + list(scenery)
     slots = np.r_[np.arange(layout.worlds * layout.bodies), layout.first_scenery + np.arange(len(scenery))]
-    shapes = {shape: index for index, shape in enumerate(dict.fromkeys(body.shape for body in bodies))}
+    rows = {shape: index for index, shape in enumerate(dict.fromkeys(body.shape for body in bodies))}
     colliders = Table(Collider, layout.slots)
     host = colliders.host(slots)
     move(colliders, slots, [body.position for body in bodies])
     for name in ("orientation", "velocity", "angular_velocity", "scale"):
         setattr(host, name, unstack(np.array([getattr(body, name) for body in bodies], float)))
-    host.shape, host.mode, host.skirt = np.array([(shapes[b.shape], b.mode, b.skirt) for b in bodies]).T
+    host.shape, host.mode, host.skirt = np.array([(rows[b.shape], b.mode, b.skirt) for b in bodies]).T
     colliders.host(np.arange(layout.first_scenery, layout.slots)).mode = Mode.FIXED
-    return Collisions(layout, colliders, Shapes.of(list(shapes)), terrain and Ground.of(terrain))
+    return Collisions(layout, colliders, Shapes.of(list(rows)), terrain and Ground.of(terrain))
 
 
 def manifolds(found):
@@ -62,3 +67,39 @@ def manifolds(found):
         SimpleNamespace(world=world, a=a, b=b, normal=normal, **{k: v[row, :used] for k, v in points.items()})
         for row, (world, a, b, used, normal) in enumerate(heads)
     ]
+
+
+def random_shape(random, kind):
+    """About a metre across. Slivers, and faces that are nearly in one plane, are among the hulls."""
+    if kind == "sphere":
+        return shapes.sphere(random.uniform(0.1, 0.8))
+    if kind == "capsule":
+        return shapes.capsule(random.uniform(0.05, 0.5), random.uniform(0.1, 2))
+    if kind == "box":
+        return shapes.box(10 ** random.uniform(-1.3, 0.4, 3))
+    cube = shapes.box((1, 1, 1)).points
+    angles = np.arange(12) * np.pi / 6
+    clouds = [
+        random.normal(0, 0.5, (random.integers(4, 20), 3)),
+        random.normal(0, 0.5, (10, 3)) * (1, 1, 0.01),
+        random.normal(0, 0.5, (8, 3)) * (2, 0.03, 0.03),
+        cube + random.normal(0, 10 ** random.uniform(-7, -3), (8, 3)),
+        [(np.cos(a) / 2, np.sin(a) / 2, z) for a in angles for z in (-0.3, 0.3)],
+    ]
+    return shapes.hull(clouds[random.integers(len(clouds))]).scaled(random.uniform(0.5, 1.5, 3))
+
+
+def corners(body):
+    """The core's points in the world."""
+    return Rotation.from_quat(body.orientation).apply(body.shape.points * body.scale) + body.position
+
+
+def terrain_of(height, tiles=2, origin=(-32.0, -32.0)):
+    """Fine tiles that sample `height(x, y)`."""
+    x, y = (start + np.arange(tiles * TILE + 1) for start in origin)
+    grid = np.broadcast_to(height(x[:, None], y[None]), (len(x), len(y))).astype(np.float32)
+    starts = range(0, tiles * TILE, TILE)
+    heights = np.array([grid[i : i + TILE + 1, j : j + TILE + 1] for i in starts for j in starts])
+    tile_at = np.arange(tiles**2, dtype=np.int32).reshape(tiles, tiles)
+    coarse = np.ascontiguousarray(grid[::TILE, ::TILE])
+    return Terrain(origin, coarse, tile_at, heights, heights * 0, np.zeros(heights.shape, np.uint8), 0)

@@ -33,6 +33,8 @@ MAX_HULL_CORNERS = 256
 """Two hulls try every pair of edges, which at this size takes about a millisecond."""
 COPLANAR = 1e-5
 """Of a hull's size: triangles this near one plane are one face. It forgives points saved as float32."""
+FLATNESS = 2e-4
+"""m. So are those this near, unless the hull is thin: a body rests better on one face than on two."""
 MAX_DISTANCE = 1e7
 """m from the origin, past which a body meets nothing: the numbers of grid cells must fit an int32."""
 PARALLEL = 1e-3
@@ -45,6 +47,8 @@ MATCH_DISTANCE = 0.05
 """m. A contact point with a new feature takes over the impulse of an old one this near."""
 SWEEP_STEPS = 12
 """The most advances towards a meeting. Without spin, two or three reach it."""
+MAX_RAY_LENGTH = 1e5
+"""m. Longer rays end here, so that one along the horizon takes no more than a few thousand steps."""
 WHEEL_REACH = 0.3
 """m around a car's hull in which its wheels may stand."""
 FEW_MOVERS = 24

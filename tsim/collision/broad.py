@@ -24,24 +24,15 @@ from tsim.constants import MAX_DISTANCE
 
 OFF, FIXED, ASLEEP, AWAKE = map(int, Mode)
 
-(
-    ANY_AWAKE,
-    ANY_FOUND,
-    ANY_LOW,
-    ANY_KEPT,
-    ANY_STALE,
-    MOST_FOUND,
-    LEVELS,
-    AWAKE_LEVELS,
-    PAIRS,
-    ROWS,
-    TALLIES,
-) = range(11)
+ANY_AWAKE, ANY_FOUND, ANY_LOW, ANY_KEPT, ANY_STALE, ANY_FULL = range(6)
+LEVELS, AWAKE_LEVELS, LOOSE, PAIRS, ROWS, TALLIES = range(6, 12)
 """The slots of `Search.tally`.
 
 LOW is near the ground. KEPT manifolds have no awake member, and STALE ones have one that is switched off.
+FULL is a mover whose finds did not fit.
 """
 
+_OWNER, _OTHER, _RANK = range(3)
 _FINEST = -4  # The finest level's cells are 2⁻⁴ m.
 
 
@@ -60,8 +51,10 @@ class Search(Bundle):
     """(movers,): how many, even where they did not fit."""
     low: Buffer
     """(movers,): whether it may touch the ground."""
-    filled: Buffer
-    """(movers,): where its next candidate goes."""
+    loose: Buffer
+    """(capacity, 3): the pairs before they are sorted. Each has its owner or -1, the other, and a rank."""
+    first_loose: Buffer
+    """(movers + 1,): where those from each mover begin."""
     tally: Buffer
     scratch: Buffer
     """For `scan`."""
@@ -111,7 +104,7 @@ def _note(search: Search, mover: Scalar, partner: Scalar) -> None:
     if count < search.found.shape[1]:
         search.found[mover, count] = partner
     else:
-        ti.atomic_max(search.tally[MOST_FOUND], count + 1)
+        _flag(search, ANY_FULL)
 
 
 @kernel
@@ -271,50 +264,58 @@ def _search_level(search: Search, grid: Grid, own: Bounds, level: Scalar, is_own
 @kernel
 @func
 def list_candidates(search: Search, old: Contacts, candidates: Candidates) -> None:
-    """Sort the finds, and the old pairs at rest, into `candidates`. If they do not fit, only count them."""
-    total = search.layout.worlds * search.layout.movers
+    """Sort the finds, and the old pairs at rest, into `candidates`. If they may not fit, only count them.
+
+    No atomic stands in an inner loop: Mesa 22's software Vulkan would leave that loop early.
+    """
+    total, loose = search.layout.worlds * search.layout.movers, search.loose
     spread_on_gpu()
     for mover in range(total + 1):
-        candidates.first[mover] = 0
+        candidates.first[mover], count = 0, 0
+        if mover < total:
+            resting = OFF < search.bounds[mover].mode < AWAKE
+            count = search.found_count[mover] + ti.select(resting, old.first[mover + 1] - old.first[mover], 0)
+        search.first_loose[mover] = count
+    scan(search.first_loose, total + 1, search.scratch)
+    search.tally[LOOSE] = search.first_loose[total]
+    fits = 0 < search.first_loose[total] <= loose.shape[0]
     spread_on_gpu()
-    for mover in range(total):
-        _enter_pairs(search, old, candidates, mover, False)
-    scan(candidates.first, total + 1, search.scratch)
+    for mover in range(ti.select(fits, total, 0)):
+        if search.first_loose[mover + 1] > search.first_loose[mover]:
+            _list_loose(search, old, mover)
+    spread_on_gpu()
+    for pair in range(ti.select(fits, search.first_loose[total], 0)):
+        if loose[pair, _OWNER] >= 0:
+            loose[pair, _RANK] = ti.atomic_add(candidates.first[loose[pair, _OWNER]], 1)
+    scan(candidates.first, ti.select(fits, total + 1, 0), search.scratch)
     search.tally[PAIRS] = candidates.first[total]
-    fitting = ti.select(0 < candidates.first[total] <= candidates.others.shape[0], total, 0)
     spread_on_gpu()
-    for mover in range(fitting):
-        search.filled[mover] = candidates.first[mover]
+    for pair in range(ti.select(fits, search.first_loose[total], 0)):
+        if loose[pair, _OWNER] >= 0:
+            at = candidates.first[loose[pair, _OWNER]] + loose[pair, _RANK]
+            candidates.owners[at], candidates.others[at] = loose[pair, _OWNER], loose[pair, _OTHER]
     spread_on_gpu()
-    for mover in range(fitting):
-        _enter_pairs(search, old, candidates, mover, True)
-    spread_on_gpu()
-    for mover in range(fitting):
+    for mover in range(ti.select(fits, total, 0)):
         _sort(candidates.others, candidates.first[mover], candidates.first[mover + 1])
 
 
 @func
-def _enter_pairs(search: Search, old: Contacts, candidates: Candidates, mover: Scalar, fill: Static) -> None:
-    layout, found, mode = search.layout, search.found_count[mover], search.bounds[mover].mode
-    resting = ti.select(OFF < mode < AWAKE, old.first[mover + 1] - old.first[mover], 0)
-    if found + resting > 0:
-        world = mover // layout.movers
-        start = world * layout.movers
-        for k in range(found + resting):
-            partner, wanted = 0, True
-            if k < found:
-                partner = search.found[mover, k]
-            else:
-                partner = old.manifolds[old.first[mover] + k - found].b
-                other = search.proxies[slot_of(layout, world, partner)].mode
-                wanted = partner != layout.ground and OFF < other < AWAKE
-            if wanted:
-                owner = ti.min(mover, start + partner)
-                if ti.static(fill):
-                    at = ti.atomic_add(search.filled[owner], 1)
-                    candidates.owners[at], candidates.others[at] = owner, ti.max(mover - start, partner)
-                else:
-                    ti.atomic_add(candidates.first[owner], 1)
+def _list_loose(search: Search, old: Contacts, mover: Scalar) -> None:
+    layout, found, first = search.layout, search.found_count[mover], search.first_loose[mover]
+    world = mover // layout.movers
+    start = world * layout.movers
+    for k in range(search.first_loose[mover + 1] - first):
+        partner, wanted = 0, True
+        if k < found:
+            partner = search.found[mover, k]
+        else:
+            partner = old.manifolds[old.first[mover] + k - found].b
+            wanted = (
+                partner != layout.ground
+                and OFF < search.proxies[slot_of(layout, world, partner)].mode < AWAKE
+            )
+        search.loose[first + k, _OWNER] = ti.select(wanted, ti.min(mover, start + partner), -1)
+        search.loose[first + k, _OTHER] = ti.max(mover - start, partner)
 
 
 @func

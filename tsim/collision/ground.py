@@ -50,6 +50,8 @@ class Cover(Bundle):
     level: float = 0.0
     """This and `slope` are the endless plane's."""
     slope: float = 0.0
+    summit: float = FAR
+    """No ground is higher."""
 
     @classmethod
     def of(cls, ground: Ground | None) -> "Cover":
@@ -58,15 +60,18 @@ class Cover(Bundle):
             return cls(int(Relief.NONE), Buffer((1, 1), np.int32), planes)
         tile_at, coarse = ground.tile_at.read(), ground.coarse.read()
         squares = np.argwhere(tile_at >= 0)
+        summit = float(coarse.max())
         if len(squares):
             corners = np.zeros((tile_at.max() + 1, 2))
             corners[tile_at[tile_at >= 0]] = squares * TILE + (ground.origin_x, ground.origin_y)
             side = TILE + 2 * COVER_REACH + 1
             planes = Buffer((len(corners), _PATCHES, _PATCHES, 3))
-            _survey(ground, Buffer.of(corners), Buffer((len(corners), side, side)), planes)
+            heights = Buffer((len(corners), side, side))
+            _survey(ground, Buffer.of(corners), heights, planes)
+            summit = max(summit, float(heights.read().max()))
         relief = Relief.TERRAIN if len(squares) or np.ptp(coarse) else Relief.PLANE
-        level = float(coarse[0, 0])
-        return cls(int(relief), ground.tile_at, planes, ground.origin_x, ground.origin_y, level, ground.slope)
+        plane = ground.origin_x, ground.origin_y, float(coarse[0, 0]), ground.slope
+        return cls(int(relief), ground.tile_at, planes, *plane, FAR if ground.slope else summit)
 
     def may_touch(self, sweep: Sweep) -> Lanes:
         """In a kernel: false if the collider surely stays clear of the ground through this frame."""
@@ -185,20 +190,26 @@ def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, manif
                     aside = vector((k & 1) - 0.5, (k >> 1) - 0.5, 0) * ti.select(kind == _CORNER, radius, 0.0)
                     before = probe(ground, anchor, offset + point - nudge + aside)
                 if kind == _CORNER:
-                    point -= upward(before) * radius
+                    normal = upward(before)
+                    point -= normal * radius
                 after = probe(ground, anchor, offset + point + nudge)
-                if kind == _CORNER:
-                    normal = upward(after)
-                else:
+                if kind != _CORNER:
                     normal, valid = _on_crest(kind, before, after, unit(step), normal)
+                elif radius == 0:
+                    normal = upward(after)
                 separation = after.z * normal.z
-                if kind == _CROSSING:
-                    point, separation = point - normal * radius, separation - radius
+                if valid and kind == _CROSSING and radius > 0:
+                    # A capsule touches the crest to one side of its core, where that may have fallen away.
+                    sideways = ti.select((run - corners) & 1, normal.y, normal.x) / stride
+                    foot = point - (normal - step * sideways) * separation
+                    point += step * (sideways * separation) - normal * radius
+                    separation += ti.max(probe(ground, anchor, offset + foot).z, 0.0) * normal.z - radius
 
                 travel = body.travel + cross(body.turn, point + normal * radius)
                 if rough and kind == _CORNER and separation > MARGIN and square(travel) > MARGIN**2:
                     # What matters is the ground where it is going, which may have fallen away or risen.
                     ahead = probe(ground, anchor, offset + point + travel)
+                    point += (normal - upward(ahead)) * radius
                     normal = upward(ahead)
                     separation = ti.max(ahead.z * normal.z - dot(normal, travel), MARGIN)
                     valid = ahead.z * normal.z + ti.min(dot(normal, travel), 0.0) < MARGIN

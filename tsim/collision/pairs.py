@@ -22,9 +22,9 @@ from tsim.collision.space import (
 from tsim.compute import ti
 from tsim.compute.kernels import func
 from tsim.compute.tables import Table
-from tsim.constants import COPLANAR, MARGIN, SAME_POINT, SLOP, SWEEP_STEPS
+from tsim.constants import COPLANAR, FLATNESS, MARGIN, SAME_POINT, SLOP, SWEEP_STEPS
 
-_ROUND, _BOX = int(Kind.ROUND), int(Kind.BOX)
+_ROUND, _BOX, _HULL = map(int, Kind)
 _SIDE_BY_SIDE = 0.9  # The squared cosine past which a capsule lies along an edge, and needs two points.
 
 
@@ -155,19 +155,29 @@ def _clip(
             level = dot(tilt, position + frame.outward(two.corner(first)))
     name = ((a * 1021 + ti.max(b, incident)) * 2 + ti.select(b == NONE, 0, 1)) * 1031
 
-    for item in range(sides + corners + 1):
+    # On a hull, the polygon may miss the deepest point under the face. Then all its edges are tried too.
+    polygon, deepest, item = sides + corners, FAR, 0
+    spare = ti.select(b == NONE and two.outline.kind == _HULL, two.outline.edges, 0)
+    while item <= polygon + spare:
         start, end, start_gap, end_gap = vector(0, 0, 0), vector(0, 0, 0), FAR, FAR
-        if item < sides:
-            start = position + frame.outward(two.corner(first + item))
-            end = position + frame.outward(two.corner(first + item + ti.min(two.outline.points - 1, 1)))
+        if item < sides or polygon <= item < polygon + spare:
+            if item < sides:
+                start, end = (
+                    two.corner(first + item),
+                    two.corner(first + item + ti.min(two.outline.points - 1, 1)),
+                )
+            else:
+                edge = two.edge(item - polygon)
+                start, end = edge.start * two.scale, (edge.start + edge.along) * two.scale
+            start, end = position + frame.outward(start), position + frame.outward(end)
             if ti.min(dot(normal, start), dot(normal, end)) - height < limit:
                 enter, leave = _over_face(one, reference, normal, start, end)
                 start, end = start + (end - start) * enter, start + (end - start) * leave
                 if enter <= leave:
                     start_gap = dot(normal, start) - height
-                    if leave < 1 or sides == 1:  # Or it is the next edge's start.
+                    if leave < 1 or sides == 1 or item >= sides:  # Or it is the next edge's start.
                         end_gap = dot(normal, end) - height
-        elif item < sides + corners:
+        elif item < polygon:
             corner = one.corner(reference.first + item - sides)
             gap = (level - dot(tilt, corner)) / ti.min(dot(tilt, normal), -TINY)
             start = corner + normal * gap
@@ -187,6 +197,9 @@ def _clip(
         for which in range(ti.select(start_gap < limit, 0, 1), ti.select(end_gap < limit, 2, 1)):
             point = ti.select(which == 0, start, end) - normal * two.radius
             offer(manifold, point, ti.select(which == 0, start_gap, end_gap), name + 2 * item + which)
+        deepest, item = ti.min(deepest, start_gap, end_gap), item + 1
+        if item == polygon and deepest < separation + SAME_POINT:
+            break
 
 
 @func
@@ -200,7 +213,7 @@ def _facing(solid: Solid, direction: Vector) -> Scalar:
         best = 2 * axis + ti.select(along > 0, 1, 0)
     else:
         corner = solid.shapes.corners[solid.outline.first_point + support(solid, direction)[1]].point
-        most, tolerance = -FAR, 8 * COPLANAR * length(solid.outline.half)
+        most, tolerance = -FAR, 2 * FLATNESS + 8 * COPLANAR * length(solid.outline.half)
         for index in range(solid.outline.faces):
             face = solid.face(index)
             if dot(face.normal, corner) > face.distance - tolerance:

@@ -42,14 +42,15 @@ class Collisions:
             found=integers(movers, 8),
             found_count=integers(movers),
             low=integers(movers),
-            filled=integers(movers),
+            loose=integers(64, 3),
+            first_loose=integers(movers + 1),
             tally=integers(broad.TALLIES),
             scratch=scan_scratch(),
         )
-        self.scenery, cover = self._place_scenery(), Cover.of(ground)
+        self.scenery, self.cover = self._place_scenery(), Cover.of(ground)
         contacts, candidates, first = self.contacts, self.candidates, self.candidates.first
 
-        self._survey = broad.survey.bind(search, colliders, shapes, self.scenery, cover, contacts)
+        self._survey = broad.survey.bind(search, colliders, shapes, self.scenery, self.cover, contacts)
         self._pair_up = self._draft_pairs = self._draft_ground = None
         if layout.movers > FEW_MOVERS:
             buckets = 2 << movers.bit_length()
@@ -62,7 +63,7 @@ class Collisions:
             self._draft_pairs = narrow.draft_pairs.bind(search, shapes, candidates, contacts, drafts)
         if ground:
             self._draft_ground = narrow.draft_ground.bind(
-                search, shapes, ground, cover.relief, first, contacts, drafts
+                search, shapes, ground, self.cover.relief, first, contacts, drafts
             )
         self._number_drafts = [
             narrow.number_drafts.bind(search, first, drafts, drafted) for drafted in (0, 1)
@@ -113,21 +114,23 @@ class Collisions:
             if self._pair_up and search.tally.read()[broad.ANY_AWAKE]:
                 self._pair_up()
             tally = search.tally.read().tolist()
-            if not tally[broad.MOST_FOUND]:
+            if not tally[broad.ANY_FULL]:
                 return tally
-            search.found.allocate((self._movers, _with_room(tally[broad.MOST_FOUND])))
+            search.found.allocate((self._movers, _with_room(search.found_count.read().max())))
 
     def _sort_candidates(self) -> None:
         self._list_candidates()
-        self.candidate_count = int(self._search.tally.read()[broad.PAIRS])
-        if self.candidate_count > self.candidates.others.shape[0]:
-            room = _with_room(self.candidate_count)
+        loose = int(self._search.tally.read()[broad.LOOSE])
+        if loose > self.candidates.others.shape[0]:
+            room = _with_room(loose)
+            self._search.loose.allocate((room, 3))
             self.candidates.owners.allocate(room)
             self.candidates.others.allocate(room)
             self._drafts.manifolds.resize(0)
             self._drafts.manifolds.resize(self._movers + room)
             self._drafts.rows.allocate(self._movers + room + 1)
             self._list_candidates()
+        self.candidate_count = int(self._search.tally.read()[broad.PAIRS])
 
 
 def _with_room(count: int) -> int:

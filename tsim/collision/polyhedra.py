@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.constants import COPLANAR, MAX_HULL_CORNERS, MIN_SHAPE_SIZE
+from tsim.constants import COPLANAR, FLATNESS, MAX_HULL_CORNERS, MIN_SHAPE_SIZE
 from tsim.errors import InputError
 
 Array = NDArray[np.float64]
@@ -69,6 +69,7 @@ def wrap(cloud: Array) -> Core:
     tolerance = COPLANAR * extents.max()
     if extents.min() < max(MIN_SHAPE_SIZE, 10 * tolerance):
         raise InputError(f"a hull's points are flat: they are only {extents.min():.2g} m thick")
+    tolerance = max(tolerance, min(FLATNESS, extents.min() / 500))
     mesh = ConvexHull(cloud)
     triangles = cloud[mesh.simplices]
     areas = np.linalg.norm(np.cross(*(triangles[:, k] - triangles[:, 0] for k in (1, 2))), axis=1)

@@ -133,7 +133,7 @@ def hull_axis(one: Solid, two: Solid, frame: Frame, position: Vector, enough: Sc
             towards, distance, nearest = _nearest_edge(one, two, frame, position)
             if distance > gap:
                 across, gap, i, j = towards, distance, nearest, 0
-        if gap > separation + FACE_PREFERENCE:
+        if gap > separation + ti.select(two.outline.points == 1, 0.0, FACE_PREFERENCE):
             separation, normal, a, b = gap, across, i, j
     return normal, separation, a, b
 

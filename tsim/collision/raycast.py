@@ -1,0 +1,186 @@
+"""Many rays at once, each against one world's members, the scenery and the ground."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsim.collision.broad import OFF, slot_of
+from tsim.collision.colliders import Collider, Layout
+from tsim.collision.ground import Relief, probe, upward
+from tsim.collision.pipeline import Collisions
+from tsim.collision.rays import cast
+from tsim.collision.scenery import SceneryGrid, cell_of
+from tsim.collision.shapes import Shapes
+from tsim.collision.space import FAR, Scalar, Vector, dot, length, square, vector
+from tsim.compute import ti
+from tsim.compute.flow import spread
+from tsim.compute.kernels import Bundle, func, kernel
+from tsim.compute.lanes import Lanes
+from tsim.compute.tables import Index, Record, Table
+from tsim.compute.vectors import Vec3, stack, unstack
+from tsim.constants import ANCHOR_GRID, MAX_RAY_LENGTH, SCENERY_CELL, TILE
+from tsim.ground.query import Ground
+
+MISS = -1
+
+
+class Ray(Record):
+    block = 1
+    world: Index
+    anchor: Vec3
+    offset: Vec3
+    direction: Vec3
+    distance: Lanes
+    """To the nearest hit so far. At first, the ray's length."""
+    normal: Vec3
+    member: Index
+
+
+@dataclass
+class _Targets(Bundle):
+    layout: Layout
+    colliders: Table[Collider]
+    shapes: Shapes
+    scenery: SceneryGrid
+
+
+class Raycaster:
+    """It compiles at its first use."""
+
+    def __init__(self, collisions: Collisions) -> None:
+        self._targets = _Targets(
+            collisions.layout, collisions.colliders, collisions.shapes, collisions.scenery
+        )
+        self._ground, self._is_plane = collisions.ground, collisions.cover.relief == Relief.PLANE
+        self._summit = collisions.cover.summit
+        self._rays = Table(Ray, 0)
+
+    def cast(
+        self, worlds: NDArray, origins: NDArray, directions: NDArray, reach: NDArray | float
+    ) -> tuple[NDArray, NDArray, NDArray]:
+        """The distance (n,), outward normal (n, 3) and member (n,) of each ray's first hit.
+
+        `worlds` is (n,), `origins` and the unit `directions` are (n, 3), and all are finite but `reach`.
+        A miss gives infinity, zero and MISS. A ray does not see what it starts inside, the ground included.
+        """
+        count = len(origins)
+        if count > self._rays.count:
+            self._rays.resize(count)
+        rays: Any = self._rays.host(np.arange(count))
+        anchor = np.round(origins / ANCHOR_GRID) * ANCHOR_GRID
+        rays.anchor, rays.offset, rays.direction = map(unstack, (anchor, origins - anchor, directions))
+        rays.world, rays.distance, rays.member = worlds, np.minimum(reach, MAX_RAY_LENGTH), MISS
+        if self._ground:
+            _cast_at_ground(
+                self._rays,
+                count,
+                self._ground,
+                int(self._is_plane),
+                self._summit,
+                self._targets.layout.ground,
+            )
+        _cast_at_colliders(self._rays, count, self._targets)
+        hit = rays.member != MISS
+        return (
+            np.where(hit, rays.distance, np.inf),
+            np.where(hit[:, None], stack(rays.normal), 0),
+            rays.member,
+        )
+
+
+@kernel
+@func
+def _cast_at_colliders(rays: Table[Ray], count: Scalar, targets: _Targets) -> None:
+    scenery = targets.scenery
+    spread(64)
+    for index in range(count):
+        ray = rays[index]
+        for member in range(targets.layout.movers):
+            _try(targets, ray, member)
+        start, direction, extent = ray.anchor + ray.offset, ray.direction, scenery.extent[0]
+        slope = ti.select(ti.abs(direction) < 1e-12, 1e-12, direction)
+        near, far = (extent.low - start) / slope, (extent.high - start) / slope
+        along = ti.select(extent.low.x <= extent.high.x, ti.max(ti.min(near, far).max(), 0.0), FAR)
+        while along < ti.min(ray.distance, ti.max(near, far).min()):
+            end = _leave_cell(start, direction, along, SCENERY_CELL)
+            middle = cell_of(start + direction * ((along + end) / 2))
+            cell = scenery.cell(middle.x, middle.y)
+            for row in range(scenery.first[cell], scenery.first[cell + 1]):
+                _try(targets, ray, scenery.entries[row].index)
+            along = end
+
+
+@func
+def _try(targets: _Targets, ray: Any, member: Scalar) -> None:
+    collider = targets.colliders[slot_of(targets.layout, ray.world, member)]
+    if collider.mode != OFF:
+        outline, direction = targets.shapes.outlines[collider.shape], ray.direction
+        origin = (ray.anchor - collider.anchor) + (ray.offset - collider.offset)
+        core = (ti.abs(outline.middle) + outline.half) * outline.stretch * collider.scale
+        size = length(core) + outline.radius * collider.scale.x
+        if square(origin - direction * dot(origin, direction)) < (1.01 * size) ** 2:
+            hit = cast(targets.shapes, collider, origin, direction, ray.distance)
+            if hit.w < ray.distance:
+                ray.distance, ray.normal, ray.member = hit.w, vector(hit.x, hit.y, hit.z), member
+
+
+@func
+def _leave_cell(start: Vector, direction: Vector, along: Scalar, size: Scalar) -> Scalar:
+    """How far along a ray it next crosses a line of a square grid. Rounding cannot hold it back."""
+    along += 1e-4 + 1e-6 * along
+    within = start + direction * along
+    within -= ti.floor(within / size) * size
+    left = ti.select(direction > 0, size - within, within) / ti.max(ti.abs(direction), 1e-12)
+    return along + ti.min(left.x, left.y, MAX_RAY_LENGTH)
+
+
+@kernel
+@func
+def _cast_at_ground(
+    rays: Table[Ray], count: Scalar, ground: Ground, is_plane: Scalar, summit: Scalar, member: Scalar
+) -> None:
+    spread(64)
+    for index in range(count):
+        ray = rays[index]
+        anchor, offset, direction, reach = ray.anchor, ray.offset, ray.direction, ray.distance
+        found, along, hit = probe(ground, anchor, offset), 0.0, FAR
+        climb = direction.z - found.x * direction.x - found.y * direction.y
+        if is_plane and found.z >= 0 and climb < 0:
+            hit = found.z / -climb
+        start = anchor - vector(ground.origin_x, ground.origin_y, 0)
+        start = start - ti.floor(start / TILE) * TILE + offset  # Small, and in step with both grids.
+        while not is_plane and found.z >= 0 and along < reach and hit == FAR:
+            clearance = anchor.z + offset.z + direction.z * along - summit
+            if clearance > 0 and direction.z >= 0:
+                break
+            end = _leave_cell(start, direction, along, TILE)
+            if _is_fine(ground, anchor + offset + direction * ((along + ti.min(end, along + 1)) / 2)):
+                end = _leave_cell(start, direction, along, 1.0)
+            if direction.z < 0:  # Straight down, no cell would end before all precision was lost.
+                end = ti.min(end, along + (ti.max(clearance, 0.0) + TILE) / -direction.z)
+            # Over one bilinear cell the height above it is a parabola, which three probes fix.
+            before = found.z
+            middle = probe(ground, anchor, offset + direction * ((along + end) / 2)).z
+            found = probe(ground, anchor, offset + direction * end)
+            a, b = 2 * (before + found.z) - 4 * middle, 4 * middle - 3 * before - found.z
+            divisor = ti.sqrt(ti.max(b * b - 4 * a * before, 0.0)) - b
+            if found.z < 0 or (b * b >= 4 * a * before and divisor > 2 * before):
+                hit = along + (end - along) * ti.min(2 * before / ti.max(divisor, 1e-20), 1.0)
+            along = end
+        if hit < reach:
+            ray.distance, ray.member = hit, member
+            ray.normal = upward(probe(ground, anchor, offset + direction * hit))
+
+
+@func
+def _is_fine(ground: Ground, point: Vector) -> Scalar:
+    i, j = (
+        ti.floor((point.x - ground.origin_x) / TILE, ti.i32),
+        ti.floor((point.y - ground.origin_y) / TILE, ti.i32),
+    )
+    fine = False
+    if 0 <= i < ground.tile_at.shape[0] and 0 <= j < ground.tile_at.shape[1]:
+        fine = ground.tile_at[i, j] >= 0
+    return fine

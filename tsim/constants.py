@@ -71,10 +71,12 @@ POINT_SPACING = 2.0
 """m between the points of a finished road. A spline through them follows a hairpin to a millimetre."""
 ROAD_SPACING = 1.0
 """m between the samples that kernels read: the terrain's own resolution."""
-RUN_UP = 60.0
-"""m of road before an open stage's start line, for the grid."""
-RUN_OFF = 100.0
-"""m of road after its finish: enough to stop from 130 km/h on gravel."""
+RUN_OUT = 250.0
+"""m of straight before an open stage's start and after its finish: room for 67 cars, two abreast."""
+MIN_RUN_UP = 60.0
+"""m. What a grid gets on a circuit, or where a longer straight would run into the road."""
+MIN_RUN_OFF = 100.0
+"""m. The same after the finish: enough to stop from 130 km/h on gravel."""
 MIN_RADIUS = 9.0
 """m at the centre line. A car turns in about 6 m, and needs some to spare."""
 MIN_ROAD_WIDTH = 3.0

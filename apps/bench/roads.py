@@ -4,7 +4,6 @@ import os
 import sys
 import tempfile
 import time
-import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -42,8 +41,8 @@ def mountain_log(kilometres: float) -> str:
     return f'<gpx version="1.1"><trk><trkseg>\n{points}\n</trkseg></trk></gpx>\n'
 
 
-def measure(kilometres: float) -> tuple[float, float, float, float, float]:
-    """Length; seconds to build, with imports, and to load again; MB that a build allocates; MB resident."""
+def measure(kilometres: float) -> tuple[float, float, float, float]:
+    """Length; seconds to build, with imports, and to load again; and the peak of resident MB."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ["TSIM_CACHE"] = folder
         path = Path(folder) / "mountain.gpx"
@@ -52,17 +51,7 @@ def measure(kilometres: float) -> tuple[float, float, float, float, float]:
         length = Stage.load(path).length
         built, resident = time.perf_counter(), _peak_resident()
         Stage.load(path)
-        loaded = time.perf_counter()
-        os.environ["TSIM_CACHE"] = str(Path(folder) / "empty")
-        tracemalloc.start()
-        Stage.load(path)
-        return (
-            length / 1000,
-            built - began,
-            loaded - built,
-            tracemalloc.get_traced_memory()[1] / 1e6,
-            resident,
-        )
+        return length / 1000, built - began, time.perf_counter() - built, resident
 
 
 def _peak_resident() -> float:
@@ -76,14 +65,15 @@ def _peak_resident() -> float:
 
 def main(kilometres: Annotated[list[float] | None, typer.Argument()] = None) -> None:
     """Build a noisy GPS log of each length, each in a fresh process with an empty cache."""
-    out.print("    km  build s  s per km  again s  allocated MB  MB per km  resident MB")
+    out.print("    km  build s  again s  peak MB  each further km: ms     MB")
+    last = np.full(3, np.nan)
     for size in kilometres or [11.25, 22.5, 45, 90]:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            length, build, again, allocated, resident = pool.submit(measure, size).result()
-        out.print(
-            f"{length:6.1f} {build:8.2f} {build / length:9.3f} {again:8.2f} "
-            f"{allocated:13.0f} {allocated / length:10.1f} {resident:12.0f}"
-        )
+            length, build, again, peak = pool.submit(measure, size).result()
+        further, seconds, megabytes = np.array([length, build, peak]) - last
+        rates = f"{1000 * seconds / further:20.0f} {megabytes / further:6.1f}" if further > 0 else ""
+        out.print(f"{length:6.1f} {build:8.2f} {again:8.2f} {peak:8.0f} {rates}")
+        last = np.array([length, build, peak])
 
 
 if __name__ == "__main__":

@@ -74,9 +74,9 @@ def test_the_terrain_knows_where_the_road_ends():
 
 def test_an_open_road_goes_on_past_both_ends():
     stage = Stage.generate(0, length=400)
-    ends = stage.road([-55, 0, stage.length, stage.length + 95]).position
+    ends = stage.road([-245, 0, stage.length, stage.length + 245]).position
     np.testing.assert_allclose(ends[[1, 2]], stage.centreline[[0, -1]])
-    assert np.hypot(*np.diff(ends, axis=0)[[0, 2], :2].T) == pytest.approx([55, 95], abs=0.5)
+    assert np.hypot(*np.diff(ends, axis=0)[[0, 2], :2].T) == pytest.approx([245, 245], abs=0.5)
 
 
 def test_plane():
@@ -121,6 +121,7 @@ def test_proving_ground():
         (lambda: Stage.plane().height(math.nan, 0), "finite"),
         (lambda: Stage.plane().height([1, 2], [1, 2, 3]), "shape"),
         (lambda: Stage.plane().road("far"), "progress"),
+        (lambda: Stage.plane(material="rubber"), "tsim.Material"),
         (lambda: Stage(), "Stage.load"),
     ],
 )

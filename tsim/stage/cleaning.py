@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from tsim.constants import (
     DEFAULT_ROAD_WIDTH,
+    EARTHWORKS_REACH,
     FAR_ORIGIN,
     MAX_BANK,
     MAX_HEIGHT,
@@ -17,15 +19,16 @@ from tsim.constants import (
     MIN_RADIUS,
     MIN_ROAD_LENGTH,
     MIN_ROAD_WIDTH,
+    MIN_RUN_OFF,
+    MIN_RUN_UP,
     POINT_SPACING,
-    RUN_OFF,
-    RUN_UP,
+    RUN_OUT,
 )
 from tsim.errors import InputError
 from tsim.stage import plan
 from tsim.stage.corners import open_corners, too_tight, uncurled
 from tsim.stage.curves import BANK, LEFT, RIGHT, Floats, X, Y, Z, blur, distances, even, resample, spline
-from tsim.stage.design import Stretch
+from tsim.stage.design import Line, Stretch
 from tsim.stage.profile import denoised, drivable, find_meetings
 from tsim.stage.trace import Trace
 
@@ -33,8 +36,8 @@ _INDEX, _PHASE = BANK + 1, slice(BANK + 2, BANK + 4)
 """Extra columns: the index of the trace's point, and its place round the loop as a unit vector."""
 
 
-def clean(trace: Trace, scale: float, notes: list[str]) -> tuple[Floats, bool, list[Stretch]]:
-    """The road's points, with run-up and run-off if it is open; whether it is closed; and its surfaces."""
+def clean(trace: Trace, scale: float, notes: list[str]) -> tuple[Line, list[Stretch]]:
+    """The finished road, and its surfaces."""
     rows = _measured(trace, scale, notes)
     has_heights = bool(np.ptp(rows[:, Z]) > 0)
     rows, closed = _pruned(rows, trace, scale, notes)
@@ -51,12 +54,13 @@ def clean(trace: Trace, scale: float, notes: list[str]) -> tuple[Floats, bool, l
     points[:, BANK] = points[:, BANK].clip(-MAX_BANK, MAX_BANK)
     raw = points[:, Z].copy()
     points[:, Z] = denoised(raw, closed, trace.geographic)
-    lead = 0 if closed else round(RUN_UP / POINT_SPACING)
-    points = points if closed else _extended(points)
+    before = points[:0] if closed else _run_out(points[::-1], MIN_RUN_UP)[::-1]
+    after = points[:0] if closed else _run_out(points, MIN_RUN_OFF)
+    points = np.concatenate([before, points, after])
     meetings = find_meetings(points, closed)
     points[:, Z] = drivable(points[:, Z], meetings, closed)
 
-    own = slice(lead, lead + len(raw))
+    own = slice(len(before), len(before) + len(raw))
     if has_heights and (change := np.abs(points[own, Z] - raw)).max() > 0.25:
         notes.append(
             f"Smoothed the heights, by {change.mean():.1f} m on average and {change.max():.1f} m at most."
@@ -64,7 +68,7 @@ def clean(trace: Trace, scale: float, notes: list[str]) -> tuple[Floats, bool, l
     shared = np.unique(meetings.here[meetings.gap < 0])
     if metres := np.count_nonzero((shared >= own.start) & (shared < own.stop)) * POINT_SPACING:
         notes.append(f"For {metres:,.0f} m the road crosses or runs along itself, on the same ground.")
-    return points, closed, stretches
+    return Line.finished(points, closed, len(before) * POINT_SPACING, len(after) * POINT_SPACING), stretches
 
 
 def check_size(points: Floats, closed: bool, spare: float = 0.0) -> None:
@@ -209,19 +213,15 @@ def _curved(rows: Floats, closed: bool, geographic: bool, scale: float, notes: l
     return rows
 
 
-def _extended(points: Floats) -> Floats:
-    """With a straight run-up and run-off, whose heights are left to be worked out."""
-
-    def beyond(end: Floats, inner: Floats, metres: float) -> Floats:
-        reach = np.arange(1, round(metres / POINT_SPACING) + 1)[:, None] * POINT_SPACING
-        rows = np.tile(end, (len(reach), 1))
-        rows[:, :2] += reach * (end[:2] - inner[:2]) / math.dist(end[:2], inner[:2])
-        rows[:, Z] = np.nan
-        return rows
-
-    return np.concatenate(
-        [beyond(points[0], points[1], RUN_UP)[::-1], points, beyond(points[-1], points[-2], RUN_OFF)]
-    )
+def _run_out(points: Floats, least: float) -> Floats:
+    """A straight on from the last point, with its heights left open. It tries to stop short of the road."""
+    reach = np.arange(1, round(RUN_OUT / POINT_SPACING) + 1) * POINT_SPACING
+    end, inner = points[-1, :2], points[-2, :2]
+    rows = np.tile(points[-1], (len(reach), 1))
+    rows[:, :2] += np.outer(reach, end - inner) / math.dist(end, inner)
+    rows[:, Z] = np.nan
+    blocked = (reach > least) & (KDTree(points[:, :2]).query(rows[:, :2])[0] < 2 * EARTHWORKS_REACH)
+    return rows[: blocked.argmax()] if blocked.any() else rows
 
 
 def _stretches(surfaces: NDArray[np.str_], rows: Floats, closed: bool) -> list[Stretch]:
@@ -234,9 +234,9 @@ def _stretches(surfaces: NDArray[np.str_], rows: Floats, closed: bool) -> list[S
     names, along = surfaces[index], distances(rows, closed)
     changes = np.flatnonzero(names[1:] != names[:-1]) + 1
     bounds = [
-        0 if closed else -RUN_UP,
+        0 if closed else -RUN_OUT,
         *along[changes].round(),
-        np.ceil(along[-1]) + (0 if closed else RUN_OFF + 1),
+        np.ceil(along[-1]) + (0 if closed else RUN_OUT + 1),
     ]
     return [
         Stretch(start=float(start), end=float(end), surface=str(name))

@@ -3,6 +3,7 @@
 import json
 from typing import Annotated, Any, Literal
 
+from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_validator
 
 from tsim.constants import (
@@ -53,6 +54,12 @@ class Line(Section):
     points: list[list[Annotated[float, Field(strict=True)]]] = option(
         ..., "Rows of x, y, and optionally z, width_left, width_right and bank"
     )
+
+    @classmethod
+    def finished(cls, points: NDArray, closed: bool, run_up: float, run_off: float) -> "Line":
+        """Rounded as a file holds it, so that a stage and its saved copy are the same to the last bit."""
+        rows = (points.round(4) + 0.0).tolist()
+        return cls(closed=closed, exact=True, run_up=run_up, run_off=run_off, points=rows)
 
 
 class Pad(Section):

@@ -12,7 +12,14 @@ from numpy.random import Generator
 from scipy.ndimage import uniform_filter1d
 from scipy.spatial import KDTree
 
-from tsim.constants import GENERATED_CLEARANCE, GENERATED_GRADE, MIN_RADIUS, POINT_SPACING, RUN_OFF, RUN_UP
+from tsim.constants import (
+    GENERATED_CLEARANCE,
+    GENERATED_GRADE,
+    MIN_RADIUS,
+    MIN_RUN_UP,
+    POINT_SPACING,
+    RUN_OUT,
+)
 from tsim.stage.biomes import Biome
 from tsim.stage.curves import Floats, blur, direction, distances, interpolate, looped, smoothstep
 from tsim.stage.design import Stretch
@@ -32,9 +39,9 @@ def generate_road(seed: int, length: float, biome: Biome, closed: bool) -> tuple
         if np.abs(curvature).max() < 1 / (MIN_RADIUS + 1) and _keeps_apart(plan, closed):
             break
     along = distances(plan, closed)
-    step, progress = along[1], along[: len(plan)] - (0 if closed else RUN_UP)
-    # Level and plain at the start line, so that the grid is fair.
-    from_start = np.minimum(progress, length - progress - RUN_UP) if closed else progress
+    step, progress = along[1], along[: len(plan)] - (0 if closed else RUN_OUT)
+    # Level before the start and after the finish, where cars stand.
+    from_start = np.minimum(progress, length - progress + (-MIN_RUN_UP if closed else 100))
     under_way = smoothstep(from_start, 10, 120)
     height = _hills(random, plan, biome, step, under_way, closed) + _jumps(
         random, progress, curvature, length
@@ -52,18 +59,18 @@ def _plan(
     """Evenly spaced x and y, and the curvature at each."""
     lengths, turns = np.array(_pieces(random, length, biome, closed, wildness)).T
     ends, headings = np.append(0, np.cumsum(lengths)), np.append(0, np.cumsum(turns))
-    total = length if closed else RUN_UP + length + RUN_OFF
+    total = length if closed else length + 2 * RUN_OUT
     steps = round(total / 0.5)
     step = total / steps
     at = np.arange(steps + 1) * step
     # A circuit is stretched to its length. An open road is cut off, and goes straight on past the finish.
-    at = at * ends[-1] / length if closed else np.clip(at - RUN_UP, 0, length - 20)
+    at = at * ends[-1] / length if closed else np.clip(at - RUN_OUT, 0, length - 20)
     heading = np.cumsum(blur(np.diff(np.interp(at, ends, headings)), _EASING / step, closed))
     if closed:
         heading = _close(heading)
     curvature = np.gradient(heading, step)
     plan = np.vstack([[0, 0], np.cumsum(direction(heading) * step, axis=0)])
-    plan -= (plan[-1] * np.linspace(0, 1, steps + 1)[:, None]) if closed else (RUN_UP, 0)
+    plan -= (plan[-1] * np.linspace(0, 1, steps + 1)[:, None]) if closed else (RUN_OUT, 0)
     kept = np.linspace(0, steps, round(total / POINT_SPACING) + 1)[: -1 if closed else None]
     return interpolate(kept, np.arange(steps + 1.0), plan), np.interp(kept, np.arange(steps), curvature)
 
@@ -76,7 +83,7 @@ def _pieces(
     travelled, heading, guide, drift = pieces[0][0], 0.0, 0.0, 0.0
     whole_turn = random.choice([-2, 2]) * np.pi
     side, hairpins = random.choice([-1, 1]), 0
-    home = RUN_UP + min(100, length / 5) if closed else 0
+    home = MIN_RUN_UP + min(100, length / 5) if closed else 0
     since_hairpin = since_straight = 0.0
 
     while travelled < length - home:
@@ -114,7 +121,7 @@ def _pieces(
             so_far + corner + straight for so_far in (travelled, since_hairpin, since_straight)
         )
     if closed:
-        pieces += [(30 * abs(whole_turn - heading) + 1, whole_turn - heading), (RUN_UP + 10, 0.0)]
+        pieces += [(30 * abs(whole_turn - heading) + 1, whole_turn - heading), (MIN_RUN_UP + 10, 0.0)]
     return pieces
 
 

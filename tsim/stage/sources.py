@@ -14,8 +14,7 @@ from tsim.constants import (
     MIN_RADIUS,
     MIN_ROAD_LENGTH,
     POINT_SPACING,
-    RUN_OFF,
-    RUN_UP,
+    RUN_OUT,
 )
 from tsim.errors import InputError
 from tsim.stage.biomes import BIOMES
@@ -30,7 +29,7 @@ from tsim.stage.trace import Trace, check_count, padded
 def import_road(path: Path, data: bytes, route: str | int | None, scale: float, notes: list[str]) -> Design:
     """The stage of a GPX, GeoJSON or CSV file."""
     trace = read_trace(data, route, notes)
-    points, closed, stretches = clean(trace, scale, notes)
+    line, stretches = clean(trace, scale, notes)
     extent: Counter[str] = Counter()
     for stretch in stretches:
         extent[stretch.surface or "tarmac"] += round(stretch.end - stretch.start)
@@ -42,7 +41,7 @@ def import_road(path: Path, data: bytes, route: str | int | None, scale: float, 
         ),  # type: ignore[arg-type]
         surface=None if surface in ("tarmac", "gravel", "snow") else surface,
         stretch=tuple(stretch for stretch in stretches if stretch.surface != surface),
-        road=_exact(points, closed),
+        road=line,
     )
 
 
@@ -50,10 +49,10 @@ def settle(design: Design, scale: float, notes: list[str]) -> Design:
     """The same stage, with its road worked out point by point."""
     if plan := design.generate:
         points, patches = generate_road(design.seed, plan.length, BIOMES[design.biome], plan.closed)
+        run_out = 0.0 if plan.closed else RUN_OUT
+        line = Line.finished(points, plan.closed, run_out, run_out)
         stretches = (*patches, *design.stretch)
-        design = design.model_copy(
-            update={"generate": None, "road": _exact(points, plan.closed), "stretch": stretches}
-        )
+        design = design.model_copy(update={"generate": None, "road": line, "stretch": stretches})
     assert design.road
     line, points = design.road, _points(design.road)
     if line.exact:
@@ -68,15 +67,8 @@ def settle(design: Design, scale: float, notes: list[str]) -> Design:
         raise InputError('"road.run_up" and "road.run_off" leave no road between them')
     if design.width:
         points[:, [LEFT, RIGHT]] = design.width / 2
-    points, closed, _ = clean(Trace(points, geographic=False, closed=line.closed), scale, notes)
-    return design.scaled(scale).model_copy(update={"road": _exact(points, closed)})
-
-
-def _exact(points: Floats, closed: bool) -> Line:
-    """Rounded as a file holds it, so that a stage and its saved copy are the same to the last bit."""
-    run_up, run_off = (0.0, 0.0) if closed else (RUN_UP, RUN_OFF)
-    rows = (points.round(4) + 0.0).tolist()
-    return Line(closed=closed, exact=True, run_up=run_up, run_off=run_off, points=rows)
+    line, _ = clean(Trace(points, geographic=False, closed=line.closed), scale, notes)
+    return design.scaled(scale).model_copy(update={"road": line})
 
 
 def _points(line: Line) -> Floats:

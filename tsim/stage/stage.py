@@ -6,11 +6,12 @@ import re
 import tomllib
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tsim.collision.material import Material
 from tsim.constants import MAX_ROAD_BYTES, MAX_ROAD_POINTS
 from tsim.errors import InputError
 from tsim.ground.road import Road
@@ -23,9 +24,6 @@ from tsim.stage.biomes import biome_named
 from tsim.stage.cache import Built, cached
 from tsim.stage.design import FORMAT, Design, Generate, SurfaceName, to_text
 from tsim.stage.scenery import Objects
-
-if TYPE_CHECKING:
-    from tsim.collision.material import Material
 
 _NOTHING = Objects(np.zeros(0, np.uint8), np.zeros((0, 3)), np.zeros(0), np.zeros((0, 3)))
 
@@ -74,7 +72,7 @@ class Stage:
     _scenery: Objects = _NOTHING
     _props: Objects = _NOTHING
     _friction: float | None = None
-    _material: "Material | None" = None
+    _material: Material | None = None
     _source: Design | _Plane
 
     def __init__(self) -> None:
@@ -106,7 +104,7 @@ class Stage:
         *,
         slope_deg: float = 0.0,
         friction: float | None = None,
-        material: "Material | None" = None,
+        material: Material | None = None,
     ) -> "Stage":
         """Endless ground through the origin, rising along +x.
 
@@ -114,11 +112,8 @@ class Stage:
         """
         index = surface_index(surface)
         plane = validate(_Plane, _plain(surface=surface, slope_deg=slope_deg, friction=friction))
-        if material is not None:
-            from tsim.collision.material import Material
-
-            if not isinstance(material, Material):
-                raise InputError(f'"material" must be a tsim.Material, not {material!r}')
+        if not isinstance(material, Material | None):
+            raise InputError(f'"material" must be a tsim.Material, not {material!r}')
         stage = cls.__new__(cls)
         stage.name, stage._source = "plane", plane
         stage.biome = "snow" if surface in ("snow", "ice") else "tarmac" if "tarmac" in surface else "forest"

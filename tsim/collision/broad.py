@@ -69,6 +69,8 @@ class Grid(Bundle):
     """
 
     entries: Table[Bounds]
+    rows: Buffer
+    """(movers, 2): each entry's row of cells, as 32y + level and z."""
     first: Buffer
     """(buckets + 1,), for a power of two of buckets: where each one's entries begin."""
     places: Buffer
@@ -97,13 +99,18 @@ def _flag(search: Search, which: Static) -> None:
 
 
 @func
-def _note(search: Search, mover: Scalar, partner: Scalar) -> None:
-    count = search.found_count[mover]
-    search.found_count[mover] = count + 1
-    _flag(search, ANY_FOUND)
-    if count < search.found.shape[1]:
-        search.found[mover, count] = partner
-    else:
+def _note(search: Search, mover: Scalar, count: Scalar, partner: Scalar, wanted: Scalar) -> Scalar:
+    """Add to a mover's `count` finds if `wanted`, without a branch that a CPU could not predict."""
+    search.found[mover, ti.min(count, search.found.shape[1] - 1)] = partner
+    return count + ti.select(wanted, 1, 0)
+
+
+@func
+def _close_notes(search: Search, mover: Scalar, count: Scalar) -> None:
+    search.found_count[mover] = count
+    if count > 0:
+        _flag(search, ANY_FOUND)
+    if count >= search.found.shape[1]:
         _flag(search, ANY_FULL)
 
 
@@ -156,6 +163,7 @@ def survey(
 def _find_scenery(search: Search, scenery: SceneryGrid, mover: Scalar, low: Vector, high: Vector) -> None:
     extent = scenery.extent[0]
     start, end = cell_of(ti.max(low, extent.low)), cell_of(ti.min(high, extent.high))
+    count = 0
     for i in range(start.x, end.x + 1):
         for j in range(start.y, end.y + 1):
             cell = scenery.cell(i, j)
@@ -164,8 +172,8 @@ def _find_scenery(search: Search, scenery: SceneryGrid, mover: Scalar, low: Vect
                 if _overlap(low, high, entry):
                     # Of the cells that both cover, only the first reports them.
                     first = cell_of(ti.max(low, entry.low))
-                    if first.x == i and first.y == j:
-                        _note(search, mover, entry.index)
+                    count = _note(search, mover, count, entry.index, (first.x == i) & (first.y == j))
+    _close_notes(search, mover, count)
 
 
 @kernel
@@ -175,12 +183,13 @@ def try_all_pairs(search: Search) -> None:
     spread(1024)
     for mover in range(search.layout.worlds * movers):
         own, start = search.bounds[mover], mover // movers * movers
-        low, high, mode = own.low, own.high, own.mode
+        low, high, mode, count = own.low, own.high, own.mode, search.found_count[mover]
         if mode != OFF:
             for later in range(mover + 1, start + movers):
                 other = search.bounds[later]
-                if _overlap(low, high, other) and other.mode != OFF and ti.max(mode, other.mode) == AWAKE:
-                    _note(search, mover, later - start)
+                live = (other.mode != OFF) & (ti.max(mode, other.mode) == AWAKE)
+                count = _note(search, mover, count, later - start, live & _overlap(low, high, other))
+            _close_notes(search, mover, count)
 
 
 @func
@@ -225,26 +234,32 @@ def search_grid(search: Search, grid: Grid) -> None:
     for mover in range(search.layout.worlds * movers):
         bounds = search.bounds[mover]
         if bounds.mode != OFF:
-            entry = grid.entries[grid.first[grid.places[mover, 0]] + grid.places[mover, 1]]
+            at, level = grid.first[grid.places[mover, 0]] + grid.places[mover, 1], _level(bounds)
+            entry, cell = grid.entries[at], _cell(bounds.low, level)
+            grid.rows[at, 0], grid.rows[at, 1] = cell.y * 32 + level, cell.z
             entry.low, entry.high, entry.mode, entry.index = bounds.low, bounds.high, bounds.mode, mover
     spread(128)
     for row in range(grid.first[buckets]):
         own = grid.entries[row]
         own_level = _level(own)
-        level = own_level
+        level, count = own_level, search.found_count[own.index]
         levels = search.tally[ti.select(own.mode == AWAKE, LEVELS, AWAKE_LEVELS)] >> (level - _FINEST)
         while levels:
             if levels & 1:
-                _search_level(search, grid, own, level, level == own_level)
+                count = _search_level(search, grid, own, level, level == own_level, count)
             level, levels = level + 1, levels >> 1
+        _close_notes(search, own.index, count)
 
 
 @func
-def _search_level(search: Search, grid: Grid, own: Bounds, level: Scalar, is_own: Scalar) -> None:
+def _search_level(
+    search: Search, grid: Grid, own: Bounds, level: Scalar, is_own: Scalar, count: Scalar
+) -> Scalar:
     """The smaller of a pair finds the larger. Within a level, the one in the earlier row finds the other."""
     low, high, mover, movers = own.low, own.high, own.index, search.layout.movers
     world, last = mover // movers, grid.first.shape[0] - 2
     start, end, total = _cell(low, level), _cell(high, level), grid.first[last + 1]
+    least = ti.select(own.mode == AWAKE, FIXED, AWAKE)
     for z in range(start.z - ti.select(is_own, 0, 1), end.z + 1):
         for y in range(start.y - ti.select(is_own and z == start.z, 0, 1), end.y + 1):
             row = _row_hash(world, level, y, z)
@@ -252,13 +267,14 @@ def _search_level(search: Search, grid: Grid, own: Bounds, level: Scalar, is_own
             after = ti.select(is_own and y == start.y and z == start.z, mover + 1, world * movers)
             # The run may wrap around the end of the table.
             for at in range(grid.first[left], grid.first[right + 1] + ti.select(right < left, total, 0)):
-                other = grid.entries[at - ti.select(at < total, 0, total)]
-                if _overlap(low, high, other):
-                    cell, index = _cell(other.low, level), other.index
-                    belongs = (cell.y == y) & (cell.z == z) & (_level(other) == level)
-                    wanted = (index >= after) & (index < (world + 1) * movers)
-                    if belongs & wanted & (ti.max(own.mode, other.mode) == AWAKE):
-                        _note(search, mover, index - world * movers)
+                entry = at - ti.select(at < total, 0, total)
+                other = grid.entries[entry]
+                # Other rows, levels and worlds may share these buckets.
+                belongs = (grid.rows[entry, 0] == y * 32 + level) & (grid.rows[entry, 1] == z)
+                wanted = (other.index >= after) & (other.index < (world + 1) * movers) & (other.mode >= least)
+                wanted = belongs & wanted & _overlap(low, high, other)
+                count = _note(search, mover, count, other.index - world * movers, wanted)
+    return count
 
 
 @kernel

@@ -59,13 +59,14 @@ def _least_useful(manifold: Draft, point: Vector, separation: Scalar) -> Scalar:
 @func
 def find(contacts: Contacts, mover: Scalar, b: Scalar) -> Scalar:
     """The row of a pair's manifold, or -1."""
-    low, high, row = contacts.first[mover], contacts.first[mover + 1], -1
-    while low < high:
-        middle = (low + high) >> 1
-        other = contacts.manifolds[middle].b
-        row = ti.select(other == b, middle, row)
-        low, high = ti.select(other <= b, middle + 1, low), ti.select(other >= b, middle, high)
-    return row
+    row, left = contacts.first[mover], contacts.first[mover + 1] - contacts.first[mover]
+    found = -1
+    if left > 0:
+        while left > 1:  # As many turns for each b, which a CPU can predict.
+            half = left >> 1
+            row, left = row + ti.select(contacts.manifolds[row + half].b <= b, half, 0), left - half
+        found = ti.select(contacts.manifolds[row].b == b, row, -1)
+    return found
 
 
 @func
@@ -76,27 +77,21 @@ def inherit(manifold: Draft, contacts: Contacts, row: Scalar) -> None:
     if row >= 0:
         old_count = old.count
         manifold.friction, manifold.twist, manifold.sliding = old.friction, old.twist, old.sliding
-    taken = 0
-    for k in range(POINTS):
+    taken, count = 0, manifold.count
+    for k in range(count):
+        point, match, nearest = manifold.points[k], -1, MATCH_DISTANCE**2
+        for j in range(old_count):
+            was = old.points[j]
+            apart = ti.min(square(was.arm_a - point.arm_a), square(was.arm_b - point.arm_b))
+            apart = ti.select(was.feature == point.feature, 0.0, apart)
+            better = (apart < nearest) & (taken >> j & 1 == 0)
+            match, nearest = ti.select(better, j, match), ti.select(better, apart, nearest)
+        point.impulse = ti.select(match < 0, 0.0, old.points[ti.max(match, 0)].impulse)
+        point.frame_impulse, taken = 0.0, taken | (1 << match + 1) >> 1
+    for k in range(count, POINTS):  # Or they would keep what some other pair left here.
         point = manifold.points[k]
-        point.impulse, point.frame_impulse = 0.0, 0.0
-        if k < manifold.count:
-            match, nearest = -1, MATCH_DISTANCE**2
-            for j in range(old_count):
-                was = old.points[j]
-                apart = ti.min(square(was.arm_a - point.arm_a), square(was.arm_b - point.arm_b))
-                apart = ti.select(was.feature == point.feature, 0.0, apart)
-                better = (apart < nearest) & (taken >> j & 1 == 0)
-                match, nearest = ti.select(better, j, match), ti.select(better, apart, nearest)
-            if match >= 0:
-                point.impulse, taken = old.points[match].impulse, taken | 1 << match
-        else:  # Or it would keep what some other pair left here.
-            point.arm_a, point.arm_b, point.separation, point.feature = (
-                vector(0, 0, 0),
-                vector(0, 0, 0),
-                0.0,
-                0,
-            )
+        point.arm_a, point.arm_b = vector(0, 0, 0), vector(0, 0, 0)
+        point.separation, point.feature, point.impulse, point.frame_impulse = 0.0, 0, 0.0, 0.0
 
 
 @func

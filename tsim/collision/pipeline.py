@@ -54,7 +54,9 @@ class Collisions:
         self._pair_up = self._draft_pairs = self._draft_ground = None
         if layout.movers > FEW_MOVERS:
             buckets = 2 << movers.bit_length()
-            grid = broad.Grid(Table(Bounds, movers), integers(buckets + 1), integers(movers, 2))
+            grid = broad.Grid(
+                Table(Bounds, movers), integers(movers, 2), integers(buckets + 1), integers(movers, 2)
+            )
             self._pair_up = broad.search_grid.bind(search, grid)
         elif layout.movers > 1:
             self._pair_up = broad.try_all_pairs.bind(search)

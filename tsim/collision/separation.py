@@ -21,7 +21,7 @@ from tsim.collision.space import (
 )
 from tsim.compute import ti
 from tsim.compute.kernels import func
-from tsim.compute.lanes import Lanes, select, sqrt
+from tsim.compute.lanes import Lanes, select, sign, sqrt
 from tsim.constants import FACE_PREFERENCE, PARALLEL
 
 NONE = -1
@@ -83,8 +83,9 @@ def _edge_gaps(frame: Frame, apart: Vector, half: Vector, other: Vector) -> tupl
             gap = Lanes(ti.abs(t[v] * axes[j][u] - t[u] * axes[j][v]))
             gap -= h[u] * size[j][v] + h[v] * size[j][u] + g[p] * size[q][i] + g[q] * size[p][i]
             sine = axes[j][u] * axes[j][u] + axes[j][v] * axes[j][v]
-            gaps.append(select(sine > PARALLEL**2, gap / sqrt(sine), -FAR))
-    return _best(gaps, [4 * i + j for i in range(3) for j in range(3)])
+            gaps.append(select(sine > PARALLEL**2, gap * Lanes(ti.abs(gap)) / sine, -FAR))
+    squared, pair = _best(gaps, [4 * i + j for i in range(3) for j in range(3)])
+    return sqrt(abs(squared)) * sign(squared), pair
 
 
 @func

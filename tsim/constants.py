@@ -60,6 +60,53 @@ COVER_REACH = 3
 CREST_TOLERANCE = 0.02
 """The slope by which a face or an edge may tilt off a crest and still be held to rest on it."""
 
+# ---- Solver ----
+
+CONTACT_FREQUENCY = 1 / 8
+"""Of the substep rate: the spring that pushes overlaps out. Stiffer than this, tall stacks ring."""
+CONTACT_DAMPING = 10.0
+"""Its damping ratio: far past critical, so that a push-out never looks like a bounce."""
+FIXED_STIFFENING = 2.0
+"""Times that frequency against a fixed body, so that a pile does not press its base into the ground."""
+MAX_PUSH_OUT = 3.0
+"""m/s. Bodies that start inside each other part no faster."""
+BOUNCE_SPEED = 1.0
+"""m/s. A slower impact does not bounce, so that bouncing ends."""
+SLIDING_SPEED = 0.01
+"""m/s. A contact that moves faster has broken loose, and takes the dynamic friction."""
+SLEEP_SPEED = 0.02
+"""m/s. A body is at rest while no point of it moves faster."""
+SLEEP_TIME = 0.5
+"""s for which a whole island must rest before it sleeps: longer than a body lingers as it tips."""
+
+# ---- Cars ----
+
+AIR_DENSITY = 1.2
+"""kg/m³, at sea level and 20 °C."""
+SLIP_SPEED_FLOOR = 1.0
+"""m/s. Slip is measured against at least this speed, since at a standstill the ratio has no meaning."""
+REVERSING_SPEED = 0.5
+"""m/s. Above it, throttle against the direction of travel brakes; below it, the car changes direction."""
+STUCK_TIME = 5.0
+"""s without gaining STUCK_DISTANCE after which a computer driver is put back: enough to turn round."""
+STUCK_DISTANCE = 3.0
+"""m along the road."""
+LOST_OFFSET = 25.0
+"""m past the road's edge at which it is put back at once."""
+LINE_MARGIN = 1.9
+"""m from the road's edge to the racing line: half a car, and a metre for a slide."""
+GRID_ROW = 7.0
+"""m between the rows of the starting grid: a car's length, and half another."""
+GRID_LANE = 3.2
+"""m between cars side by side on it."""
+
+# ---- Schedule ----
+
+TASK_BODIES = 128
+"""Bodies that a CPU thread takes through a whole frame at once. That many cars fit its second-level cache."""
+CREW_BODIES = 512
+"""Bodies for each thread that shares a large world. With fewer, waiting for each other costs the gain."""
+
 # ---- Limits on input ----
 
 MAX_SETTINGS_BYTES = 1 << 20
@@ -156,5 +203,19 @@ MAX_NESTING = 100
 """Levels of XML or JSON. Real files have about seven."""
 MAX_ROAD_BYTES = 128 << 20
 """A day's GPS log, at a point a second and with every sensor, is about 30 MB."""
+MAX_SUBSTEPS = 256
+"""In a frame. Past this, float32 loses more of each small step than the step gains."""
+MAX_BODIES = 1 << 24
+"""Cars, bodies and scenery in all worlds together: the indices that a float32 holds exactly."""
+MAX_COORDINATE = 1e7
+"""m from the origin: a quarter of the way round the Earth, and within the anchors' exact range."""
+MAX_SPEED = 1e4
+"""m/s, or rad/s, that a body can be given."""
+MAX_MASS = 1e12
+"""kg. Its inverse is the least; beyond them, squares of impulses leave float32's range."""
+MAX_PUSH = 1e15
+"""N, N m or N s, for the same reason."""
+MAX_LAPS = 10_000
+"""More than a day's race has."""
 MAX_FRICTION = 100
 """Far past any real pair of materials, for those who want no sliding at all."""

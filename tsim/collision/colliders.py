@@ -35,6 +35,8 @@ class Collider(Record):
     shape: Index
     scale: Vec3
     """Stretches the shape's core about its centre of mass. Its x also multiplies the radius."""
+    shift: Vec3
+    """From the centre of mass to the shape's own centre, in its own axes. Only a chassis has one."""
     skirt: Lanes
     """Metres below its shape, along its own z, in which a car's wheels look for something to stand on."""
 

@@ -57,6 +57,14 @@ def _least_useful(manifold: Draft, point: Vector, separation: Scalar) -> Scalar:
 
 
 @func
+def refer_to_centres(manifold: Draft, shift_a: Vector, shift_b: Vector) -> None:
+    """Turn arms from the shapes' own centres into arms from the centres of mass."""
+    for k in range(manifold.count):
+        manifold.points[k].arm_a += shift_a
+        manifold.points[k].arm_b += shift_b
+
+
+@func
 def find(contacts: Contacts, mover: Scalar, b: Scalar) -> Scalar:
     """The row of a pair's manifold, or -1."""
     row, left = contacts.first[mover], contacts.first[mover + 1] - contacts.first[mover]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tsim.collision.broad import AWAKE, OFF, PAIRS, ROWS, Search, slot_of
 from tsim.collision.colliders import Candidates, Contacts, Manifold
 from tsim.collision.ground import Relief, touch_ground
-from tsim.collision.manifolds import copy_row, find, inherit
+from tsim.collision.manifolds import copy_row, find, inherit, refer_to_centres
 from tsim.collision.pairs import touch
 from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Solid
@@ -47,6 +47,7 @@ def draft_pairs(
             copy_row(old.manifolds, find(old, mover, b), drafts.manifolds, pair + mover)
         elif touch(shapes, search.proxies, slot_a, slot_b, draft):
             draft.world, draft.a, draft.b = world, a, b
+            refer_to_centres(draft, search.proxies[slot_a].shift, search.proxies[slot_b].shift)
             inherit(draft, old, find(old, mover, b))
         else:
             kept = 0
@@ -75,6 +76,7 @@ def draft_ground(
             touch_ground(ground, relief == _TERRAIN, Solid.of(shapes, body), body, draft)
             if draft.count > 0:
                 draft.world, draft.a, draft.b, kept = world, a, layout.ground, 1
+                refer_to_centres(draft, body.shift, body.shift)
                 inherit(draft, old, find(old, mover, layout.ground))
         elif mode != OFF and mode != AWAKE:
             row = find(old, mover, layout.ground)

@@ -17,7 +17,7 @@ def cast(shapes: Shapes, collider: Collider, origin: Vector, direction: Vector, 
     """
     outline, frame = shapes.outlines[collider.shape], Frame(collider.orientation)
     solid = Solid(shapes, collider.shape, collider.scale * outline.stretch, outline.radius * collider.scale.x)
-    normal, distance = pierce(solid, frame.inward(origin), frame.inward(direction), reach)
+    normal, distance = pierce(solid, frame.inward(origin) - collider.shift, frame.inward(direction), reach)
     normal = frame.outward(normal)
     return vector(normal.x, normal.y, normal.z, distance)
 

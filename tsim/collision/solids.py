@@ -9,7 +9,7 @@ from tsim.collision.space import Scalar, Vector, unit
 from tsim.compute import ti
 from tsim.compute.lanes import Lanes, map_leaves, maximum, minimum, select
 from tsim.compute.tables import Index, Record
-from tsim.compute.vectors import Axes, Quat, Vec3, length
+from tsim.compute.vectors import Axes, Quat, Vec3, cross, length
 from tsim.constants import FRAME, MARGIN, WHEEL_REACH
 
 
@@ -31,6 +31,8 @@ class Proxy(Record):
     radius: Lanes
     reach: Lanes
     """No point of the core is further from the centre of mass."""
+    shift: Vec3
+    """The collider's, in world axes. `offset` and `travel` are those of the shape's own centre."""
     shape: Index
     kind: Index
     mode: Index
@@ -58,13 +60,15 @@ class Sweep:
 
     def __init__(self, collider: Collider, outline: Outline) -> None:
         self.collider, self.outline = collider, outline
-        self.anchor, self.offset, self.orientation = collider.anchor, collider.offset, collider.orientation
-        self.travel, self.turn = collider.velocity * FRAME, collider.angular_velocity * FRAME
+        self.anchor, self.orientation = collider.anchor, collider.orientation
+        self.axes: Axes = self.orientation.axes()
+        self.shift, self.turn = self.axes.to_world(collider.shift), collider.angular_velocity * FRAME
+        self.offset = collider.offset + self.shift
+        self.travel = collider.velocity * FRAME + cross(self.turn, self.shift)
         scale = collider.scale
         self.scale, self.radius = _times(scale, outline.stretch), outline.radius * scale.x
         self.middle, self.half = _times(outline.middle, self.scale), _times(outline.half, self.scale)
         self.reach = length(map_leaves(abs, self.middle) + self.half)
-        self.axes: Axes = self.orientation.axes()
         self.padding = self.radius + self.reach * minimum(length(self.turn), 2.0)
         """How far past its core's box, moved but not turned, the shape may get."""
 
@@ -80,6 +84,7 @@ class Sweep:
             "half",
             "radius",
             "reach",
+            "shift",
         )
         for name in copied:
             setattr(proxy, name, getattr(self, name))

@@ -83,7 +83,8 @@ class Buffer:
             return self._host
         if self._host_is_newer and self._host.size:
             self._remote.from_numpy(self._host)
-        self._host_is_newer, self._remote_is_newer = False, not self.constant
+        self._host_is_newer = False
+        self._remote_is_newer |= not self.constant
         return self._remote
 
     def __getitem__(self, index: Any) -> Any:

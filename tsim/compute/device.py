@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from tsim.compute import ti, vulkan
 from tsim.constants import BLOCK
 from tsim.errors import DeviceError, InputError, unknown
+from tsim.schema.folders import cache_folder
 
 NAMES = ("auto", "cpu", "cuda", "vulkan", "metal")
 _CURES = {
@@ -99,12 +100,21 @@ def start(name: str = "auto") -> Device:
                 cache_loop_invariant_global_vars=False,  # It would hide one thread's writes from another.
                 fast_math=False,  # With it, equal cars in different lanes end with different bits.
                 make_cpu_multithreading_loop=False,  # With it, up to 512 iterations share one thread.
+                **_cache(),
                 offline_cache_max_size_of_files=500 << 20,
             )
     except RuntimeError as error:
         raise DeviceError(f'device "{name}" would not start: {error}') from None
     _running = Device(name, width, threads)
     return _running
+
+
+def _cache() -> dict[str, object]:
+    """Where compiled kernels are kept. With nowhere to write, each start compiles them again."""
+    folder = cache_folder("kernels")
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return {"offline_cache": os.access(folder, os.W_OK), "offline_cache_file_path": str(folder)}
 
 
 def _setting(variable: str, default: int, allowed: range | tuple[int, ...]) -> int:

@@ -50,6 +50,15 @@ def when(condition: Any) -> Iterator[None]:
     builder().pop_scope()
 
 
+def as_long_as(condition: Callable[[], Any]) -> Iterator[None]:
+    """`for _ in as_long_as(lambda: scalar):` is a while loop at run time."""
+    builder().begin_frontend_while(Expr(1).ptr, NOWHERE)
+    with when(condition() == 0):
+        builder().insert_break_stmt(NOWHERE)
+    yield
+    builder().pop_scope()
+
+
 class Variable(Generic[T]):
     """A value, or a structure of them, that a loop or a branch can change."""
 

@@ -132,12 +132,14 @@ class Kernel:
         # Left whole, Taichi's vectors become LLVM's, and so SIMD registers. Few operations survive that,
         # which is why only lane kernels ask for it.
         program.config().real_matrix_scalarize = not wide
+        # Taichi's search for common subexpressions takes minutes on long code, and LLVM repeats it anyway.
+        program.config().opt_level = int(not self.lanes)
         try:
             name = f"{self.function.__name__}_{len(self._compiled)}"
             kernel = program.create_kernel(trace, name, _core.AutodiffMode.NONE)
             return kernel, program.compile_kernel(program.config(), program.get_device_caps(), kernel)
         finally:
-            program.config().real_matrix_scalarize = True
+            program.config().real_matrix_scalarize, program.config().opt_level = True, 1
 
 
 @contextmanager

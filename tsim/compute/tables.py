@@ -26,7 +26,7 @@ import numpy as np
 from tsim.compute import device, ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import widen
-from tsim.compute.lanes import Expr, Lanes, leaves, whole
+from tsim.compute.lanes import Expr, Lanes, leaves, select, whole
 from tsim.constants import BLOCK
 
 T = TypeVar("T")
@@ -48,6 +48,11 @@ def _members(kind: type) -> dict[str, tuple[int, Any]]:
             members[name] = slot, member
             slot += slots_in(member)
     return members
+
+
+def slot_of(kind: type, name: str) -> int:
+    """How many slots lie before a member."""
+    return _members(kind)[name][0]
 
 
 def _repeated(kind: Any) -> tuple[Any, int] | None:
@@ -180,26 +185,30 @@ class Table(Buffer, Generic[R]):
         """On the host: everything, as (blocks, slots, records in a block)."""
         return (self.edit() if edit else self.read()).reshape(-1, self.slots, self.block)
 
-    def host(self, items: Any = None) -> R:
+    def cells(self, items: Any) -> np.ndarray:
+        """Where the first slot of each of these records lies in the flat array."""
+        block, lane = np.divmod(items, self.block)
+        return block * (self.slots * self.block) + lane
+
+    def clear(self, items: np.ndarray, slots: int | None = None) -> None:
+        """On the host: zero these records, or their first so many slots."""
+        block, lane = np.divmod(items, self.block)
+        self.blocks(edit=True)[block, :slots, lane] = 0
+
+    def host(self, items: Any = None) -> Any:
         """On the host: the records at an array of indices, or all of them. Members are NumPy arrays."""
-        if items is None:
-            block, lane = np.divmod(np.arange(self.count), self.block)
+        cells = self.cells(np.arange(self.count) if items is None else items)
 
-            def load(slot: int) -> Any:
-                return self.blocks()[:, slot].astype(np.float64).reshape(-1)[: self.count]
-        else:
-            block, lane = np.divmod(items, self.block)
-
-            def load(slot: int) -> Any:
-                return self.blocks()[block, slot, lane].astype(np.float64)
+        def load(slot: int) -> Any:
+            return self.read()[slot * self.block :][cells].astype(np.float64)
 
         def store(slot: int, value: Any) -> None:
-            self.blocks(edit=True)[block, slot, lane] = value
+            self.edit()[slot * self.block :][cells] = value
 
         return self.record(_Cursor(load, store))
 
-    def _cell(self, index: Any) -> Callable[[Any], Any]:
-        """How to reach each slot of one record."""
+    def cell(self, index: Any) -> Callable[[Any], Any]:
+        """In a kernel: how to reach each slot of one record."""
         index, element = Lanes(Expr(index)), super().__getitem__
         if self.block == 1:
             first = index * self.slots
@@ -211,7 +220,7 @@ class Table(Buffer, Generic[R]):
         return lambda slot: element(first + slot * BLOCK)
 
     def _scalars(self, index: Any, native: bool) -> R:
-        cell = self._cell(index)
+        cell = self.cell(index)
 
         def store(slot: Any, value: Any) -> None:
             cell(slot)._assign(ti.cast(Expr(value), ti.f32))
@@ -226,10 +235,10 @@ class Table(Buffer, Generic[R]):
         """In a `func`: one record, whose members are Taichi's own scalars and vectors."""
         return self._scalars(index, native=True)
 
-    def group(self, index: Lanes) -> R:
-        """In a lane kernel: the records from `index * width` on, one in each lane."""
+    def group(self, index: Lanes, only: Lanes | None = None) -> R:
+        """In a lane kernel: the records from `index * width` on. Stores reach `only` some lanes, if given."""
         if device.current().width == 1:
-            cell = self._cell(index)
+            cell = self.cell(index)
         else:
             first, element = index * self.slots, super().__getitem__
 
@@ -237,6 +246,6 @@ class Table(Buffer, Generic[R]):
                 return element(first + slot)
 
         def store(slot: Any, value: Any) -> None:
-            cell(slot)._assign(widen(value))
+            cell(slot)._assign(widen(value if only is None else select(only, value, Lanes(cell(slot)))))
 
         return self.record(_Cursor(lambda slot: Lanes(cell(slot)), store, integers=False))

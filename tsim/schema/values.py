@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from tsim.errors import InputError, unknown
 
@@ -21,8 +21,18 @@ S = TypeVar("S", bound=Section)
 def number(default: Any, unit: str, low: float, high: float, help: str, *, automatic: bool = False) -> Any:
     """Declare a number; a default of `...` makes it required. With `automatic`, 0 means "work it out"."""
     extra: dict[str, Any] = {"unit": unit, "low": low, "high": high, "automatic": automatic}
-    bottom = 0 if automatic else low
-    return Field(default, ge=bottom, le=high, strict=True, description=help, json_schema_extra=extra)
+    field = Field(
+        default, ge=0 if automatic else low, le=high, strict=True, description=help, json_schema_extra=extra
+    )
+
+    def check(value: float) -> float:
+        if 0 < value < low:
+            raise ValueError(f"must be 0, or from {low:g} to {high:g} {unit}, not {value:g}")
+        return value
+
+    if automatic:
+        field.metadata.append(AfterValidator(check))
+    return field
 
 
 def option(default: Any, help: str) -> Any:

@@ -1,0 +1,129 @@
+"""Rigid bodies, and moving them by semi-implicit Euler."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tsim.collision.colliders import Collider, Layout, Mode
+from tsim.compute.kernels import Bundle
+from tsim.compute.lanes import Lanes, floor, map_leaves, minimum, select
+from tsim.compute.tables import Record, Table
+from tsim.compute.vectors import ZERO, Symmetric, Vec3, cross, length
+from tsim.constants import ANCHOR_GRID, FRAME, SLEEP_SPEED
+
+
+class Build(Record):
+    """What a body is made of. A fixed one has zeros for its inverses."""
+
+    inverse_mass: Lanes
+    inertia: Symmetric
+    """About the centre of mass, in its own axes."""
+    inverse_inertia: Symmetric
+    reach: Lanes
+    """Metres from the centre of mass to its farthest point."""
+    restitution: Lanes
+    static_friction: Lanes
+    dynamic_friction: Lanes
+
+
+class Motion(Record):
+    """A body's state beyond its collider's, in world axes."""
+
+    force: Vec3
+    """The user's, as is `torque`."""
+    torque: Vec3
+    impact: Lanes
+    """The largest contact impulse of a frame, in this call of `step`."""
+    rest_time: Lanes
+    moved: Vec3
+    """Since the frame began, as is `turned`: axis times angle."""
+    turned: Vec3
+    inverse_inertia: Symmetric
+    """As the body lay when the frame began."""
+
+
+class Conditions(Record):
+    """What may change between frames and is the same for every body."""
+
+    block = 1
+    gravity: Vec3
+    first_frame: Lanes
+    """1 in the first frame of a call of `step`, else 0. `last_frame` is alike."""
+    last_frame: Lanes
+
+
+@dataclass
+class Bodies(Bundle):
+    """Every body of every world, in the slots that `layout` gives them."""
+
+    layout: Layout
+    colliders: Table[Collider]
+    builds: Table[Build]
+    motions: Table[Motion]
+    conditions: Table[Conditions]
+    substeps: Any
+    h: Any
+    """Seconds in a substep."""
+
+    @classmethod
+    def of(cls, layout: Layout, substeps: int) -> "Bodies":
+        slots = layout.slots
+        tables = Table(Collider, slots), Table(Build, slots), Table(Motion, slots), Table(Conditions, 1)
+        tables[1].constant = tables[3].constant = True
+        return cls(layout, *tables, substeps, FRAME / substeps)
+
+    def group(self, index: Lanes) -> tuple[Collider, Build, Motion]:
+        return self.colliders.group(index), self.builds.group(index), self.motions.group(index)
+
+
+def anchored(position: Vec3) -> tuple[Vec3, Vec3]:
+    """A position as an anchor and an offset. The split is exact."""
+    anchor = map_leaves(lambda part: floor(part * (1 / ANCHOR_GRID) + 0.5) * ANCHOR_GRID, position)
+    return anchor, position - anchor
+
+
+def begin_frame(bodies: Bodies, group: Lanes) -> None:
+    body, build, motion = bodies.group(group)
+    motion.inverse_inertia = body.orientation.axes().tensor_to_world(build.inverse_inertia)
+    motion.moved = motion.turned = ZERO
+    motion.impact *= 1 - bodies.conditions.item(0).first_frame
+
+
+def integrate_velocity(bodies: Bodies, group: Lanes) -> None:
+    body, build, motion = bodies.group(group)
+    awake, h = body.mode == Mode.AWAKE, bodies.h
+    acceleration = motion.force * build.inverse_mass + bodies.conditions.item(0).gravity
+    body.velocity = select(awake, body.velocity + acceleration * h, body.velocity)
+
+    # Euler's equation, I·dω/dt = τ − ω × Iω, in the body's axes. Its gyroscopic term is taken at the middle
+    # of the step, which keeps both energy and angular momentum. The iteration converges while hω < 1.
+    axes, inertia, inverse_inertia = body.orientation.axes(), build.inertia, build.inverse_inertia
+    start = axes.to_local(body.angular_velocity)
+    step = minimum(h, 0.8 / (length(start) + 1e-9))
+    gyroscopic = ZERO
+    for _ in range(3):
+        middle = start + gyroscopic * 0.5
+        gyroscopic = inverse_inertia @ cross(inertia @ middle, middle) * step
+    change = axes.to_world(gyroscopic + inverse_inertia @ axes.to_local(motion.torque) * h)
+    body.angular_velocity = select(awake, body.angular_velocity + change, body.angular_velocity)
+
+
+def integrate_position(bodies: Bodies, group: Lanes) -> None:
+    body, _, motion = bodies.group(group)
+    awake = body.mode == Mode.AWAKE
+    h = select(awake, bodies.h, 0.0)
+    turn = body.angular_velocity * h
+    motion.moved += body.velocity * h
+    motion.turned += turn
+    body.orientation = select(awake, body.orientation.turned(turn), body.orientation)
+
+
+def end_frame(bodies: Bodies, group: Lanes) -> None:
+    body, build, motion = bodies.group(group)
+    step, body.offset = anchored(body.offset + motion.moved)
+    body.anchor += step
+    fastest = length(body.velocity) + length(body.angular_velocity) * build.reach
+    pushed = length(motion.force) + length(motion.torque) > 0
+    motion.rest_time = select((fastest > SLEEP_SPEED) | pushed, 0.0, motion.rest_time + FRAME)
+    kept = 1 - bodies.conditions.item(0).last_frame
+    motion.force *= kept
+    motion.torque *= kept

@@ -1,0 +1,89 @@
+"""`sim.bodies`."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tsim.collision.colliders import Mode
+from tsim.compute.vectors import unstack
+from tsim.constants import MAX_COORDINATE, MAX_SPEED
+from tsim.rigid.bodies import anchored
+from tsim.simulation import arguments, manifolds
+from tsim.simulation.entries import BodyEntry
+from tsim.simulation.model import Model
+from tsim.simulation.views import RigidView
+
+_MOTION = ("position", "orientation", "velocity", "angular_velocity")
+
+
+class BodyView(RigidView):
+    """What `add_box` and its kin added, in order, then any props. Indices and shapes never change."""
+
+    def __init__(self, model: Model, entries: tuple[BodyEntry, ...]) -> None:
+        super().__init__(model, range(model.layout.cars, model.layout.movers), "bodies")
+        self._fixed = np.array([entry.mass == math.inf for entry in entries], bool)
+        self._start = {
+            name: np.array([getattr(entry, name) for entry in entries]) for name in (*_MOTION, "active")
+        }
+
+    @property
+    def active(self) -> NDArray[np.bool_]:
+        """One that is not neither moves nor collides, and waits to be used again."""
+        return self._body.mode != Mode.OFF
+
+    @property
+    def asleep(self) -> NDArray[np.bool_]:
+        return self._body.mode == Mode.ASLEEP
+
+    def set(
+        self,
+        *,
+        position: ArrayLike | None = None,
+        orientation: ArrayLike | None = None,
+        velocity: ArrayLike | None = None,
+        angular_velocity: ArrayLike | None = None,
+        active: ArrayLike | None = None,
+        where: ArrayLike | None = None,
+    ) -> None:
+        """Move bodies, or switch them on and off. A fixed body can be moved, but takes no velocity."""
+        chosen, slots = self._select(where)
+        values: dict[str, NDArray] = {}
+        for name, given, limit, tail in (
+            ("position", position, MAX_COORDINATE, (3,)),
+            ("orientation", orientation, 1e6, (4,)),
+            ("velocity", velocity, MAX_SPEED, (3,)),
+            ("angular_velocity", angular_velocity, MAX_SPEED, (3,)),
+        ):
+            if given is not None:
+                values[name] = chosen.take(name, given, -limit, limit, tail)
+        if orientation is not None:
+            values["orientation"] = arguments.unit_quaternions("orientation", values["orientation"])
+        if active is not None:
+            values["active"] = chosen.take("active", active, 0, 1) > 0
+        if not len(slots):
+            return
+
+        fixed = self._fixed[chosen.items % len(self)]
+        self._write(slots, fixed, values)
+        self._wake(slots)
+        if values.keys() & {"position", "orientation", "active"}:
+            # What rested on them must notice. A sleeper does not look for a fixed body that has come near.
+            self._wake(manifolds.partners(self._model, slots))
+            self._wake(self._slots[np.unique(chosen.items[fixed] // len(self))])
+
+    def _write(self, slots: NDArray[np.intp], fixed: NDArray[np.bool_], values: dict[str, NDArray]) -> None:
+        body = self._model.bodies.colliders.host(slots)
+        if "position" in values:
+            body.anchor, body.offset = anchored(unstack(values["position"]))
+        if "orientation" in values:
+            body.orientation = unstack(values["orientation"])
+        for name in values.keys() & {"velocity", "angular_velocity"}:
+            setattr(body, name, unstack(np.where(fixed[:, None], 0, values[name])))
+        if "active" in values:
+            body.mode = np.where(values["active"], np.where(fixed, Mode.FIXED, Mode.AWAKE), Mode.OFF)
+
+    def _reset(self, worlds: NDArray[np.intp]) -> None:
+        if len(self):
+            self._model.bodies.motions.clear(self._slots[worlds].reshape(-1))
+            self._write(self._slots[worlds], self._fixed, self._start)

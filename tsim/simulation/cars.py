@@ -1,0 +1,230 @@
+"""`sim.cars`: driving, tuning and placing."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tsim.collision.colliders import Mode
+from tsim.constants import MAX_COORDINATE
+from tsim.errors import InputError, unknown
+from tsim.simulation import start
+from tsim.simulation.arguments import Array, Selection, bounded
+from tsim.simulation.model import Model
+from tsim.simulation.readings import CarReadings
+from tsim.simulation.scene import DRIVERS, Scene
+from tsim.vehicle import chassis
+from tsim.vehicle.line import TOP_SPEED
+from tsim.vehicle.parameters import body_centre, derive
+from tsim.vehicle.schema import MOST_GEARS
+from tsim.vehicle.setup import SPECS, in_effect, spec_of
+
+_NUMBERS = [key for key, spec in SPECS.items() if spec.low is not None]
+_FASTEST = 3 * TOP_SPEED
+
+
+def _chance(seeds: NDArray[np.uint64], cars: int, stream: int) -> Array:
+    """From -1 to 1 for each seed and car, by a multiply-and-shift hash."""
+    bits = seeds[:, None] * np.uint64(0x9E3779B97F4A7C15) + np.arange(
+        1 + stream, 1 + 2 * cars, 2, dtype=np.uint64
+    )
+    for _ in range(3):
+        bits = (bits ^ bits >> np.uint64(31)) * np.uint64(0xD6E8FEB86659FD93)
+    return (bits >> np.uint64(40)) / 2**23 - 1
+
+
+class CarView(CarReadings):
+    """Setters take scalars, or arrays that broadcast to (worlds, cars), and `where=`, a mask of that shape.
+
+    What a setter is not given stays as it is.
+    """
+
+    def __init__(self, model: Model, scene: Scene) -> None:
+        super().__init__(model)
+        self._stage, self._entries = scene.stage, scene.cars
+        self._spots = start.starting_spots(scene.stage, self._entries)
+        self._fleet: Any = model.fleet
+        setups = [entry.setup._values for entry in self._entries]
+        self._values = {key: np.array([[setup[key] for setup in setups]], float) for key in _NUMBERS}
+        """Of shape (1, cars), until a key is tuned."""
+        if len(self):
+            self._derive(self._slots, self._values)
+
+    def _derive(self, slots: NDArray[np.intp], values: Mapping[str, Array]) -> None:
+        bodies = self._model.bodies
+        derive(self._fleet.parameters.host(slots), values)
+        chassis.fit(bodies.colliders.host(slots), bodies.builds.host(slots), values)
+
+    def drive(
+        self,
+        *,
+        throttle: ArrayLike | None = None,
+        brake: ArrayLike | None = None,
+        steer: ArrayLike | None = None,
+        handbrake: ArrayLike | None = None,
+        gear: ArrayLike | None = None,
+        speed: ArrayLike | None = None,
+        driver: str | None = None,
+        where: ArrayLike | None = None,
+    ) -> None:
+        """Set controls, each of which holds until it is changed. Computer-driven cars ignore them.
+
+        `throttle` and `steer` (positive to the left) span -1 to 1, `brake` and `handbrake` 0 to 1. Throttle
+        against the direction of travel brakes, then reverses. `gear` holds a gear (-1 is reverse and 0
+        neutral) until it is "auto" again. `speed` is a cruise control, until `throttle` is next set.
+        `driver` hands the car to the computer ("auto") or takes it back ("manual").
+        """
+        chosen, slots = self._select(where)
+        pedals = {
+            "throttle": (throttle, -1),
+            "brake": (brake, 0),
+            "steer": (steer, -1),
+            "handbrake": (handbrake, 0),
+        }
+        pressed = {
+            name: chosen.take(name, given, low, 1)
+            for name, (given, low) in pedals.items()
+            if given is not None
+        }
+        changes: dict[str, Any] = {}
+        if throttle is not None and speed is not None:
+            raise InputError("give throttle or speed, not both: speed works the throttle")
+        if throttle is not None:
+            changes["cruising"] = 0
+        if speed is not None:
+            changes |= {
+                "cruising": 1,
+                "cruise_speed": chosen.take("speed", speed, -_FASTEST, _FASTEST, unit="m/s"),
+            }
+        if isinstance(gear, str) and gear == "auto":
+            changes["manual_gears"] = 0
+        elif gear is not None:
+            changes |= {"manual_gears": 1, "gear": self._gears(chosen, gear)}
+        if driver is not None:
+            if not isinstance(driver, str) or driver not in DRIVERS:
+                raise InputError(unknown("driver", driver, DRIVERS))
+            changes["computer"] = driver == "auto"
+
+        if len(slots):
+            controls = self._fleet.controls.host(slots)
+            for name, values in (pressed | changes).items():
+                setattr(controls, name, values)
+
+    def _gears(self, chosen: Selection, given: ArrayLike) -> Array:
+        gears, fitted = chosen.take("gear", given, -1, MOST_GEARS), self._each("gearbox.gears")[chosen.items]
+        if (wrong := (gears % 1 != 0) | (gears > fitted)).any():
+            raise InputError(
+                f"gear must be a whole number from -1 to {fitted[wrong][0]:g}, not {gears[wrong][0]:g}"
+            )
+        return gears
+
+    def _each(self, key: str) -> Array:
+        """Flat, with a value for each car of each world."""
+        return np.broadcast_to(self._values[key], self._slots.shape).reshape(-1)
+
+    def _number(self, key: object) -> str:
+        if spec_of(key).key not in self._values:
+            raise InputError(f'"{key}" is not a number, and cannot change in a running simulation')
+        return str(key)
+
+    def parameter(self, key: str) -> Array:
+        """The present value of a setup's key, for each car."""
+        return np.broadcast_to(in_effect(self._values, self._number(key)), self._slots.shape).copy()
+
+    def tune(self, changes: Mapping[str, ArrayLike], *, where: ArrayLike | None = None) -> None:
+        """Change keys of the cars' setups from the next frame on. Nothing is compiled, and no car jumps."""
+        if not isinstance(changes, Mapping):
+            raise InputError(f"tune takes a mapping from keys to values, not {changes!r:.60}")
+        chosen, slots = self._select(where)
+        checked = {}
+        for key, given in changes.items():
+            spec: Any = SPECS[self._number(key)]
+            values = chosen.take(
+                f'"{key}"', given, 0 if spec.automatic else spec.low, spec.high, unit=spec.unit
+            )
+            bounded(f'"{key}"', values[values > 0], spec.low, spec.high, spec.unit)
+            if spec.kind is int and (values % 1).any():
+                raise InputError(f'"{key}" must be a whole number, not {values[values % 1 > 0][0]:g}')
+            checked[key] = values
+        if not len(slots):
+            return
+
+        world, car = np.divmod(chosen.items, len(self))
+        before = {key: values[world % len(values), car] for key, values in self._values.items()}
+        for key, values in checked.items():
+            self._values[key] = np.broadcast_to(self._values[key], self._slots.shape).copy()
+            self._values[key][world, car] = values
+        self._derive(slots, before | checked)
+        # The body stays where it is, so the centre of mass moves within it.
+        body = self._model.bodies.colliders.host(slots)
+        body.offset += body.orientation.axes().to_world(body_centre(before) - body_centre(before | checked))
+
+    def place(
+        self,
+        *,
+        progress: ArrayLike | None = None,
+        offset: ArrayLike = 0.0,
+        position: ArrayLike | None = None,
+        heading: ArrayLike | None = None,
+        speed: ArrayLike = 0.0,
+        where: ArrayLike | None = None,
+    ) -> None:
+        """Set cars down as `add_car` does: at a `position` (x, y), or else on the road.
+
+        On the road, `progress` is by default the car's own, `offset` is to the left of the centre line, and
+        `heading` is by default the road's. At a position, it is by default the car's own.
+        """
+        chosen, slots = self._select(where)
+        far, items = MAX_COORDINATE, chosen.items
+        aside, rolling = (
+            chosen.take("offset", offset, -far, far),
+            chosen.take("speed", speed, -_FASTEST, _FASTEST),
+        )
+        present = self.progress.reshape(-1)[items]
+        if position is None:
+            along = (
+                self._on_road(present)
+                if progress is None
+                else chosen.take("progress", progress, *self._ends())
+            )
+            spots = start.by_road(self._stage, along, aside)
+        elif progress is not None or aside.any():
+            raise InputError("place takes a position, or else progress and offset, not both")
+        else:
+            x, y = chosen.take("position (x, y)", position, -far, far, (2,)).T
+            lap = self._stage.length if self._stage and self._stage.closed else 1
+            near = start.first_lap(self._stage) + lap * np.maximum(present // lap, 0)
+            spots = start.Spots(
+                x, y, self.heading.reshape(-1)[items], start.nearest_progress(self._stage, x, y, near)
+            )
+        if heading is not None:
+            spots = start.Spots(spots.x, spots.y, chosen.take("heading", heading, -far, far), spots.progress)
+        if len(slots):
+            start.put(self._fleet, self._stage, slots, spots, rolling)
+
+    def _ends(self) -> tuple[float, float]:
+        """The least and the most progress that the road has."""
+        road = self._stage._road if self._stage else None
+        if road is None or road.closed:
+            return -MAX_COORDINATE, MAX_COORDINATE
+        return -road.start, (len(road.heading) - 1) * road.spacing - road.start
+
+    def _on_road(self, progress: Array) -> Array:
+        return np.clip(np.nan_to_num(progress), *self._ends())
+
+    def _reset(self, worlds: NDArray[np.intp], seeds: NDArray[np.uint64]) -> None:
+        slots = self._slots[worlds].reshape(-1)
+        if not len(slots):
+            return
+        fleet, entry = self._fleet, np.tile(np.arange(len(self)), len(worlds))
+        for table in (fleet.controls, fleet.states, fleet.bodies.motions):
+            table.clear(slots)
+        car = fleet.host(slots)
+        computer, skill, speed = np.array([(e.driver == "auto", e.skill, e.speed) for e in self._entries])[
+            entry
+        ].T
+        car.body.mode, car.state.race.finish, car.controls.computer = Mode.AWAKE, -1, computer
+        car.controls.pace = (0.6 + 0.4 * skill) * (0.98 + 0.02 * _chance(seeds, len(self), 0).reshape(-1))
+        car.controls.habit = 0.25 * _chance(seeds, len(self), 1).reshape(-1)
+        start.put(fleet, self._stage, slots, self._spots[entry], speed)

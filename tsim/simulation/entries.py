@@ -1,0 +1,35 @@
+"""The things that a scene lists."""
+
+from dataclasses import dataclass
+
+from tsim.collision.material import Material
+from tsim.collision.shapes import Shape
+from tsim.simulation.arguments import Array, Colour
+from tsim.vehicle.setup import CarSetup
+
+
+@dataclass(frozen=True, eq=False)
+class CarEntry:
+    setup: CarSetup
+    position: Array | None
+    """(x, y), or None for a slot of the grid."""
+    heading: float
+    speed: float
+    driver: str
+    skill: float
+    colour: Colour | None
+
+
+@dataclass(frozen=True, eq=False)
+class BodyEntry:
+    shape: Shape
+    position: Array
+    """Of the centre of mass."""
+    orientation: Array
+    velocity: Array
+    angular_velocity: Array
+    mass: float
+    active: bool
+    material: Material
+    colour: Colour | None
+    prop_kind: str | None = None

@@ -1,0 +1,148 @@
+"""From a scene to the arrays that kernels work on."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsim.collision.colliders import Layout, Mode
+from tsim.collision.material import Material
+from tsim.collision.pipeline import Collisions
+from tsim.collision.shapes import Shape, Shapes
+from tsim.compute.tables import Table
+from tsim.compute.vectors import Vec3, unstack
+from tsim.constants import MAX_BODIES
+from tsim.errors import InputError
+from tsim.ground.query import Ground
+from tsim.ground.terrain import Terrain
+from tsim.rigid.bodies import Bodies, anchored
+from tsim.rigid.contacts import FRICTION_RULES, Constraint, Solver
+from tsim.simulation import scenery
+from tsim.simulation.entries import BodyEntry
+from tsim.stage.scenery import FIXED_KINDS
+from tsim.stage.stage import Stage
+from tsim.vehicle import chassis
+from tsim.vehicle.course import Course
+from tsim.vehicle.parameters import Parameters
+from tsim.vehicle.state import CarState, Controls, Fleet
+
+if TYPE_CHECKING:
+    from tsim.simulation.scene import Scene
+
+_grounds: WeakKeyDictionary[Terrain, Ground] = WeakKeyDictionary()
+_NEVER = 1e12  # A finish line that no car reaches, or ground that no wheel does.
+
+
+@dataclass(frozen=True)
+class Model:
+    """A simulation's memory. Cars and bodies are yet to be put in their places when it is made."""
+
+    bodies: Bodies
+    fleet: Fleet | None
+    collisions: Collisions
+    solver: Solver
+
+    @property
+    def layout(self) -> Layout:
+        return self.bodies.layout
+
+    def slots(self, worlds: NDArray[np.intp], members: range) -> NDArray[np.intp]:
+        """Of shape (worlds, members)."""
+        return self.layout.slot(worlds[:, None], np.arange(members.start, members.stop))
+
+    @classmethod
+    def of(cls, scene: "Scene", worlds: int, substeps: int) -> "Model":
+        stage, entries = scene.stage, scene.bodies
+        layout = Layout.of(worlds, len(scene.cars), len(entries), len(stage._scenery) if stage else 0)
+        if layout.slots > MAX_BODIES:
+            raise InputError(
+                f"{worlds:,} worlds of {layout.movers:,} exceed the limit of {MAX_BODIES:,} bodies"
+            )
+        bodies = Bodies.of(layout, substeps)
+        bodies.conditions.host().gravity = Vec3(*scene._gravity)
+        bodies.colliders.host().orientation = 0, 0, 0, 1
+        bodies.colliders.host().scale = Vec3(1, 1, 1)
+
+        listed = [chassis.unit_hull()] if layout.cars else []  # So a chassis has shape 0.
+        listed += [scenery.unit_shapes()[kind] for kind in FIXED_KINDS] if layout.scenery else []
+        numbers = {
+            shape: number for number, shape in enumerate(dict.fromkeys(listed + [e.shape for e in entries]))
+        }
+        if entries:
+            slots = layout.slot(np.arange(worlds)[:, None], layout.cars + np.arange(layout.bodies))
+            _fill_bodies(bodies, slots, entries, numbers)
+        _fill_stage(bodies, stage, numbers)
+
+        ground = _ground_of(stage._terrain) if stage else None
+        collisions = Collisions(layout, bodies.colliders, Shapes.of(list(numbers)), ground)
+        rule = list(FRICTION_RULES).index(scene._friction_rule)
+        solver = Solver(bodies, collisions.contacts, Table(Constraint, 16), rule)
+        return cls(bodies, _fleet_of(bodies, scene, ground) if layout.cars else None, collisions, solver)
+
+
+def _ground_of(terrain: Terrain) -> Ground:
+    if terrain not in _grounds:
+        _grounds[terrain] = Ground.of(terrain)
+    return _grounds[terrain]
+
+
+def set_material(build: Any, materials: list[Material]) -> None:
+    for name in vars(materials[0]):
+        setattr(build, name, np.array([getattr(material, name) for material in materials]))
+
+
+def _fill_bodies(
+    bodies: Bodies, slots: NDArray, entries: tuple[BodyEntry, ...], numbers: dict[Shape, int]
+) -> None:
+    shape = np.array([numbers[entry.shape] for entry in entries])
+    mass = np.array([entry.mass for entry in entries])
+    unit_inertia = np.array([known.unit_inertia for known in numbers])
+    build = bodies.builds.host(slots)
+    bodies.colliders.host(slots).shape = shape
+
+    def packed(tensors: NDArray, factor: NDArray) -> list[NDArray]:
+        return [tensors[shape, i, j] * factor for i, j in ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))]
+
+    build.inverse_mass = 1 / mass
+    build.inertia = packed(unit_inertia, np.where(mass == math.inf, 0, mass))
+    build.inverse_inertia = packed(np.linalg.inv(unit_inertia), 1 / mass)
+    build.reach = np.array([np.linalg.norm(known.points, axis=1).max() + known.radius for known in numbers])[
+        shape
+    ]
+    set_material(build, [entry.material for entry in entries])
+
+
+def _fill_stage(bodies: Bodies, stage: Stage | None, numbers: dict[Shape, int]) -> None:
+    layout = bodies.layout
+    slots = np.arange(layout.first_scenery, layout.slots)
+    bodies.colliders.host(slots).mode = Mode.FIXED
+    # The ground bounces as well as whatever lands on it, unless it is given a material.
+    set_material(bodies.builds.host(slots[-1:]), [(stage and stage._material) or Material(restitution=1.0)])
+    if stage and layout.scenery:
+        objects = stage._scenery
+        fixed = bodies.colliders.host(slots[:-1])
+        centre, scale = scenery.fixed_solids(objects)
+        fixed.anchor, fixed.offset = anchored(unstack(centre))
+        fixed.orientation, fixed.scale = unstack(scenery.about_z(objects.heading)), unstack(scale)
+        fixed.shape = np.array([numbers[scenery.unit_shapes()[kind]] for kind in FIXED_KINDS])[objects.kind]
+        set_material(bodies.builds.host(slots[:-1]), [scenery.MATERIAL])
+
+
+def _fleet_of(bodies: Bodies, scene: "Scene", ground: Ground | None) -> Fleet:
+    stage, count = scene.stage, bodies.layout.worlds * bodies.layout.cars
+    if ground is None:
+        abyss = Terrain.plane(0)
+        abyss.coarse[:] = -_NEVER
+        ground = Ground.of(abyss)
+    if stage and (road := stage._road):
+        course = Course.along(road)
+        finish = (road.start + road.length * (scene.laps if road.closed else 1)) / road.spacing
+    else:
+        course, finish = Course.plane(ground.slope), _NEVER
+    friction = -1.0 if stage is None or stage._friction is None else float(stage._friction)
+    tables = Table(Parameters, count), Table(Controls, count), Table(CarState, count)
+    tables[0].constant = tables[1].constant = True
+    return Fleet(bodies, ground, course, *tables, friction, float(finish))

@@ -1,0 +1,166 @@
+"""The arrays of `sim.cars`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsim.compute.tables import Table
+from tsim.compute.vectors import Quat, Vec3, dot, stack
+from tsim.constants import FRAME
+from tsim.simulation.arguments import Array
+from tsim.simulation.model import Model
+from tsim.simulation.views import RigidView
+from tsim.vehicle.parameters import RPM, Parameters
+from tsim.vehicle.state import Car, CarState, Controls
+
+
+class CarReadings(RigidView):
+    """Wheels go front left, front right, rear left, rear right."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model, range(model.layout.cars), "cars")
+        self._car: Any
+        if fleet := model.fleet:
+            self._car, self._spacing, self._run_up = (
+                fleet.host(self._slots),
+                fleet.course.spacing,
+                fleet.course.start,
+            )
+        else:
+            records = (Table(record, 0).host(self._slots) for record in (Parameters, Controls, CarState))
+            self._car = Car(*records, self._body, model.bodies.motions.host(self._slots))  # type: ignore[arg-type, call-arg]
+            self._spacing = self._run_up = 0.0
+        self._state, self._race = self._car.state, self._car.state.race
+        self._wheels = list(self._state.wheels)
+
+    # ---- Motion ----
+
+    @property
+    def speed(self) -> Array:
+        """Along the car's nose: negative when it goes backwards."""
+        return dot(self._body.orientation.axes().x, self._body.velocity)
+
+    @property
+    def heading(self) -> Array:
+        """Radians left of +x, from -π to π."""
+        forward = self._body.orientation.axes().x
+        return np.arctan2(forward.y, forward.x)
+
+    @property
+    def sideslip(self) -> Array:
+        """Radians from the nose, or the tail in reverse, to the direction of travel: positive to the left."""
+        velocity = self._body.orientation.axes().to_local(self._body.velocity)
+        return np.where(
+            np.hypot(velocity.x, velocity.y) > 0.05, np.arctan2(velocity.y, np.abs(velocity.x)), 0.0
+        )
+
+    @property
+    def acceleration(self) -> Array:
+        """Over the last frame, in the car's axes. It is zero at rest: gravity is not added."""
+        return stack(self._state.acceleration)
+
+    @property
+    def steer_angle(self) -> Array:
+        """The mean of the front road wheels."""
+        return self._state.steer_angle
+
+    @property
+    def engine_rpm(self) -> Array:
+        return self._state.engine_speed / RPM
+
+    @property
+    def gear(self) -> NDArray[np.int_]:
+        """-1 is reverse and 0 is neutral."""
+        return self._state.gear.astype(int)
+
+    @property
+    def controls(self) -> Array:
+        """Throttle, brake, steer and handbrake as they were applied, after the driver and the assists."""
+        return stack(self._state.applied)
+
+    @property
+    def impact(self) -> Array:
+        """The largest impulse of a contact on the body in one frame of the last call of `step`, in N s."""
+        return self._car.motion.impact
+
+    # ---- Wheels ----
+
+    @property
+    def wheel_position(self) -> Array:
+        """Of the hubs."""
+        centre, axes = self._body.anchor + self._body.offset, self._body.orientation.axes()
+        hubs = (rest + Vec3(0, 0, wheel.travel) for wheel, _, rest in self._car.corners())
+        return np.stack([stack(centre + axes.to_world(hub)) for hub in hubs], axis=2)
+
+    @property
+    def wheel_orientation(self) -> Array:
+        """With steer and spin. A wheel turns about its own y."""
+        chassis, turned = self._body.orientation, []
+        for wheel in self._wheels:
+            steer, roll = wheel.steer / 2, wheel.angle / 2
+            own = Quat(0, 0, np.sin(steer), np.cos(steer)) * Quat(0, np.sin(roll), 0, np.cos(roll))
+            turned.append(stack(chassis * own))
+        return np.stack(turned, axis=2)
+
+    @property
+    def wheel_load(self) -> Array:
+        return stack([wheel.load for wheel in self._wheels])
+
+    @property
+    def wheel_force(self) -> Array:
+        """From the ground, along the wheel and to its left: the mean over the last frame."""
+        return np.stack([stack(list(wheel.patch.mean_force)) for wheel in self._wheels], axis=2)
+
+    @property
+    def wheel_spin(self) -> Array:
+        """rad/s, positive when rolling forwards."""
+        return stack([wheel.spin for wheel in self._wheels])
+
+    @property
+    def wheel_slip_ratio(self) -> Array:
+        """Tread speed less ground speed, over the ground speed or 1 m/s. 0 in the air."""
+        return stack([wheel.patch.slip[0] for wheel in self._wheels])
+
+    @property
+    def wheel_slip_angle(self) -> Array:
+        """Radians, positive when the wheel slips to its left. 0 in the air."""
+        return np.arctan(stack([wheel.patch.slip[1] for wheel in self._wheels]))
+
+    @property
+    def wheel_travel(self) -> Array:
+        """Metres up from the ride height."""
+        return stack([wheel.travel for wheel in self._wheels])
+
+    @property
+    def wheel_surface(self) -> NDArray[np.int_]:
+        """What each wheel is on, counting from 0 in the order of configs/surfaces.toml."""
+        return stack([wheel.support.surface for wheel in self._wheels]).astype(int)
+
+    # ---- The race ----
+
+    @property
+    def progress(self) -> Array:
+        """Metres along the road from the start line: negative on the grid, and it never wraps."""
+        return self._race.sample * self._spacing + self._race.along - self._run_up
+
+    @property
+    def offset(self) -> Array:
+        """Metres left of the centre line."""
+        return self._race.offset
+
+    @property
+    def on_road(self) -> NDArray[np.bool_]:
+        """Whether the centre of mass is between the road's edges."""
+        return self._race.on_road > 0
+
+    @property
+    def finish_time(self) -> Array:
+        """The `world_time` at which the centre of mass crossed the finish line, and NaN until then."""
+        finish = self._race.finish
+        return np.where(finish >= 0, finish * FRAME, np.nan)
+
+    @property
+    def recoveries(self) -> NDArray[np.int_]:
+        """How often the computer driver was put back on the road."""
+        return self._race.recoveries.astype(int)

@@ -1,0 +1,197 @@
+"""Two ways to run the phases of a frame: in tasks on a CPU, and wide on a GPU. The results are the same."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Protocol
+
+import numpy as np
+
+from tsim.collision.colliders import Layout
+from tsim.compute import device, ti
+from tsim.compute.buffers import Buffer
+from tsim.compute.flow import Variable, as_long_as, loop, parallel, when
+from tsim.compute.kernels import Bundle, Kernel, lane_kernel
+from tsim.compute.lanes import Lanes, minimum, select
+from tsim.constants import BLOCK, CREW_BODIES, TASK_BODIES
+from tsim.rigid.bodies import Bodies
+from tsim.rigid.colouring import Colouring
+from tsim.rigid.contacts import Solver
+from tsim.vehicle.state import Fleet
+
+_LINE = 16  # Integers in a cache line. Each counter has its own.
+
+
+class Schedule(Protocol):
+    """Each call runs one phase over all of its items, and ends before the next begins."""
+
+    def bodies(self, phase: Callable[[Bodies, Lanes], None]) -> None:
+        """For each lane group of bodies, chassis included."""
+
+    def cars(self, phase: Callable[[Fleet, Lanes], None]) -> None:
+        """For each lane group of cars."""
+
+    def riders(self, phase: Callable[[Fleet, Lanes], None]) -> None:
+        """For each world, if it has bodies that wheels could stand on."""
+
+    def contacts(self, phase: Callable[[Solver, Lanes], None]) -> None:
+        """For each lane group of contacts, colour by colour."""
+
+    def substeps(self) -> Iterator[Any]: ...
+
+
+@dataclass
+class Work(Bundle):
+    """What a frame works on, and how a CPU shares it out."""
+
+    solver: Solver
+    fleet: Fleet | None
+    colouring: Colouring
+    crew: Any
+    """Threads that share each task."""
+    counters: Buffer
+    """(tasks, crew + 1, a cache line): the last stage claimed of each part, then the parts done."""
+
+    @classmethod
+    def of(cls, solver: Solver, fleet: Fleet | None, sleep: bool) -> "Work":
+        layout, running = solver.bodies.layout, device.current()
+        span = _span(layout, running.threads) if running.is_cpu else 1
+        tasks = -(-layout.worlds // span)
+        useful = min(span, layout.worlds) * layout.movers // CREW_BODIES
+        crew = max(min(running.threads // tasks, useful), 1) if running.is_cpu else 1
+        counters = Buffer((tasks if crew > 1 else 1, crew + 1, _LINE), np.int32)
+        return cls(solver, fleet, Colouring.of(solver, span, sleep), crew, counters)
+
+
+def _span(layout: Layout, threads: int) -> int:
+    """Worlds in a task. Their cars and their bodies must each fill whole blocks."""
+    least = BLOCK // math.gcd(BLOCK, layout.cars, layout.bodies)
+    wanted = min(TASK_BODIES // max(layout.movers, 1), layout.worlds // threads)
+    return max(wanted // least, 1) * least
+
+
+class Task:
+    """On a CPU, a thread takes some worlds through the whole frame, so that they stay in its cache.
+
+    A large world has a crew of threads. Each stage is then cut into parts, which they claim: first their
+    own, then any that nobody has begun. So a thread that is late, or never comes, holds nobody up.
+    """
+
+    def __init__(self, work: Work, worker: Lanes) -> None:
+        self._work, self._task, self._seat = work, worker // work.crew, worker % work.crew
+        self._stage: Variable[Any] = Variable(0)
+        layout, span, width = work.solver.bodies.layout, work.colouring.span, device.current().width
+        self._worlds = self._task * span, minimum((self._task + 1) * span, layout.worlds)
+        self._cars, self._bodies = (
+            [(world * count + first + (width - 1)) // width for world in self._worlds]
+            for first, count in ((0, layout.cars), (layout.first_body, layout.bodies))
+        )
+
+    def _share(self, start: Lanes, stop: Lanes) -> Iterator[Lanes]:
+        work, count = self._work, stop - start
+        crew, shared = work.crew, Lanes(work.crew) > 1
+
+        def counter(index: Any) -> Any:
+            return work.counters[self._task, index, 0]
+
+        with when(count > 0):
+            self._stage.value += 1
+            for turn in loop(0, crew):
+                mine, bounds = Variable(Lanes(work.crew) == 1), Variable((start, stop))
+                with when(shared):
+                    part, stage = (self._seat + turn) % crew, self._stage.value
+                    mine.value = Lanes(ti.atomic_max(counter(part), stage)) < stage
+                    bounds.value = start + count * part // crew, start + count * (part + 1) // crew
+                with when(mine.value):
+                    yield from loop(*bounds.value)
+                    with when(shared):
+                        Lanes(ti.atomic_add(counter(crew), 1))
+            with when(shared):
+                for _ in as_long_as(lambda: Lanes(ti.atomic_or(counter(crew), 0)) < self._stage.value * crew):
+                    pass
+
+    def bodies(self, phase: Callable[[Bodies, Lanes], None]) -> None:
+        (start, stop), (first, last) = self._cars, self._bodies
+        for group in self._share(start, stop + last - first):
+            phase(self._work.solver.bodies, select(group < stop, group, group - stop + first))
+
+    def cars(self, phase: Callable[[Fleet, Lanes], None]) -> None:
+        if self._work.fleet:
+            for group in self._share(*self._cars):
+                phase(self._work.fleet, group)
+
+    def riders(self, phase: Callable[[Fleet, Lanes], None]) -> None:
+        if self._work.fleet:
+            with when(self._bodies[1] > self._bodies[0]):
+                for world in self._share(*self._worlds):
+                    phase(self._work.fleet, world)
+
+    def contacts(self, phase: Callable[[Solver, Lanes], None]) -> None:
+        plan = self._work.colouring
+        start, end = Variable(Lanes(plan.groups[self._task, 0])), Lanes(plan.groups[self._task, 1])
+        for _ in as_long_as(lambda: start.value < end):
+            stop = select(Lanes(self._work.crew) > 1, Lanes(plan.colour_stop[start.value]), end)
+            for group in self._share(start.value, stop):
+                phase(self._work.solver, group)
+            start.value = stop
+
+    def substeps(self) -> Iterator[Any]:
+        return loop(0, self._work.solver.bodies.substeps)
+
+
+class Wide:
+    """On a GPU, each phase is a launch of its own, with a thread for each item."""
+
+    def __init__(self, work: Work) -> None:
+        self._work, self._layout = work, work.solver.bodies.layout
+        self._launches: dict[tuple, Callable[[], None]] = {}
+        self.colours: list[int] = []
+        """Those in use in this frame."""
+
+    def _run(self, kernel: Kernel, *arguments: Any) -> None:
+        key = kernel, arguments[-1]
+        if key not in self._launches:
+            self._launches[key] = kernel.bind(*arguments)
+        self._launches[key]()
+
+    def bodies(self, phase: Callable[[Bodies, Lanes], None]) -> None:
+        if self._layout.first_scenery:
+            self._run(_over_items(phase), self._work.solver.bodies, self._layout.first_scenery)
+
+    def cars(self, phase: Callable[[Fleet, Lanes], None]) -> None:
+        if self._work.fleet:
+            self._run(_over_items(phase), self._work.fleet, self._layout.worlds * self._layout.cars)
+
+    def riders(self, phase: Callable[[Fleet, Lanes], None]) -> None:
+        if self._work.fleet and self._layout.bodies:
+            self._run(_over_items(phase), self._work.fleet, self._layout.worlds)
+
+    def contacts(self, phase: Callable[[Solver, Lanes], None]) -> None:
+        for colour in self.colours:
+            self._run(_over_colour(phase), self._work.solver, self._work.colouring.colours, colour)
+
+    def substeps(self) -> Iterator[Any]:
+        return iter(range(self._work.solver.bodies.substeps))
+
+
+@cache
+def _over_items(phase: Callable[[Any, Lanes], None]) -> Kernel:
+    def run(subject: Any, count: Any) -> None:
+        for item in parallel(0, count):
+            phase(subject, item)
+
+    run.__name__ = phase.__name__
+    return lane_kernel(run)
+
+
+@cache
+def _over_colour(phase: Callable[[Solver, Lanes], None]) -> Kernel:
+    def run(solver: Solver, colours: Buffer, colour: Any) -> None:
+        first = solver.contacts.first
+        for row in parallel(0, Lanes(first[first.shape[0] - 1])):
+            with when(Lanes(colours[row]) == colour):
+                phase(solver, row)
+
+    run.__name__ = phase.__name__
+    return lane_kernel(run)

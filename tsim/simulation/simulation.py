@@ -1,0 +1,166 @@
+"""A running scene."""
+
+import copy
+import hashlib
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tsim.compute import device as devices
+from tsim.compute.vectors import Vec3, stack
+from tsim.constants import FRAME_RATE, MAX_BODIES, MAX_SPEED, MAX_SUBSTEPS
+from tsim.errors import InputError
+from tsim.simulation import arguments, manifolds, snapshots
+from tsim.simulation.arguments import Array
+from tsim.simulation.bodies import BodyView
+from tsim.simulation.cars import CarView
+from tsim.simulation.manifolds import ContactPoints
+from tsim.simulation.model import Model
+from tsim.simulation.scene import Scene
+from tsim.simulation.snapshots import Snapshot
+from tsim.simulation.step import Stepper
+
+
+def _seeds(given: ArrayLike, count: int) -> NDArray[np.uint64]:
+    try:
+        seeds = np.asarray(given)
+    except ValueError:
+        seeds = np.array(None)
+    if seeds.dtype.kind not in "iu" or seeds.shape not in ((), (count,)):
+        raise InputError(
+            f"seed must be a whole number, or {count} of them: one for each world; not {given!r:.60}"
+        )
+    return np.broadcast_to(seeds.astype(np.uint64), count).copy()
+
+
+class Simulation:
+    """Copies of a scene that advance together, frame by frame. `Scene.build` makes one.
+
+    On one device, equal worlds give equal bits, whichever slot they have and however many threads run.
+    """
+
+    def __init__(
+        self, scene: Scene, *, worlds: int, device: str, substeps: int, seed: ArrayLike, sleep: bool
+    ) -> None:
+        worlds = arguments.whole_number("worlds", worlds, 1, MAX_BODIES)
+        substeps = arguments.whole_number("substeps", substeps, 1, MAX_SUBSTEPS)
+        self._seeds, sleep = _seeds(seed, worlds), arguments.switch("sleep", sleep)
+        self._device = devices.start(device)
+        self._scene = copy.copy(scene)
+        vars(self._scene).update(
+            {name: list(value) for name, value in vars(scene).items() if type(value) is list}
+        )
+        self._model = Model.of(self._scene, worlds, substeps)
+        self._cars, self._bodies = (
+            CarView(self._model, self._scene),
+            BodyView(self._model, self._scene.bodies),
+        )
+        self._stepper = Stepper(self._model, sleep)
+        self._conditions = self._model.bodies.conditions.host(0)
+        self._frames, self._world_frames = 0, np.zeros(worlds, np.int64)
+        self.reset()
+
+    @property
+    def cars(self) -> CarView:
+        return self._cars
+
+    @property
+    def bodies(self) -> BodyView:
+        return self._bodies
+
+    @property
+    def scene(self) -> Scene:
+        """As it was when this was built."""
+        return self._scene
+
+    @property
+    def worlds(self) -> int:
+        return len(self._world_frames)
+
+    @property
+    def device(self) -> str:
+        """ "cpu", "cuda", "vulkan" or "metal"."""
+        return self._device.name
+
+    @property
+    def time(self) -> float:
+        """Seconds that have been stepped since it was built."""
+        return self._frames / FRAME_RATE
+
+    @property
+    def world_time(self) -> Array:
+        """Seconds since each world's reset."""
+        return self._world_frames / FRAME_RATE
+
+    @property
+    def gravity(self) -> Array:
+        """It can be set."""
+        return stack(self._conditions.gravity)
+
+    @gravity.setter
+    def gravity(self, value: ArrayLike) -> None:
+        self._conditions.gravity = Vec3(*arguments.shaped("gravity", value, (3,), MAX_SPEED))
+        self._bodies._wake(self._bodies._slots)
+
+    def step(self, frames: int = 1) -> None:
+        """Advance by frames of 1/60 s."""
+        frames = arguments.whole_number("frames", frames, 0, 2**40)
+        for frame in range(frames):
+            if frame < 2 or frame == frames - 1:
+                self._conditions.first_frame, self._conditions.last_frame = frame == 0, frame == frames - 1
+            self._stepper.frame()
+            self._frames += 1
+            self._world_frames += 1
+
+    def reset(self, worlds: ArrayLike | None = None, *, seed: ArrayLike | None = None) -> None:
+        """Take worlds (a mask or indices; by default all) back to the start, with their controls at zero.
+
+        Tuned parameters stay, and so does the seed unless one is given: for all, or for each of those worlds.
+        """
+        chosen = arguments.chosen_worlds(worlds, self.worlds)
+        if seed is not None:
+            every = np.shape(arguments.floats("seed", seed)) == (self.worlds,) != chosen.shape
+            self._seeds[chosen] = _seeds(seed, self.worlds)[chosen] if every else _seeds(seed, len(chosen))
+        self._cars._reset(chosen, self._seeds[chosen])
+        self._bodies._reset(chosen)
+        manifolds.forget(self._model, chosen)
+        self._world_frames[chosen] = 0
+
+    def snapshot(self, worlds: ArrayLike | None = None) -> Snapshot:
+        """A copy of these worlds' state and controls, but not of their parameters."""
+        chosen = arguments.chosen_worlds(worlds, self.worlds)
+        clocks = self._world_frames[chosen], self._seeds[chosen]
+        return Snapshot(self._digest, chosen, *clocks, *snapshots.take(self._model, chosen))
+
+    def restore(self, snapshot: Snapshot, worlds: ArrayLike | None = None) -> None:
+        """Bring back a snapshot from any simulation of the same scene.
+
+        One world's snapshot fills all of `worlds`. One of several goes back where it came from, or into as
+        many `worlds` in order. From a snapshot of every world, fewer `worlds` each take their own.
+        """
+        if not isinstance(snapshot, Snapshot):
+            raise InputError(f"restore takes what snapshot() gave, not {snapshot!r:.60}")
+        if snapshot._scene != self._digest:
+            raise InputError(
+                "the snapshot is of another scene: its stage, its bodies or its number of cars differ"
+            )
+        chosen, sources = snapshots.match(snapshot, worlds, self.worlds)
+        snapshots.put(self._model, snapshot, chosen, sources)
+        self._world_frames[chosen], self._seeds[chosen] = snapshot._frames[sources], snapshot._seeds[sources]
+
+    def contacts(self) -> ContactPoints:
+        """Where cars, bodies and the stage pushed on each other in the last frame. Tyres are not listed."""
+        return manifolds.contact_points(self._model)
+
+    @cached_property
+    def _digest(self) -> str:
+        stage, bodies = self._scene.stage, self._scene.bodies
+        digest = hashlib.sha256(f"{stage._key if stage else None} {len(self._scene.cars)}".encode())
+        sizes = [(*body.shape.stretch, body.shape.radius, body.mass) for body in bodies]
+        digest.update(np.array(sizes, "<f4").tobytes())
+        return digest.hexdigest()[:16]
+
+    def __repr__(self) -> str:
+        members = f"{len(self.cars)} cars, {len(self.bodies)} bodies"
+        return f"<Simulation on {self.device}: {self.worlds:,} × ({members})>"

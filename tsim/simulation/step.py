@@ -1,0 +1,56 @@
+"""The order of a frame."""
+
+from tsim.compute import device
+from tsim.compute.flow import parallel
+from tsim.compute.kernels import lane_kernel
+from tsim.rigid import bodies, contacts
+from tsim.rigid.colouring import Arranger
+from tsim.simulation.model import Model
+from tsim.simulation.schedule import Schedule, Task, Wide, Work
+from tsim.vehicle import dynamics, timing
+
+
+def advance(run: Schedule) -> None:
+    """Move everything by one frame, once its contacts are known."""
+    run.bodies(bodies.begin_frame)
+    run.cars(dynamics.find_ground)
+    run.cars(dynamics.take_controls)
+    run.contacts(contacts.prepare)
+    for _ in run.substeps():
+        run.cars(dynamics.load_wheels)
+        run.bodies(bodies.integrate_velocity)
+        run.contacts(contacts.warm_start)
+        run.cars(dynamics.turn_wheels)
+        run.contacts(contacts.solve)
+        run.bodies(bodies.integrate_position)
+        run.contacts(contacts.relax)
+    run.contacts(contacts.bounce)
+    run.contacts(contacts.store)
+    run.bodies(bodies.end_frame)
+    run.cars(dynamics.end_frame)
+    run.cars(timing.time_frame)
+
+
+@lane_kernel
+def _advance_tasks(work: Work) -> None:
+    for worker in parallel(0, work.colouring.groups.shape[0] * work.crew):
+        advance(Task(work, worker))
+
+
+class Stepper:
+    def __init__(self, model: Model, sleep: bool) -> None:
+        self._model = model
+        work = self._work = Work.of(model.solver, model.fleet, sleep)
+        self._arrange = Arranger(model.solver, work.colouring)
+        self._wide = Wide(work)
+        self._tasks = _advance_tasks.bind(work) if device.current().is_cpu else None
+
+    def frame(self) -> None:
+        manifolds = self._model.collisions.detect()
+        self._arrange(manifolds)
+        if self._tasks:
+            self._work.counters.edit().fill(0)
+            self._tasks()
+        else:
+            self._wide.colours = self._arrange.colours()
+            advance(self._wide)

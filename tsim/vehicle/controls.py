@@ -1,0 +1,143 @@
+"""From a driver's pedals and wheel to the car's throttle, brakes and road wheels, through the assists."""
+
+from dataclasses import dataclass
+
+from tsim.compute.lanes import (
+    Lanes,
+    atan2,
+    clamp,
+    maximum,
+    minimum,
+    mix,
+    ramp,
+    select,
+    sign,
+    sin_cos,
+    total,
+    within,
+)
+from tsim.compute.vectors import Vec3, dot
+from tsim.constants import FRAME, GRAVITY, REVERSING_SPEED
+from tsim.vehicle.drivetrain import change_gear
+from tsim.vehicle.state import Car, Pedals
+
+
+@dataclass(frozen=True)
+class Feel:
+    """What a driver, or an assist, can tell of the car's motion."""
+
+    forward: Vec3
+    speed: Lanes
+    yaw_rate: Lanes
+    front_course: Lanes
+    """The angle at which the front axle travels, left of the nose. It fades out at walking pace."""
+    rear_course: Lanes
+    friction: Lanes
+    peak_slip: Lanes
+    wheelspin: Lanes
+    """The largest slip ratio of a wheel in the direction of the gear, and `lockup` the largest against it."""
+    lockup: Lanes
+
+
+def feel(car: Car) -> Feel:
+    axes, wheels = car.body.orientation.axes(), list(car.state.wheels)
+    velocity, yaw_rate = axes.to_local(car.body.velocity), dot(axes.z, car.body.angular_velocity)
+    onward = ramp(velocity.x + abs(velocity.y), 1.0, 4.0)
+    front, rear = (
+        atan2(velocity.y + yaw_rate * axle.ahead, abs(velocity.x)) * onward for axle in car.setup.axles
+    )
+    slips = [wheel.patch.slip[0] * sign(car.state.gear) for wheel in wheels]
+    return Feel(
+        axes.x,
+        velocity.x,
+        yaw_rate,
+        front,
+        rear,
+        total(wheel.grip.friction for wheel in wheels) * 0.25,
+        total(wheel.grip.peak_slip for wheel in wheels) * 0.25,
+        maximum(slips[0] + slips[1], slips[2] + slips[3]) * 0.5,
+        -minimum(*slips),
+    )
+
+
+def slide(motion: Feel, share: float) -> Lanes:
+    """How far the rear's slip angle is past `share` of the tyre's peak."""
+    return motion.rear_course - within(motion.rear_course, share * motion.peak_slip)
+
+
+def steering_assists(car: Car, motion: Feel) -> tuple[Lanes, Lanes]:
+    """The road wheels' angle is `centre + steer * span`."""
+    setup, assists = car.setup, car.setup.assists
+    tightest = setup.wheelbase * motion.friction * GRAVITY / (motion.speed * motion.speed + 1e-3)
+    useful = minimum(tightest + 0.6 * motion.peak_slip + abs(slide(motion, 0.3)), setup.lock)
+    return assists.countersteer * slide(motion, 0.3), mix(
+        setup.lock, useful, assists.speed_sensitive_steering
+    )
+
+
+def cruise(car: Car, motion: Feel) -> Pedals:
+    """The user's pedals, with the cruise control's foot on them while it is set."""
+    controls = car.controls
+    direction = sign(controls.cruise_speed)
+    shortfall = (controls.cruise_speed - motion.speed) * direction
+    effort = car.state.cruise_effort + select(abs(shortfall) < 2, shortfall * (0.4 * FRAME), 0.0)
+    car.state.cruise_effort = within(effort, 1.0) * controls.cruising
+    demand = select(controls.cruise_speed == 0, -1.0, within(effort + 0.4 * shortfall, 1.0))
+    gentle = 1 - ramp(motion.wheelspin, 0.5 * motion.peak_slip, 1.5 * motion.peak_slip)
+    held = maximum(demand, 0.0) * gentle * direction, maximum(-demand, controls.brake)
+    throttle, brake = select(controls.cruising > 0, held, (controls.throttle, controls.brake))
+    return Pedals(throttle, brake, controls.steer, controls.handbrake)
+
+
+def _steer(car: Car, motion: Feel, steer: Lanes) -> None:
+    setup, state = car.setup, car.state
+    centre, span = steering_assists(car, motion)
+    wanted = within(centre + steer * span, setup.lock)
+    angle = state.steer_angle = state.steer_angle + within(
+        wanted - state.steer_angle, setup.steering_rate * FRAME
+    )
+    # Ackermann's rule to second order: the inner wheel turns further by as much as the outer turns less.
+    sine = sin_cos(angle)[0]
+    toe_out = setup.ackermann * sine * sine * setup.half_track / setup.wheelbase
+    for wheel, turned in ((state.wheels[0], angle + toe_out), (state.wheels[1], angle - toe_out)):
+        wheel.steer = turned
+        wheel.steer_sine, wheel.steer_cosine = sin_cos(turned)
+
+
+def _brake(car: Car, motion: Feel, pedal: Lanes, handbrake: Lanes, steadying: Lanes) -> None:
+    """`steadying` is the stability assist's demand: positive brakes the left front wheel."""
+    anti_lock = car.setup.assists.abs * ramp(abs(motion.speed), 1.0, 3.0)
+    for index, (wheel, axle, _) in enumerate(car.corners()):
+        slip = mix(1.0, 0.7 * wheel.grip.peak_slip, anti_lock)
+        if index < 2:
+            hold = maximum(-steadying if index else steadying, 0.0) * wheel.grip.friction * wheel.load
+            wheel.brake_torque = maximum(axle.brake_torque * pedal, hold * car.setup.radius)
+            wheel.brake_slip = slip
+        else:
+            wheel.brake_torque = axle.brake_torque * pedal + car.setup.handbrake_torque * handbrake
+            wheel.brake_slip = select(handbrake > 0, 1.0, slip)
+
+
+def apply(car: Car, motion: Feel, pedals: Pedals) -> None:
+    """Work the car as a driver asks, once a frame."""
+    state, assists, speed = car.state, car.setup.assists, motion.speed
+    manual = (car.controls.manual_gears > 0) & (car.controls.computer == 0)
+
+    # Throttle against the direction of travel brakes, and then reverses. A held forward gear only brakes.
+    against = select(sign(pedals.throttle) * speed < -REVERSING_SPEED, 1.0, 0.0)
+    against = select(manual, select((pedals.throttle < 0) & (car.controls.gear >= 0), 1.0, 0.0), against)
+    throttle, brake = (
+        abs(pedals.throttle) * (1 - against),
+        maximum(pedals.brake, abs(pedals.throttle) * against),
+    )
+    change_gear(car, select(throttle > 0, pedals.throttle, state.gear), speed, manual)
+
+    # The stability assist stands back while the handbrake asks for a slide.
+    steadying = within(slide(motion, 0.7) * 4, 1.0) * assists.stability * (1 - pedals.handbrake)
+    spinning = ramp(motion.wheelspin, motion.peak_slip, 2.5 * motion.peak_slip + 1 / (1 + abs(speed)))
+    throttle *= (1 - assists.traction_control * spinning) * (1 - abs(steadying))
+
+    _steer(car, motion, pedals.steer)
+    _brake(car, motion, brake, pedals.handbrake, steadying)
+    steer = clamp(state.steer_angle / car.setup.lock, -1.0, 1.0)
+    state.applied = Pedals(throttle * sign(state.gear), brake, steer, pedals.handbrake)

@@ -1,0 +1,153 @@
+"""A car's setup, and its file."""
+
+import os
+from collections.abc import Iterator, KeysView, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tsim.errors import InputError, unknown
+from tsim.schema import presets
+from tsim.schema.files import PathLike, read_text, read_toml, write_text
+from tsim.schema.values import Spec, flatten, nest, specs, validate
+from tsim.vehicle.schema import Car
+
+FORMAT = 1
+SPECS = {spec.key: spec for spec in specs(Car)}
+_MODEL = "body.model"
+
+
+def spec_of(key: object, source: str = "") -> Spec:
+    if not isinstance(key, str) or key not in SPECS:
+        raise InputError((f"{source}: " if source else "") + unknown("key", key, SPECS))
+    return SPECS[key]
+
+
+def in_effect(values: Mapping[str, Any], key: str) -> Any:
+    """A value, or an array of them, with any inertia that was left at 0 worked out.
+
+    The radii of gyration are rules of thumb for road cars, whose mass lies mostly between the axles.
+    """
+    if not SPECS[key].automatic:
+        return values[key]
+    length, width, height = (values[f"chassis.{side}"] for side in ("length", "width", "height"))
+    along = 0.5 * (0.45 * values["chassis.wheelbase"]) ** 2 + 0.5 * (0.26 * length) ** 2
+    across, up = (0.27 * width) ** 2, (0.22 * height) ** 2
+    square = {"roll": across + up, "pitch": along + up, "yaw": along + across}
+    estimate = values["chassis.mass"] * square[key.removeprefix("chassis.").removesuffix("_inertia")]
+    return np.where(values[key] > 0, values[key], estimate)
+
+
+class CarSetup:
+    """All that describes a car, under dotted keys such as "tyres.rear.grip". It never changes.
+
+    Start from `CarSetup.load`, and use `replace` for a variant.
+    """
+
+    _values: dict[str, Any]
+    """As given: an inertia that follows mass and size is 0 here."""
+    _name: str
+
+    def __init__(self) -> None:
+        raise InputError('make a setup with CarSetup.load, as in CarSetup.load("rally_awd")')
+
+    @classmethod
+    def _of(cls, values: Mapping[str, Any], name: str, source: str = "") -> "CarSetup":
+        for key in values:
+            spec_of(key, source)
+        plain = {
+            key: value.item() if isinstance(value, np.generic) else value for key, value in values.items()
+        }
+        setup = cls.__new__(cls)
+        setup._values, setup._name = flatten(validate(Car, nest(plain), source).model_dump()), name
+        return setup
+
+    @classmethod
+    def load(cls, name_or_path: PathLike) -> "CarSetup":
+        """A preset, or a TOML file. A file may say `extends = "rally_awd"` and give only what differs."""
+        return cls._read(presets.find("car", name_or_path), ())
+
+    @classmethod
+    def _read(cls, path: Path, children: tuple[Path, ...]) -> "CarSetup":
+        if path.resolve() in children or len(children) > 32:
+            raise InputError(f"{path}: extends itself, through the files that it names")
+        tables = read_toml(path, FORMAT)
+        if not tables:
+            raise InputError(f'{path}: holds no setup. The least that it needs is: extends = "rally_awd"')
+        values = {}
+        if "extends" in tables:
+            try:
+                parent = presets.find("car", tables.pop("extends"), path.parent)
+            except InputError as error:
+                raise InputError(f'{path}: "extends": {error}') from None
+            values = cls._read(parent, (*children, path.resolve()))._values
+        own = flatten(tables)
+        if isinstance(own.get(_MODEL), str) and own[_MODEL]:
+            own[_MODEL] = os.path.abspath(path.parent / os.path.expanduser(own[_MODEL]))
+        return cls._of(values | own, path.stem, str(path))
+
+    @property
+    def name(self) -> str:
+        """That of the preset or the file that it came from."""
+        return self._name
+
+    def keys(self) -> KeysView[str]:
+        return self._values.keys()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __getitem__(self, key: str) -> Any:
+        value = in_effect(self._values, spec_of(key).key)
+        return value.item() if isinstance(value, np.ndarray) else value
+
+    def replace(self, changes: Mapping[str, Any]) -> "CarSetup":
+        """A copy in which these keys have these values."""
+        if not isinstance(changes, Mapping):
+            raise InputError(f"replace takes a mapping from keys to values, not {changes!r:.60}")
+        return self._of(self._values | dict(changes), self._name)
+
+    def without_assists(self) -> "CarSetup":
+        """A copy that is plain physics."""
+        return self.replace({key: 0.0 for key in self if key.startswith("assists.")})
+
+    def save(self, path: PathLike) -> None:
+        """Write a TOML file. A setup that is already there keeps its comments, its order and its parent."""
+        import tomlkit
+
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"save takes a path, not {path!r:.60}")
+        target = Path(path)
+        try:
+            present, document = self._read(target, ())._values, tomlkit.parse(read_text(target))
+        except InputError:
+            present, document = {}, tomlkit.parse(f"format = {FORMAT}\n")
+        for key, value in self._values.items():
+            if present.get(key) == value:
+                continue
+            *tables, name = key.split(".")
+            table: Any = document
+            for part in tables:
+                table = table.setdefault(part, tomlkit.table())
+            fresh = name not in table
+            table[name] = _near(value, target) if key == _MODEL and value else value
+            if fresh and not present:
+                spec = SPECS[key]
+                table[name].comment(f"{spec.unit}. {spec.help}" if spec.unit else spec.help)
+        write_text(target, tomlkit.dumps(document))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, CarSetup) and self._values == other._values
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._values.values()))
+
+    def __repr__(self) -> str:
+        return f"<CarSetup {self._name!r}>"
+
+
+def _near(model: str, setup: Path) -> str:
+    """A model's path from the setup's folder where it lies within that, so that the two can move together."""
+    path, folder = Path(os.path.abspath(model)), Path(os.path.abspath(setup)).parent
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()

@@ -1,0 +1,179 @@
+"""What the user sets on a car, and what a step changes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from tsim.collision.colliders import Collider
+from tsim.compute.kernels import Bundle
+from tsim.compute.lanes import Lanes
+from tsim.compute.tables import Index, Many, Record, Table
+from tsim.compute.vectors import Vec3
+from tsim.ground.query import Ground
+from tsim.rigid.bodies import Bodies, Motion
+from tsim.vehicle.course import Course
+from tsim.vehicle.parameters import Axle, Parameters
+from tsim.vehicle.tyre import Grip
+
+NO_BODY = -1
+
+
+@dataclass(frozen=True)
+class Pedals:
+    throttle: Lanes
+    brake: Lanes
+    steer: Lanes
+    handbrake: Lanes
+
+
+class Controls(Record):
+    """Flags are 0 or 1."""
+
+    throttle: Lanes
+    brake: Lanes
+    steer: Lanes
+    handbrake: Lanes
+    manual_gears: Lanes
+    gear: Lanes
+    cruising: Lanes
+    cruise_speed: Lanes
+    computer: Lanes
+    pace: Lanes
+    """The share of the grip that the computer driver dares to plan on."""
+    habit: Lanes
+    """Metres to the left of the racing line at which it drives."""
+
+
+class Support(Record):
+    """The plane that a wheel stands on during this frame."""
+
+    normal: Vec3
+    distance: Lanes
+    """From the plane to the car's centre of mass, as the frame began."""
+    surface: Index
+    body: Index
+    """The slot of the body that it is part of, or NO_BODY for the terrain."""
+    velocity: Vec3
+    give: Lanes
+    """As `Axle.give`, for that body."""
+    reaction: Vec3
+    """An impulse that the body has yet to receive."""
+
+
+class Patch(Record):
+    """A tyre's contact in this substep. Pairs are along the wheel and across it."""
+
+    arm: Vec3
+    directions: Annotated[Many[Vec3], 2]
+    slip: Annotated[Many[Lanes], 2]
+    """The slip ratio, and the tangent of the slip angle."""
+    compliance: Annotated[Many[Lanes], 2]
+    limit: Lanes
+    """The largest impulse along the wheel."""
+    impulse: Annotated[Many[Lanes], 2]
+    mean_force: Annotated[Many[Lanes], 2]
+    """Over this frame."""
+
+
+class Wheel(Record):
+    spin: Lanes
+    angle: Lanes
+    steer: Lanes
+    steer_sine: Lanes
+    steer_cosine: Lanes
+    travel: Lanes
+    """Upwards from where it rests."""
+    load: Lanes
+    brake_torque: Lanes
+    brake_slip: Lanes
+    """The slip at which the brake lets go: 1 locks the wheel."""
+    brake_impulse: Lanes
+    support: Support
+    grip: Grip
+    patch: Patch
+
+
+class Race(Record):
+    """Progress is `sample * spacing + along`, less the run-up."""
+
+    sample: Lanes
+    """The nearest sample of the road, counting on through the laps."""
+    along: Lanes
+    offset: Lanes
+    on_road: Lanes
+    clock: Lanes
+    """Frames since the reset."""
+    finish: Lanes
+    """The clock at the finish line, or -1."""
+    recoveries: Lanes
+    furthest: Lanes
+    """The sample that it last counted as a gain, `stalled` seconds ago."""
+    stalled: Lanes
+    put_back_at: Lanes
+    swerve: Lanes
+    """Metres to the left of the racing line that traffic asks for."""
+    speed_cap: Lanes
+    """The speed that traffic allows."""
+
+
+class CarState(Record):
+    applied: Pedals
+    """After the assists. Throttle is negative in reverse."""
+    steer_angle: Lanes
+    engine_speed: Lanes
+    gear: Lanes
+    ratio: Lanes
+    shifting: Lanes
+    """Seconds left of a change of gear."""
+    since_shift: Lanes
+    cruise_effort: Lanes
+    start_velocity: Vec3
+    acceleration: Vec3
+    riding: Lanes
+    """1 while a wheel stands on a body."""
+    wheels: Annotated[Many[Wheel], 4]
+    race: Race
+
+
+@dataclass
+class Fleet(Bundle):
+    """Every car of every world. Car i is also body i."""
+
+    bodies: Bodies
+    ground: Ground
+    course: Course
+    parameters: Table[Parameters]
+    controls: Table[Controls]
+    states: Table[CarState]
+    friction: Any
+    """The peak that every surface is scaled to, or -1."""
+    finish_line: Any
+    """Samples from the road's first to the finish, laps included."""
+
+    def group(self, index: Lanes, only: Lanes | None = None) -> "Car":
+        bodies = self.bodies
+        tables = self.parameters, self.controls, self.states, bodies.colliders, bodies.motions
+        return Car(*(table.group(index, only) for table in tables))  # type: ignore[arg-type]
+
+    def host(self, items: Any) -> "Car":
+        bodies = self.bodies
+        tables = self.parameters, self.controls, self.states, bodies.colliders, bodies.motions
+        return Car(*(table.host(items) for table in tables))
+
+
+@dataclass(frozen=True)
+class Car:
+    """All the records of one lane group of cars."""
+
+    setup: Parameters
+    controls: Controls
+    state: CarState
+    body: Collider
+    motion: Motion
+
+    def corners(self) -> Iterator[tuple[Wheel, Axle, Vec3]]:
+        """Each wheel with its axle, and where its hub rests in the car's axes."""
+        setup = self.setup
+        for index, wheel in enumerate(self.state.wheels):
+            axle, left = setup.axles[index // 2], setup.half_track
+            yield wheel, axle, Vec3(axle.ahead, -left if index % 2 else left, setup.radius - setup.com_height)

@@ -34,6 +34,7 @@ def collection(*features, **more):
 
 TABLES = {
     "plain": PLAIN,
+    "two-line cell": PLAIN.replace("width", "width,note").replace(",7\n", ',7,"keep\nleft"\n'),
     "code fence": f"```csv\n{PLAIN}```\n",
     "tabs": PLAIN.replace(",", "\t"),
     "spaces": PLAIN.replace(",", "   "),
@@ -133,6 +134,7 @@ BAD = {
     "line 3: y must be a finite number": PLAIN.replace("3.5", "nan"),
     "point 1 must be": '{"type": "LineString", "coordinates": [[1, 2], [NaN, 2]]}',
     "line 1: has no x": ",0\n50,0\n90,5\n",
+    "line 3: a quotation mark": 'x,y,note\n0,0,a\n50,0,"b\n90,5,c\n',
     "line 3: has no y": PLAIN.replace("3.5", ""),
     "line 3: latitude 95 is off the globe": "lat,lon\n45,7\n95,7",
     "longitude 400 is off the globe": '<gpx><rte><rtept lat="1" lon="400"/></rte></gpx>',

@@ -41,6 +41,12 @@ def test_a_written_stage_can_be_edited(load):
     assert load(stage._to_text().replace('"road"', '"renamed"'), "renamed.toml")._key == stage._key
 
 
+def test_a_stretch_may_cross_a_circuits_start_line(load):
+    text = "[generate]\nlength = 400\nclosed = true\n[[stretch]]\nstart = -20\nend = 20\nsurface = 'Ice'"
+    ice = load(text, "s.toml")._road.surface == surface_index("ice")
+    assert list(ice[[-25, -15, 15, 25]]) == [False, True, True, False]
+
+
 def test_scale_enlarges_a_stage_file(load):
     stage = load('width = 5\n[[object]]\nkind = "cone"\nx = 10\ny = 20\n' + STRAIGHT, "s.toml", scale=2)
     assert (stage.length, stage.road(0).width_left) == pytest.approx((600, 5))
@@ -57,6 +63,8 @@ def test_scale_enlarges_a_stage_file(load):
         ('boime = "snow"\n' + STRAIGHT, 'Did you mean "biome"'),
         ('surface = "lava"\n' + STRAIGHT, "unknown surface"),
         ("[[stretch]]\nstart = 9\nend = 1\n" + STRAIGHT, "after its start"),
+        ("[[stretch]]\nstart = 900\nend = 950\n" + STRAIGHT, "the road is 300 m long"),
+        ('[[object]]\nkind = "cone"\nx = 9000\ny = 0\n' + STRAIGHT, "too far from the road"),
         ("[[pad]]\nx = 9000\ny = 0\nradius = 10\n" + STRAIGHT, "from the road"),
         ("[road]\npoints = [[0, 0], [nan, 0]]", "finite"),
         ("[road]\npoints = [[0, 0], [9]]", r"points\[1\]"),

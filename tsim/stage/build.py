@@ -1,6 +1,7 @@
 """From a design with an exact road to the arrays that kernels and the renderer read."""
 
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,8 @@ from tsim.stage.roadside import Roadside
 
 Progress = Callable[[float], None]
 """Is told how much is done, from 0 to 1."""
+_TAPER = 15.0
+"""m over which the road widens or narrows to a stretch's width."""
 
 
 def build(design: Design, notes: list[str], progress: Progress) -> Built:
@@ -39,10 +42,14 @@ def build(design: Design, notes: list[str], progress: Progress) -> Built:
     curve, total = spline(np.array(line.points), closed)
     start, length = (0.0, total) if closed else (line.run_up, total - line.run_up - line.run_off)
 
+    for stretch in design.stretch:
+        if stretch.start > total - start + POINT_SPACING:
+            raise InputError(f"a stretch starts at {stretch.start:g} m, but the road is {length:.0f} m long")
+
     def cross_sections(spacing: float) -> CrossSections:
         at = even(total, spacing, closed)
         points = curve(at)
-        surface = _dress(design, at - start, points)
+        surface = _dress(design, at - start, points, length if closed else 0)
         return CrossSections(
             points, *heading_and_curvature(curve, at), curve(at, 1)[:, Z], surface, float(at[1])
         )
@@ -73,22 +80,21 @@ def _pad(pad: Pad, road: CrossSections, surface: str) -> CrossSections:
     return CrossSections(points, angle, 0 * each, 0 * each, surfaces, road.spacing)
 
 
-def _dress(design: Design, progress: Floats, points: Floats) -> NDArray[np.uint8]:
+def _dress(design: Design, progress: Floats, points: Floats, lap: float) -> NDArray[np.uint8]:
     """Give the points the design's widths, and return their surfaces."""
     surface = np.full(len(points), surface_index(design.surface or BIOMES[design.biome].road), np.uint8)
     if design.width:
         points[:, [LEFT, RIGHT]] = design.width / 2
-    for stretch in design.stretch:
+    # On a circuit a stretch may run across the start line.
+    for stretch, shift in product(design.stretch, {-lap, 0, lap}):
+        start, end = stretch.start + shift, stretch.end + shift
         if stretch.surface:
-            surface[slice(*np.searchsorted(progress, [stretch.start, stretch.end]))] = surface_index(
-                stretch.surface
-            )
+            surface[slice(*np.searchsorted(progress, [start, end]))] = surface_index(stretch.surface)
         if stretch.width:
-            taper = 15.0
-            near = slice(*np.searchsorted(progress, [stretch.start - taper, stretch.end + taper]))
-            inside = np.minimum(progress[near] - stretch.start, stretch.end - progress[near])
+            near = slice(*np.searchsorted(progress, [start - _TAPER, end + _TAPER]))
+            inside = np.minimum(progress[near] - start, end - progress[near])
             widths = points[near, LEFT : RIGHT + 1]
-            widths += (stretch.width / 2 - widths) * smoothstep(inside, -taper, 0)[:, None]
+            widths += (stretch.width / 2 - widths) * smoothstep(inside, -_TAPER, 0)[:, None]
     return surface
 
 

@@ -236,11 +236,12 @@ def _stretches(surfaces: NDArray[np.str_], rows: Floats, closed: bool) -> list[S
     bounds = [
         0 if closed else -RUN_OUT,
         *along[changes].round(),
-        np.ceil(along[-1]) + (0 if closed else RUN_OUT + 1),
+        along[-1].round(1) + (0 if closed else RUN_OUT + 1),
     ]
     return [
         Stretch(start=float(start), end=float(end), surface=str(name))
         for start, end, name in zip(bounds[:-1], bounds[1:], names[[0, *changes]], strict=True)
+        if end > start
     ]
 
 

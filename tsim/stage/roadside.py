@@ -9,6 +9,7 @@ from scipy.ndimage import map_coordinates, maximum_filter1d
 from scipy.spatial import KDTree
 
 from tsim.constants import EARTHWORKS_REACH, MAX_PROPS, PROP_CLEARANCE, SCENERY_CLEARANCE, SCENERY_REACH, TILE
+from tsim.errors import InputError
 from tsim.ground.road import Road
 from tsim.ground.terrain import Terrain
 from tsim.stage.biomes import Biome
@@ -76,6 +77,11 @@ class Roadside:
         for row in placed:
             heading = np.radians(row.heading_deg)
             plan = np.add((row.x, row.y), np.outer(np.arange(row.count) * row.spacing, direction(heading)))
+            square = (plan - self.terrain.origin) / TILE
+            if (square < 0).any() or (square > self.terrain.tile_at.shape).any():
+                raise InputError(
+                    f"the {row.kind} at x = {row.x:g}, y = {row.y:g} stands too far from the road"
+                )
             groups.append(objects(self.terrain, row.kind, plan, heading))
         every = joined(*groups)
         return chosen(every, every.kind < len(FIXED_KINDS)), chosen(every, every.kind >= len(FIXED_KINDS))

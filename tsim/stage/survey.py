@@ -63,8 +63,9 @@ def plot(stage: Stage, path: Path) -> None:
     margin = np.minimum(half - (high - low) / 2, LAND_MARGIN - 1)
     x, y = np.meshgrid(*np.linspace(low - margin, high + margin, 500).T)
 
-    figure = Figure(figsize=(9, 10), dpi=120, layout="constrained")
-    plan, profile = figure.subplots(2, height_ratios=(3.6, 1))
+    tall = float(np.clip(9.2 * np.ptp(y) / np.ptp(x), 2.5, 8))
+    figure = Figure(figsize=(10, 2.9 + tall), dpi=120, layout="constrained")
+    plan, profile = figure.subplots(2, height_ratios=(tall, 1.8))
     land = stage.height(x, y)
     if np.ptp(land) > 3:
         plan.contourf(x, y, land, 24, cmap="gist_earth", alpha=0.25, vmin=land.min() - 0.6 * np.ptp(land))

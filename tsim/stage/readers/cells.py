@@ -50,7 +50,7 @@ def split_rows(text: str) -> tuple[list[Row], str]:
     reader, line = csv.reader(bare, delimiter=separator, skipinitialspace=True), 1
     try:
         for cells in reader:
-            if reader.line_num > line and _fit("".join(cells).split("\n")[1:3], separator):
+            if reader.line_num > line and '"' not in lines[line] and _fit([lines[line]], separator):
                 raise InputError(f"line {line}: a quotation mark is not closed, and takes in the rows below")
             if "".join(cells).strip("-=_+|: \t"):
                 rows.append(Row(line, [cell.strip() for cell in cells], False))

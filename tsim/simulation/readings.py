@@ -29,7 +29,7 @@ class CarReadings(RigidView):
             )
         else:
             records = (Table(record, 0).host(self._slots) for record in (Parameters, Controls, CarState))
-            self._car = Car(*records, self._body, model.bodies.motions.host(self._slots))  # type: ignore[arg-type, call-arg]
+            self._car = Car(*records, self._body, model.bodies.motions.host(self._slots))  # type: ignore[call-arg]
             self._spacing = self._run_up = 0.0
         self._state, self._race = self._car.state, self._car.state.race
         self._wheels = list(self._state.wheels)

@@ -1,6 +1,6 @@
 """The things that a scene lists."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from tsim.collision.material import Material
 from tsim.collision.shapes import Shape
@@ -30,6 +30,7 @@ class BodyEntry:
     angular_velocity: Array
     mass: float
     active: bool
+    _: KW_ONLY
     material: Material
     colour: Colour | None
     prop_kind: str | None = None

@@ -153,7 +153,7 @@ class Scene:
             raise InputError(f"material must be a tsim.Material, not {material!r:.60}")
         colour, first = arguments.colour_of(given["colour"]), len(self._bodies)
         rows: Any = zip(centre, turn, velocity, spin, mass.tolist(), active.tolist(), strict=True)
-        self._bodies += [BodyEntry(shape, *(*row, material, colour)) for row in rows]
+        self._bodies += [BodyEntry(shape, *row, material=material, colour=colour) for row in rows]
         return first if origin.ndim == 1 else np.arange(first, len(self._bodies))
 
     def build(

@@ -56,6 +56,17 @@ def props_of(stage: Stage) -> list[BodyEntry]:
         shape = unit_shapes()[kind].scaled(size)
         centre = base + np.array([0, 0, size[2] / 2 + shape.centre[2]])
         entries.append(
-            BodyEntry(shape, centre, turn, still, still, _PROP_MASS[kind], True, _PROP_MATERIAL, None, kind)
+            BodyEntry(
+                shape,
+                centre,
+                turn,
+                still,
+                still,
+                _PROP_MASS[kind],
+                True,
+                material=_PROP_MATERIAL,
+                colour=None,
+                prop_kind=kind,
+            )
         )
     return entries

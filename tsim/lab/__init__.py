@@ -1,0 +1,1 @@
+"""Experiments on cars: handling tests, what-ifs, sweeps and searches."""

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +18,7 @@ from tsim.simulation.bodies import BodyView
 from tsim.simulation.cars import CarView
 from tsim.simulation.manifolds import ContactPoints
 from tsim.simulation.model import Model
+from tsim.simulation.recording import Recording
 from tsim.simulation.scene import Scene
 from tsim.simulation.snapshots import Snapshot
 from tsim.simulation.step import Stepper
@@ -59,6 +61,7 @@ class Simulation:
         self._stepper = Stepper(self._model, sleep)
         self._conditions = self._model.bodies.conditions.host(0)
         self._frames, self._world_frames = 0, np.zeros(worlds, np.int64)
+        self._recordings: list[Recording] = []
         self.reset()
 
     @property
@@ -112,6 +115,15 @@ class Simulation:
             self._stepper.frame()
             self._frames += 1
             self._world_frames += 1
+            for recording in self._recordings:
+                recording._take()
+
+    def record(self, channels: str | Iterable[str] | None = None) -> Recording:
+        """`with sim.record(["speed", "bodies.position"]) as log:` keeps those arrays for each frame.
+
+        A bare name is that of the cars, if there are any. The default is the telemetry of `tsim tune`.
+        """
+        return Recording(self, channels)
 
     def reset(self, worlds: ArrayLike | None = None, *, seed: ArrayLike | None = None) -> None:
         """Take worlds (a mask or indices; by default all) back to the start, with their controls at zero.

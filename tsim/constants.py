@@ -100,6 +100,11 @@ GRID_ROW = 7.0
 GRID_LANE = 3.2
 """m between cars side by side on it."""
 
+# ---- Fleets ----
+
+UPRIGHT = 0.7
+"""The cosine of the tilt, about 45°, within which a car counts as being on its wheels."""
+
 # ---- Schedule ----
 
 TASK_BODIES = 128

@@ -12,7 +12,7 @@ from tsim.compute import device as devices
 from tsim.compute.vectors import Vec3, stack
 from tsim.constants import FRAME_RATE, MAX_BODIES, MAX_SPEED, MAX_SUBSTEPS
 from tsim.errors import InputError
-from tsim.simulation import arguments, manifolds, snapshots
+from tsim.simulation import arguments, health, manifolds, snapshots
 from tsim.simulation.arguments import Array
 from tsim.simulation.bodies import BodyView
 from tsim.simulation.cars import CarView
@@ -95,6 +95,12 @@ class Simulation:
     def world_time(self) -> Array:
         """Seconds since each world's reset."""
         return self._world_frames / FRAME_RATE
+
+    @property
+    def finite(self) -> NDArray[np.bool_]:
+        """For each world, whether its state is free of NaN and infinity. One that is not harms no other, and
+        `reset` or `restore` mends it."""
+        return health.finite_worlds(self._model)
 
     @property
     def gravity(self) -> Array:

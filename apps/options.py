@@ -2,10 +2,14 @@
 
 import json
 import math
+import os
+from pathlib import Path
 from typing import Annotated, Any
 
 from rich.console import Console
 from typer import Option
+
+from tsim.errors import InputError
 
 StageName = Annotated[str, Option("--stage", help="A preset, or a .toml, .csv, .gpx or .geojson file.")]
 Route = Annotated[str | None, Option(help="Which of a file's routes to take: its name or 0-based index.")]
@@ -18,6 +22,18 @@ out = Console(markup=False, highlight=False, emoji=False)
 """Results."""
 notes = Console(stderr=True, markup=False, highlight=False, emoji=False)
 """Progress and remarks, which stay out of the way of --json."""
+
+
+def check_output(flag: str, path: Path | None, suffixes: tuple[str, ...], source: str) -> None:
+    """Before the work is done."""
+    if path is None:
+        return
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{flag} {path}: the name must end in {' or '.join(suffixes)}")
+    if not os.path.isdir(path.parent):
+        raise InputError(f"{flag} {path}: there is no folder {path.parent}")
+    if os.path.exists(path) and os.path.exists(source) and os.path.samefile(path, source):
+        raise InputError(f"{flag} {path}: would overwrite the file that is being read. Choose another name")
 
 
 def print_json(document: dict[str, Any]) -> None:

@@ -1,6 +1,5 @@
 """`tsim stage`: inspect a road, or import it."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,8 +30,8 @@ def stage(
 
     Example: tsim stage ride.gpx --plot ride.png --out ride.toml
     """
-    _check_output("--plot", plot, (".png", ".svg", ".pdf"), name)
-    _check_output("--out", out, (".toml",), name)
+    options.check_output("--plot", plot, (".png", ".svg", ".pdf"), name)
+    options.check_output("--out", out, (".toml",), name)
     loaded = load_stage(name, route, scale)
     if loaded._road is None:
         raise InputError(f"{name}: is a plane, with no road to inspect")
@@ -47,18 +46,6 @@ def stage(
         options.print_json(figures | {"notes": loaded.notes})
     else:
         options.out.print(_summary(figures), soft_wrap=True)
-
-
-def _check_output(flag: str, path: Path | None, suffixes: tuple[str, ...], source: str) -> None:
-    """Before the work is done."""
-    if path is None:
-        return
-    if path.suffix.lower() not in suffixes:
-        raise InputError(f"{flag} {path}: the name must end in {' or '.join(suffixes)}")
-    if not os.path.isdir(path.parent):
-        raise InputError(f"{flag} {path}: there is no folder {path.parent}")
-    if os.path.exists(path) and os.path.exists(source) and os.path.samefile(path, source):
-        raise InputError(f"{flag} {path}: would overwrite the file that is being read. Choose another name")
 
 
 def _summary(road: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.testing import assert_array_less
 from scipy.spatial import KDTree
 
+from tsim import CarSetup, Scene
 from tsim.constants import TILE
 
 METRES_PER_DEGREE = np.array([78_846.8, 111_131.7])
@@ -77,3 +78,18 @@ def check_drivable(stage, grade=0.2, bump=0.03):
     scenery = stage._scenery
     assert_array_less(2.4, tarmac.query(scenery.position[:, :2])[0] - scenery.size[:, 1] / 2, "clearance")
     np.testing.assert_allclose(scenery.position[:, 2], stage.height(*scenery.position[:, :2].T))
+
+
+def check_finished(stage):
+    """The computer finishes, with at most one recovery in 10 km, and its progress is always true."""
+    scene = Scene(stage)
+    scene.add_car(CarSetup.load("rally_awd"), driver="auto")
+    sim = scene.build()
+    while np.isnan(sim.cars.finish_time).all():
+        before = sim.cars.progress.item()
+        sim.step(120)
+        progress = sim.cars.progress.item()
+        assert sim.time < 30 + stage.length / 8
+        assert progress - before < 2 * 75, "it skipped to another stretch"
+        assert np.linalg.norm(stage.road(progress).position - sim.cars.position) < 20
+    assert sim.cars.recoveries.item() <= stage.length / 10_000

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from roads import check_drivable, csv, gpx, oval, polyline
+from roads import check_drivable, check_finished, csv, gpx, oval, polyline
 from scipy.spatial import KDTree
 
 from tsim import InputError
@@ -78,6 +78,7 @@ def test_a_bridge_becomes_a_level_crossing(load):
     check_drivable(stage, bump=0.015)
     assert stage.height(0, 0) == pytest.approx(0, abs=0.3)
     assert said(stage, "crosses")
+    check_finished(stage)
 
 
 def test_out_and_back_shares_one_ground_and_turns_in_a_loop(load):
@@ -88,6 +89,7 @@ def test_out_and_back_shares_one_ground_and_turns_in_a_loop(load):
     assert out == pytest.approx(back, abs=2.5)
     assert out[2] == pytest.approx(122, abs=1)
     check_drivable(stage)
+    check_finished(stage)
 
 
 @pytest.mark.parametrize(("apart", "rise"), [(7, 16), (12, 16), (20, 16), (20, 6)])
@@ -97,6 +99,7 @@ def test_switchbacks_side_by_side_have_no_step(load, apart, rise):
     ]
     stage = load(csv(polyline(corners, 3), "x,y,z"))
     check_drivable(stage)
+    check_finished(stage)
     if rise == 6:  # A bank of 45° lies between these legs, so they keep their heights.
         assert np.ptp(stage.centreline[:, 2]) == pytest.approx(24, abs=0.5)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from roads import check_drivable
+from roads import check_drivable, check_finished
 
 from tsim import InputError, Stage
 
@@ -34,6 +34,7 @@ def test_circuits(name, length):
     assert stage.closed
     assert stage.length == pytest.approx(length, rel=0.02)
     check_drivable(stage)
+    check_finished(stage)
 
 
 @pytest.mark.parametrize(
@@ -51,6 +52,7 @@ def test_gps_logs(name, length, climb):
     assert stage.length == pytest.approx(length, rel=0.05)
     assert climb is None or np.ptp(stage.centreline[:, 2]) == pytest.approx(climb, rel=0.05, abs=0.01)
     check_drivable(stage)
+    check_finished(stage)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from roads import across, check_drivable, csv, oval
+from roads import across, check_drivable, check_finished, csv, oval
 from scipy.spatial import KDTree
 
 from tsim import InputError, Stage
@@ -100,6 +100,7 @@ def test_proving_ground():
     pad = oval(60, 1, 1)[:, None] * np.array([0, 20, 40, 68])[:, None] + (500, 60)
     assert (edge_distance(terrain, pad.reshape(-1, 2)) < 0).all()
     assert np.abs(stage.height(*pad.T)).max() < 1e-3
+    check_finished(stage)
 
 
 @pytest.mark.parametrize(

@@ -224,3 +224,21 @@ MAX_LAPS = 10_000
 """More than a day's race has."""
 MAX_FRICTION = 100
 """Far past any real pair of materials, for those who want no sliding at all."""
+
+# ---- The picture and the game ----
+
+NEAR_PLANE = 0.1
+"""m. Nothing nearer the eye is drawn. Depth is stored as this over the distance."""
+MAX_VIEWS = 4
+"""Players in split screen."""
+MAX_OPPONENTS = 63
+MAX_LAPS = 99
+MAX_PICTURE_SIDE = 8192
+"""Pixels. Vulkan and OpenGL drivers all go this far."""
+MAX_MODEL_TRIANGLES = 50_000
+"""In a user's car body, which is lit and projected again for each view of each frame."""
+MAX_MODEL_BYTES = 64 << 20
+MAX_REPLAY_BYTES = 256 << 20
+"""Of poses in memory: 20 minutes of 64 cars, or hours of a few. Recording stops there."""
+LONGEST_CATCH_UP = 0.25
+"""s of physics for one picture. The game keeps its speed down to four pictures a second."""

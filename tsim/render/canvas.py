@@ -1,0 +1,233 @@
+"""The triangle list, and the kernel code that fogs, clips and adds to it.
+
+GGUI has one camera and no viewports, so each triangle is projected here into its own view's part of the
+picture. A corner on its way there is a vector of x, y and depth in clip space, red, green, blue, opacity,
+and one more distance to clip by, which cuts the road out of the ground.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsim.compute import device, ti
+from tsim.compute.buffers import Buffer
+from tsim.compute.kernels import Bundle, Static, func
+from tsim.compute.lanes import Lanes
+from tsim.compute.tables import Record
+from tsim.compute.vectors import Vec3
+from tsim.constants import NEAR_PLANE
+
+VERTEX_FLOATS, VERTEX_COLOUR = 12, 8
+"""A vertex as GGUI takes it: position, normal and texture coordinates (both unused), and colour."""
+OPAQUE, TRANSLUCENT = 0, 1
+_PLANES, _CORNER_FLOATS = 6, 8
+_POLYGON = (3 + _PLANES + 1) * _CORNER_FLOATS
+
+vec2, vec3, vec4, mat3 = ti.math.vec2, ti.math.vec3, ti.math.vec4, ti.math.mat3
+Corner = ti.types.vector(_CORNER_FLOATS, ti.f32)
+Vector = Any
+"""One of Taichi's own vectors."""
+
+
+@dataclass(frozen=True, slots=True)
+class Vec4:
+    x: Any
+    y: Any
+    z: Any
+    w: Any
+
+
+class Lens(Record):
+    """One view, as the kernel reads it."""
+
+    block = 1
+    eye: Vec3
+    right: Vec3
+    """Scaled so that the view's edges are where x equals the depth; and `up` likewise."""
+    up: Vec3
+    forward: Vec3
+    frame: Vec4
+    """The view's centre and half size, in a picture that spans −1 to 1."""
+    reach: Lanes
+    """m. Where the fog is whole."""
+    altitude: Lanes
+    """m above the ground."""
+    detail: Lanes
+    """A factor on the distances at which things become plainer."""
+    haze: Vec3
+    sun: Vec3
+    sunlight: Vec3
+    skylight: Vec3
+
+
+Pen = ti.types.struct(
+    eye=vec3, to_clip=mat3, frame=vec4, reach=float, altitude=float, detail=float,
+    haze=vec3, sun=vec3, sunlight=vec3, skylight=vec3,
+    view=int, task=int, slot=int, last_slot=int,
+)  # fmt: skip
+"""What one task draws with: its view's lens, and the slots of the list that it has taken but not filled."""
+
+
+@dataclass
+class Canvas(Bundle):
+    vertices: Buffer
+    """(capacity × 3 × VERTEX_FLOATS,). Opaque triangles fill it from the start, the rest from the end."""
+    counts: Buffer
+    """(2,) slots taken by each, which may be more than there are."""
+    polygons: Buffer
+    """For each task, two polygons to clip back and forth between."""
+    capacity: int
+    batch: int
+    """Slots that a task takes at a time. On a CPU, taking them singly would cost more than the drawing."""
+
+    @staticmethod
+    def empty(tasks: int) -> "Canvas":
+        batch = 32 if device.current().is_cpu else 1
+        return Canvas(Buffer(1), Buffer(2, np.int32), Buffer(tasks * 2 * _POLYGON), 0, batch)
+
+    def clear(self) -> None:
+        self.counts.edit()[:] = 0
+
+    def grow_to_fit(self) -> bool:
+        """Make room if the last drawing had too little, in which case it must be done again."""
+        needed = int(self.counts.read().sum())
+        if needed <= self.capacity:
+            return False
+        self.capacity = needed * 3 // 2
+        self.vertices.allocate(self.capacity * 3 * VERTEX_FLOATS)
+        return True
+
+    def finished(self) -> NDArray[np.float32]:
+        """The vertices, (n, VERTEX_FLOATS): the opaque triangles, then the translucent from back to front."""
+        opaque, translucent = self.counts.read()
+        triangles = self.vertices.read()[: self.capacity * 3 * VERTEX_FLOATS].reshape(-1, 3, VERTEX_FLOATS)
+        last = triangles[self.capacity - translucent :]
+        order = np.argsort(-(last[:, 0, 2] + last[:, 1, 2] + last[:, 2, 2]))
+        triangles[opaque : opaque + translucent] = last.take(order, axis=0)
+        return triangles[: opaque + translucent].reshape(-1, VERTEX_FLOATS)
+
+
+@func
+def take_pen(lenses: Static, view: int, task: int) -> Any:
+    lens = lenses[view]
+    pen = Pen(eye=lens.eye, frame=lens.frame, reach=lens.reach, altitude=lens.altitude, view=view, task=task)
+    pen.detail = lens.detail
+    pen.to_clip = ti.Matrix.rows([vec3(lens.right), vec3(lens.up), vec3(lens.forward)])
+    pen.haze, pen.sun, pen.sunlight, pen.skylight = lens.haze, lens.sun, lens.sunlight, lens.skylight
+    return pen
+
+
+@func
+def put_pen_down(canvas: Static, pen: Static) -> None:
+    """Fill the slots that are left over with triangles of no size."""
+    for vertex in range(3 * pen.slot, 3 * ti.min(pen.last_slot, canvas.capacity)):
+        for axis in ti.static(range(3)):
+            canvas.vertices[vertex * VERTEX_FLOATS + axis] = 0.0
+
+
+@func
+def in_sight(pen: Static, centre: Vector, radius: float) -> bool:
+    """Whether some of a sphere, given from the eye, may be in the view."""
+    clip = pen.to_clip @ centre
+    slant = ti.sqrt(1 + vec2(pen.to_clip[0, :].norm_sqr(), pen.to_clip[1, :].norm_sqr()))
+    return (ti.abs(clip.xy) - clip.z < radius * slant).all()
+
+
+@func
+def daylight(pen: Static, normal: Vector, sunshine: float) -> Vector:
+    """The light on a face, of which the share `sunshine` is out of the shadow."""
+    return pen.skylight * (0.86 + 0.14 * normal.z) + pen.sunlight * sunshine * ti.max(normal.dot(pen.sun), 0)
+
+
+@func
+def fog_at(pen: Static, offset: Vector) -> float:
+    """From 0 at the eye to 1 at its reach."""
+    share = ti.min(offset.norm_sqr() / pen.reach**2, 1)
+    return share * (2 - share)
+
+
+@func
+def _inside(corner: Vector) -> Vector:
+    """How far a corner is on the kept side of each plane: the near one, the four sides, and its own."""
+    x, y, depth = corner[0], corner[1], corner[2]
+    return ti.Vector([depth - NEAR_PLANE, depth + x, depth - x, depth + y, depth - y, -corner[7]])
+
+
+@func
+def _outside(corner: Vector) -> int:
+    """A bit for each plane that would cut the corner off."""
+    return ti.select(_inside(corner) < 0, ti.Vector([1, 2, 4, 8, 16, 32]), 0).sum()
+
+
+@func
+def load(floats: Static, first: int, count: Static) -> Vector:
+    return ti.Vector([floats[first + part] for part in ti.static(range(count))])
+
+
+@func
+def store(floats: Static, first: int, vector: Vector) -> None:
+    for part in ti.static(range(vector.n)):
+        floats[first + part] = vector[part]
+
+
+@func
+def _clip(polygons: Static, source: int, target: int, count: int, plane: int) -> int:
+    """Sutherland and Hodgman's step: copy the part of a polygon inside one plane, and count its corners."""
+    kept = 0
+    before = load(polygons, source + (count - 1) * _CORNER_FLOATS, _CORNER_FLOATS)
+    was = _inside(before)[plane]
+    for index in range(count):
+        corner = load(polygons, source + index * _CORNER_FLOATS, _CORNER_FLOATS)
+        now = _inside(corner)[plane]
+        if (was < 0) != (now < 0) and kept < 3 + _PLANES:
+            # This form gives the same bits from either end, so that neighbours leave no crack.
+            store(polygons, target + kept * _CORNER_FLOATS, (corner * was - before * now) / (was - now))
+            kept += 1
+        if now >= 0 and kept < 3 + _PLANES:
+            store(polygons, target + kept * _CORNER_FLOATS, corner)
+            kept += 1
+        before, was = corner, now
+    return kept
+
+
+@func
+def _append(canvas: Static, pen: Static, corners: Any, pull: float) -> None:
+    slot = pen.slot
+    if ti.min(corners[0, 6], corners[1, 6], corners[2, 6]) < 0.99:
+        slot = canvas.capacity - 1 - ti.atomic_add(canvas.counts[TRANSLUCENT], 1)
+    else:
+        if slot == pen.last_slot:
+            slot = ti.atomic_add(canvas.counts[OPAQUE], canvas.batch)
+            pen.last_slot = slot + canvas.batch
+        pen.slot = slot + 1
+    if 0 <= slot < canvas.capacity:
+        for k in ti.static(range(3)):
+            first, nearness = (3 * slot + k) * VERTEX_FLOATS, 1 / corners[k, 2]
+            place = pen.frame.xy + pen.frame.zw * vec2(corners[k, 0], corners[k, 1]) * nearness
+            store(canvas.vertices, first, vec3(place, -ti.min(NEAR_PLANE * nearness * pull, 0.999)))
+            store(canvas.vertices, first + VERTEX_COLOUR, ti.min(corners[k, 3:7], 1))
+
+
+@func
+def add_triangle(canvas: Static, pen: Static, a: Vector, b: Vector, c: Vector, pull: float) -> None:
+    """Add what can be seen of a triangle. A `pull` over 1 lets it hide things that are that much nearer."""
+    out_a, out_b, out_c = _outside(a), _outside(b), _outside(c)
+    if out_a & out_b & out_c == 0:
+        crossed, count = out_a | out_b | out_c, 3
+        source = pen.task * 2 * _POLYGON
+        if crossed:
+            target = source + _POLYGON
+            for k, corner in ti.static(enumerate([a, b, c])):
+                store(canvas.polygons, source + k * _CORNER_FLOATS, corner)
+            for plane in range(_PLANES):
+                if (crossed >> plane) & 1 and count > 0:
+                    count = _clip(canvas.polygons, source, target, count, plane)
+                    source, target = target, source
+        for second in range(1, count - 1):
+            corners = ti.Matrix.rows([a, b, c])
+            if crossed:
+                for k, index in ti.static(enumerate([0, second, second + 1])):
+                    corners[k, :] = load(canvas.polygons, source + index * _CORNER_FLOATS, _CORNER_FLOATS)
+            _append(canvas, pen, corners, pull)

@@ -1,0 +1,82 @@
+"""The models that instances refer to, packed for the kernel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsim.compute.kernels import Bundle
+from tsim.compute.lanes import Lanes
+from tsim.compute.tables import Index, Many, Record, Table
+from tsim.compute.vectors import Vec3
+from tsim.render.canvas import Vec4
+from tsim.render.mesh import Model, join
+
+NEAR, FAR, SHADOW = range(3)
+
+
+class Face(Record):
+    block = 1
+    corner: Annotated[Many[Vec3], 3]
+    colour: Annotated[Many[Vec4], 3]
+    paint: Lanes
+    glow: Lanes
+
+
+class Entry(Record):
+    """One `Model`."""
+
+    block = 1
+    first_face: Annotated[Many[Index], 3]
+    """Of its near, far and shadow meshes."""
+    last_face: Annotated[Many[Index], 3]
+    extent: Vec3
+    """How far it reaches from its origin along each axis."""
+    far_from: Lanes
+    seen_to: Lanes
+    placing: Index
+
+
+class Instance(Record):
+    block = 1
+    position: Vec3
+    axes_row: Annotated[Many[Vec3], 3]
+    colour: Vec4
+    model: Index
+    views: Index
+
+
+@dataclass
+class Library(Bundle):
+    faces: Table[Face]
+    entries: Table[Entry]
+
+
+def table_of(record: type[Record], rows: NDArray) -> Table:
+    """A table that kernels only read, from rows whose columns are in the record's order."""
+    table = Table(record, len(rows))
+    table.constant = True
+    table.edit()[: rows.size] = rows.ravel()
+    return table
+
+
+def pack(models: Sequence[Model]) -> Library:
+    meshes = [mesh for model in models for mesh in (model.near, model.far or model.near, model.shadow)]
+    ends = np.cumsum([0, *map(len, meshes)])
+    whole = join(*meshes)
+    faces = np.column_stack(
+        [whole.corners.reshape(-1, 9), whole.colours.reshape(-1, 12), whole.paint, whole.glow]
+    )
+    traits = [
+        (
+            *np.abs(model.near.corners).max(axis=(0, 1), initial=0),
+            model.far_from,
+            model.seen_to,
+            model.placing,
+        )
+        for model in models
+    ]
+    entries = np.column_stack([ends[:-1].reshape(-1, 3), ends[1:].reshape(-1, 3), traits])
+    return Library(table_of(Face, faces), table_of(Entry, entries))

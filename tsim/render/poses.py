@@ -1,0 +1,161 @@
+"""All that the renderer reads of a simulation: who is in it, and where they are at one moment."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsim.render.car import CarShape
+from tsim.render.instances import rotations
+from tsim.render.mesh import Colour, Mesh
+from tsim.render.model_file import load_model
+from tsim.render.palette import BODY_COLOURS, PAINTS
+
+if TYPE_CHECKING:
+    from tsim.simulation.scene import Scene
+    from tsim.simulation.simulation import Simulation
+    from tsim.vehicle.setup import CarSetup
+
+AIRBORNE = -1.0
+_JUMP = 8.0
+"""m between two poses, past which a thing was set down elsewhere and has not travelled."""
+_SHAPE_KEYS = {"tyre_radius": "tyres.radius", "tyre_width": "tyres.width"}
+
+
+@dataclass(frozen=True)
+class CarLook:
+    shape: CarShape
+    colour: Colour
+    model: Mesh | None = None
+    """The user's own body."""
+
+    @staticmethod
+    def shape_of(setup: "CarSetup") -> CarShape:
+        """What the setup does not say is as on an ordinary rally car."""
+        known = set(setup.keys())
+        keys = {
+            field.name: _SHAPE_KEYS.get(field.name, f"chassis.{field.name}") for field in fields(CarShape)
+        }
+        return CarShape(**{name: setup[key] for name, key in keys.items() if key in known})
+
+    @staticmethod
+    def of(setup: "CarSetup") -> "CarLook":
+        path = setup["body.model"] if "body.model" in set(setup) else ""
+        return CarLook(CarLook.shape_of(setup), PAINTS[0], load_model(path) if path else None)
+
+
+@dataclass(frozen=True, eq=False)
+class BodyLook:
+    points: NDArray[np.float64]
+    """The shape is all within `radius` of the hull of these."""
+    radius: float
+    colour: Colour
+    prop_kind: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Cast:
+    cars: tuple[CarLook, ...] = ()
+    bodies: tuple[BodyLook, ...] = ()
+
+    @staticmethod
+    def of(scene: "Scene") -> "Cast":
+        def chosen(colour: Any, index: int, defaults: tuple[Colour, ...]) -> Colour:
+            return defaults[index % len(defaults)] if colour is None else (colour[0], colour[1], colour[2])
+
+        setups = {id(car.setup): car.setup for car in scene.cars}
+        looks = {key: CarLook.of(setup) for key, setup in setups.items()}
+        cars = [
+            replace(looks[id(car.setup)], colour=chosen(car.colour, index, PAINTS))
+            for index, car in enumerate(scene.cars)
+        ]
+        bodies = [
+            BodyLook(
+                body.shape.points, body.shape.radius, chosen(body.colour, index, BODY_COLOURS), body.prop_kind
+            )
+            for index, body in enumerate(scene.bodies)
+        ]
+        return Cast(tuple(cars), tuple(bodies))
+
+
+@dataclass(frozen=True, eq=False)
+class Poses:
+    """One world at one moment. With a leading axis on every field, it is a recording."""
+
+    time: Any
+    position: NDArray
+    """(cars, 3)."""
+    orientation: NDArray
+    velocity: NDArray
+    wheel_offset: NDArray
+    """(cars, 4, 3) from the car's position, in world axes. NaN for a car that has no wheels of its own."""
+    wheel_orientation: NDArray
+    slide: NDArray
+    """(cars, 4): 0 for a tyre that rolls, 1 for one that slides hard, or AIRBORNE."""
+    surface: NDArray
+    """(cars, 4) indices."""
+    braking: NDArray
+    """(cars,) bool."""
+    body_position: NDArray
+    """(bodies, 3)."""
+    body_orientation: NDArray
+    body_active: NDArray
+
+    @staticmethod
+    def of(sim: "Simulation", world: int = 0, time: float | None = None) -> "Poses":
+        cars, bodies = sim.cars, sim.bodies
+        position, velocity, controls = cars.position[world], cars.velocity[world], cars.controls[world]
+        speed = cars.speed[world]
+        # How fast each tread rubs over the ground, from its slip and the speed that the slip is a share of.
+        slip = np.hypot(cars.wheel_slip_ratio[world], np.tan(cars.wheel_slip_angle[world]))
+        rubbing = slip * np.maximum(np.abs(speed), 1)[:, None]
+        slide = np.clip(np.fmin((rubbing - 1.5) / 4, (slip - 0.12) / 0.15), 0, 1)
+        return Poses(
+            sim.time if time is None else time,
+            position,
+            cars.orientation[world],
+            velocity,
+            cars.wheel_position[world] - position[:, None],
+            cars.wheel_orientation[world],
+            np.where(cars.wheel_load[world] > 0, slide, AIRBORNE),
+            cars.wheel_surface[world],
+            (controls[:, 1] > 0.1) | ((controls[:, 0] * speed < 0) & (np.abs(speed) > 0.5)),
+            bodies.position[world],
+            bodies.orientation[world],
+            bodies.active[world],
+        )
+
+    @cached_property
+    def axes(self) -> NDArray[np.float64]:
+        """(cars, 3, 3): each car's own axes, as columns."""
+        return rotations(self.orientation)
+
+    def toward(self, later: "Poses", share: float) -> "Poses":
+        """The moment that is a share of the way to a later one."""
+
+        def line(a: Any, b: Any) -> Any:
+            return a + (b - a) * share
+
+        def travel(a: NDArray, b: NDArray) -> NDArray:
+            return np.where(np.abs(b - a).max(axis=-1, keepdims=True) < _JUMP, line(a, b), b)
+
+        def turn(a: NDArray, b: NDArray) -> NDArray:
+            between = line(np.copysign(1, (a * b).sum(axis=-1, keepdims=True)) * a, b)
+            return between / np.sqrt((between * between).sum(axis=-1, keepdims=True) + 1e-30)
+
+        return Poses(
+            line(self.time, later.time),
+            travel(self.position, later.position),
+            turn(self.orientation, later.orientation),
+            line(self.velocity, later.velocity),
+            line(self.wheel_offset, later.wheel_offset),
+            turn(self.wheel_orientation, later.wheel_orientation),
+            later.slide,
+            later.surface,
+            later.braking,
+            travel(self.body_position, later.body_position),
+            turn(self.body_orientation, later.body_orientation),
+            later.body_active,
+        )

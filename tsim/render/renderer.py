@@ -1,0 +1,162 @@
+"""From a stage, its cast and their poses to the triangle list that a presenter draws."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsim.compute import device
+from tsim.constants import MAX_VIEWS, TILE
+from tsim.ground.surfaces import SURFACES
+from tsim.ground.terrain import Terrain
+from tsim.render.camera import Follow, Orbit, View, above_ground
+from tsim.render.canvas import Canvas, Lens
+from tsim.render.figures import Figures
+from tsim.render.instances import SLOTS, Instances
+from tsim.render.land import FINEST_REACH, SINK_FROM, build_land
+from tsim.render.library import Instance, pack, table_of
+from tsim.render.mesh import Model
+from tsim.render.overlay import Overlay
+from tsim.render.palette import PALETTES
+from tsim.render.poses import Cast, Poses
+from tsim.render.scenery import place_dashes, place_gates, place_objects, place_undergrowth, scenery_models
+from tsim.render.sky import sky_model
+from tsim.render.trails import Trails
+from tsim.render.triangles import Drawing, draw_views
+from tsim.stage.stage import Stage
+
+REACH, ROAD_REACH, SHADOW_REACH = 400.0, 190.0, 130.0
+"""m at full detail, to the end of the fog, of crisp road and of shadows."""
+GHOST = (0.8, 0.92, 1.0, 0.4)
+_LEAST_ROAD_REACH = (FINEST_REACH + TILE * 2**0.5) / SINK_FROM + 1
+_FURTHEST = 3500.0
+"""m. An eye high above the ground sees further, up to here: still nearer than the sky."""
+
+
+class Renderer:
+    def __init__(self, stage: Stage | None, cast: Cast) -> None:
+        self.stage = stage
+        self.palette = PALETTES[stage.biome if stage else "tarmac"]
+        self.detail = 1.0
+        """From 0 to 1. Less brings the fog nearer, and makes things plain sooner."""
+        self.views: list[View] = []
+        """Those of the last drawing, raised above the ground."""
+        self._models: list[Model] = []
+        scenery = {name: self._register(model) for name, model in scenery_models().items()}
+        sky = self._register(sky_model(self.palette, mountains=bool(stage and stage._road)))
+        self._sky = Instances.of(sky, np.zeros(3), np.eye(3))
+        self.overlay = Overlay(self._register)
+        self.trails = Trails(self._register)
+        self._permanent = len(self._models)
+
+        running = device.current()
+        shares = 2 * running.threads - 1 if running.is_cpu else 251
+        terrain = stage._terrain if stage else Terrain.plane(0)
+        land, fixed = build_land(terrain, self.palette, self._fixed(scenery), MAX_VIEWS * shares)
+        self._drawing = Drawing(
+            Canvas.empty(MAX_VIEWS * shares),
+            land,
+            pack(self._models[:1]),
+            lenses=table_of(Lens, np.zeros((MAX_VIEWS, 1))),
+            fixed=table_of(Instance, fixed.rows),
+            moving=table_of(Instance, np.zeros((0, SLOTS))),
+            shares=shares,
+            has_ground=int(stage is not None),
+        )
+        self.recast(cast)
+
+    def _register(self, model: Model) -> int:
+        self._models.append(model)
+        return len(self._models) - 1
+
+    def _fixed(self, models: dict[str, int]) -> Instances:
+        if self.stage is None:
+            return Instances.join([])
+        parts = [place_objects(self.stage._scenery, self.palette, models)]
+        if road := self.stage._road:
+            paved = np.array(["tarmac" in name for name in SURFACES])[road.surface]
+            parts += [place_gates(road, self.stage._terrain, models), place_dashes(road, paved, models)]
+            parts.append(place_undergrowth(road, self.stage._terrain, self.palette, models))
+        return Instances.join(parts)
+
+    def recast(self, cast: Cast) -> None:
+        """Draw other cars and bodies from now on, as when tuning has changed a car's shape."""
+        del self._models[self._permanent :]
+        self.cast, self._figures = cast, Figures(cast, self._register)
+        self._drawing.library = pack(self._models)
+
+    def follow(self, camera: Follow, poses: Poses, car: int, seconds: float) -> View:
+        """The view of a camera that goes with one of the cars, `seconds` after its last."""
+        shape = self.cast.cars[car].shape
+        bonnet = shape.middle + np.array([0.21 * shape.length, 0, 0.9 * shape.height])
+        position, axes, velocity = poses.position[car], poses.axes[car], poses.velocity[car]
+        if not np.isfinite(position.sum() + axes.sum() + velocity.sum()):
+            position, axes, velocity = np.zeros(3), np.eye(3), np.zeros(3)
+        return camera.view(position, axes, velocity, bonnet, seconds)
+
+    def overview(self, poses: Poses) -> Orbit:
+        """An orbit camera with the cars and bodies in view. Props count only if there is nothing else."""
+        props = np.array([look.prop_kind is not None for look in self.cast.bodies], bool)
+        shown = poses.body_active & (~props | (props.all() and not self.cast.cars))
+        sizes = [np.abs(look.points).max() + look.radius for look in compress(self.cast.bodies, shown)]
+        sizes += [look.shape.length for look in self.cast.cars]
+        places = np.concatenate([poses.position, poses.body_position[shown]])
+        return Orbit.around(places, 2 * float(np.median(sizes or 1)))
+
+    def draw(
+        self,
+        poses: Poses,
+        views: Sequence[View],
+        aspect: float,
+        ghosts: Sequence[tuple[int, int, Poses]] = (),
+    ) -> NDArray[np.float32]:
+        """The vertices of the picture, which hold until the next call. `aspect` is its width over its height.
+
+        Each ghost is the view that shows it, the car whose shape it has, and its own poses.
+        """
+        self.views = above_ground(views, self.stage._terrain) if self.stage else list(views)
+        parts = [self._sky, *self._figures.cars(poses), *self.overlay.take()]
+        if self.stage and self.cast.cars:
+            parts += self.trails.follow(poses)
+        if self.cast.bodies:
+            parts.append(self._figures.bodies(poses))
+        for view, car, ghost in ghosts:
+            parts += self._figures.car_parts(ghost, slice(car, car + 1), GHOST, 1 << view)
+        self._load(Instances.join(parts), aspect)
+        canvas = self._drawing.canvas
+        while True:
+            canvas.clear()
+            draw_views(self._drawing)
+            if not canvas.grow_to_fit():
+                return canvas.finished()
+
+    def _load(self, moving: Instances, aspect: float) -> None:
+        drawing, palette = self._drawing, self.palette
+        if len(moving) > drawing.moving.count:
+            drawing.moving.resize(2 * len(moving))
+        drawing.moving.edit()[: moving.rows.size] = moving.rows.ravel()
+        # A small view has fewer pixels to show distant things with.
+        detail = (0.45 + 0.55 * self.detail) * (1.0, 0.9, 0.75, 0.75)[len(self.views) - 1]
+        light = [*palette.haze, *palette.sun, *palette.sunlight, *palette.skylight]
+        lenses = []
+        for view in self.views:
+            left, top, width, height = view.rect
+            frame = (2 * left + width - 1, 1 - 2 * top - height, width, height)
+            range_ = max(view.altitude, 0.5 * float(np.linalg.norm(view.target - view.eye)))
+            reach = min(REACH * (0.3 + 0.7 * detail) + 9 * max(range_ - 12, 0), _FURTHEST)
+            zoom = max(65 / view.field_deg, 1)
+            lenses += [
+                *view.eye,
+                *view.axes(aspect).ravel(),
+                *frame,
+                reach,
+                view.altitude,
+                detail * zoom,
+                *light,
+            ]
+        drawing.lenses.edit()[: len(lenses)] = lenses
+        drawing.views, drawing.moving_count = len(self.views), len(moving)
+        drawing.shadow_reach = SHADOW_REACH * detail
+        drawing.land = replace(drawing.land, road_reach=max(ROAD_REACH * detail, _LEAST_ROAD_REACH))

@@ -1,0 +1,183 @@
+"""The one kernel of the renderer: every view's ground and instances go into one triangle list.
+
+A task takes one view and a share of its jobs. A job is a square of land near the eye, with the fixed
+objects that stand on it, or a few of the instances that move. So the work does not grow with the stage.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tsim.compute import ti
+from tsim.compute.flow import spread
+from tsim.compute.kernels import Bundle, Static, func, kernel
+from tsim.compute.tables import Table
+from tsim.constants import TILE
+from tsim.render.canvas import (
+    Canvas,
+    Corner,
+    Lens,
+    Vector,
+    add_triangle,
+    daylight,
+    fog_at,
+    in_sight,
+    mat3,
+    put_pen_down,
+    take_pen,
+    vec2,
+    vec3,
+    vec4,
+)
+from tsim.render.land import Land, draw_square, lay_on_ground, spot_at
+from tsim.render.library import FAR, NEAR, SHADOW, Instance, Library
+from tsim.render.mesh import Placing
+
+_JOB = 4
+"""Moving instances in one job."""
+_OVERHANG = 22.0
+"""m. How far a fixed object, or its shadow, may reach out of its square."""
+_SOLID, _FACING, _SKY, _ON_GROUND, _ON_TOP = map(int, Placing)
+
+Placed = ti.types.struct(offset=vec3, axes=mat3, colour=vec4, model=int, views=int)
+
+
+@dataclass
+class Drawing(Bundle):
+    canvas: Canvas
+    land: Land
+    library: Library
+    lenses: Table[Lens]
+    fixed: Table[Instance]
+    moving: Table[Instance]
+    shares: int
+    """Tasks for each view."""
+    has_ground: int
+    views: int = 0
+    moving_count: int = 0
+    shadow_reach: float = 0.0
+
+
+@func
+def _placed(instances: Static, index: int, pen: Static) -> Any:
+    instance = instances[index]
+    axes = ti.Matrix.rows([vec3(instance.axes_row[row]) for row in ti.static(range(3))])
+    return Placed(instance.position - pen.eye, axes, instance.colour, instance.model, instance.views)
+
+
+@func
+def _corners(drawing: Static, face: int, thing: Static) -> Any:
+    """From the eye."""
+    corner = drawing.library.faces[face].corner
+    return [thing.offset + thing.axes @ vec3(corner[k]) for k in ti.static(range(3))]
+
+
+@func
+def _draw_mesh(drawing: Static, pen: Static, thing: Static, mesh: int, placing: int) -> None:
+    entry = drawing.library.entries[thing.model]
+    fog = ti.select(placing == _SKY, 0, fog_at(pen, thing.offset))
+    for index in range(entry.first_face[mesh], entry.last_face[mesh]):
+        a, b, c = _corners(drawing, index, thing)
+        normal = (b - a).cross(c - a)
+        if normal.dot(a) < 0:
+            face = drawing.library.faces[index]
+            light = ti.math.mix(daylight(pen, normal.normalized(), 1), 1, face.glow)
+            tint = vec4(ti.math.mix(1, thing.colour.rgb, face.paint) * light * (1 - fog), thing.colour.a)
+            haze = vec4(pen.haze * fog, 0)
+            add_triangle(
+                drawing.canvas,
+                pen,
+                Corner(pen.to_clip @ a, face.colour[0] * tint + haze, -1),
+                Corner(pen.to_clip @ b, face.colour[1] * tint + haze, -1),
+                Corner(pen.to_clip @ c, face.colour[2] * tint + haze, -1),
+                ti.select(placing == _ON_TOP, 12, 1),
+            )
+
+
+@func
+def _draw_on_ground(drawing: Static, pen: Static, thing: Static, mesh: int, strength: float) -> None:
+    """A mark, or a shadow: each corner goes down the sun's ray to the level of the ground under the thing."""
+    entry = drawing.library.entries[thing.model]
+    under, _ = spot_at(drawing.land, pen, thing.offset)
+    slant, tint, sunshine = vec3(pen.sun.xy / pen.sun.z, 0), vec3(1), 1 - strength
+    if mesh != SHADOW:
+        slant, tint, sunshine = vec3(0), ti.math.mix(1, thing.colour.rgb, strength * thing.colour.a), 1.0
+    for index in range(entry.first_face[mesh], entry.last_face[mesh]):
+        a, b, c = [
+            p - slant * ti.max(p.z - under.offset.z, 0) for p in ti.static(_corners(drawing, index, thing))
+        ]
+        if (b - a).cross(c - a).z > 0:
+            lay_on_ground(drawing.canvas, drawing.land, pen, a, b, c, tint, sunshine)
+
+
+@func
+def _draw_instance(drawing: Static, pen: Static, thing: Static) -> None:
+    entry = drawing.library.entries[thing.model]
+    placing, extent = int(entry.placing), vec3(entry.extent)
+    radius = (ti.abs(thing.axes) @ extent).norm()
+    if placing == _SKY:
+        thing.offset = vec3(0)
+    distance = thing.offset.norm()
+    limit = ti.min(entry.seen_to * radius * pen.detail, pen.reach + radius)
+    if distance < limit and in_sight(pen, thing.offset, 2.2 * radius):
+        remaining = ti.min(5 * (1 - distance / limit), 1)
+        if placing == _FACING:
+            right, up = pen.to_clip[0, :].normalized(), pen.to_clip[1, :].normalized()
+            thing.axes = ti.Matrix.cols([right, up, -pen.to_clip[2, :]]) @ thing.axes
+            thing.colour.a *= ti.min(remaining, ti.math.smoothstep(2.0, 9.0, distance))
+        elif placing == _SOLID and limit < pen.reach:
+            thing.axes *= remaining
+        if placing != _ON_GROUND and in_sight(pen, thing.offset, radius):
+            far = distance > entry.far_from * radius * pen.detail
+            _draw_mesh(drawing, pen, thing, ti.select(far, FAR, NEAR), placing)
+        mesh, strength = NEAR, remaining
+        if placing != _ON_GROUND:
+            shadow_limit = ti.min(drawing.shadow_reach + pen.altitude, 90 * radius)
+            mesh, strength = SHADOW, ti.min(3 * (1 - distance / shadow_limit), 1) * (thing.colour.a > 0.99)
+        if drawing.has_ground and strength > 0 and entry.last_face[mesh] > entry.first_face[mesh]:
+            _draw_on_ground(drawing, pen, thing, mesh, strength)
+
+
+@func
+def _draw_land(drawing: Static, pen: Static, square: Vector) -> Any:
+    """Draw a square if it is in sight. Gives the range of its fixed objects, if they may be."""
+    land = drawing.land
+    within = ti.math.clamp(square, 0, ti.Vector([land.nx, land.ny]))
+    record = land.squares[within.x * (land.ny + 1) + within.y]
+    middle = vec2(land.origin_x, land.origin_y) + (square + 0.5) * TILE
+    centre = vec3(middle, (record.low + record.high) / 2 + land.slope * middle.x) - pen.eye
+    radius = vec3(TILE, TILE, record.high - record.low + ti.abs(land.slope) * TILE).norm() / 2
+    distance = vec3(ti.max(ti.abs(centre.xy) - TILE / 2, 0), pen.altitude).norm()
+    first, last = 0, 0
+    if distance < pen.reach and in_sight(pen, centre, radius + _OVERHANG):
+        if (within == square).all():
+            first, last = record.first_object, record.last_object
+        if in_sight(pen, centre, radius):
+            draw_square(drawing.canvas, land, pen, square, distance)
+    return first, last
+
+
+@kernel
+@func
+def draw_views(drawing: Static) -> None:
+    spread(1)
+    for task in range(drawing.views * drawing.shares):
+        pen = take_pen(drawing.lenses, task // drawing.shares, task)
+        around = int(pen.reach / TILE) + 1
+        side = (2 * around + 1) * drawing.has_ground
+        home = ti.floor((pen.eye.xy - vec2(drawing.land.origin_x, drawing.land.origin_y)) / TILE, int)
+        job = task % drawing.shares
+        while (job - side * side) * _JOB < drawing.moving_count:
+            first = (job - side * side) * _JOB
+            last = ti.min(first + _JOB, drawing.moving_count)
+            if job < side * side:
+                first, last = _draw_land(drawing, pen, home - around + ti.Vector([job // side, job % side]))
+            for index in range(first, last):
+                thing = Placed()
+                if job < side * side:
+                    thing = _placed(drawing.fixed, index, pen)
+                else:
+                    thing = _placed(drawing.moving, index, pen)
+                if (thing.views >> pen.view) & 1:
+                    _draw_instance(drawing, pen, thing)
+            job += drawing.shares
+        put_pen_down(drawing.canvas, pen)

@@ -3,12 +3,16 @@
 import sys
 
 import typer
+from tsim.apps.rally import rally
+from tsim.apps.replay import replay
 from tsim.apps.stage import stage
 from tsim.apps.stress import stress
 
 from tsim.errors import InputError, TsimError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(rally)
+app.command()(replay)
 app.command()(stage)
 app.command()(stress)
 

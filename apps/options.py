@@ -16,6 +16,9 @@ Route = Annotated[str | None, Option(help="Which of a file's routes to take: its
 Scale = Annotated[float, Option(help="Enlarge the road by this factor.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda, vulkan or metal.")]
 Seed = Annotated[int, Option(help="Varies the computer drivers.")]
+Renderer = Annotated[str, Option(help="auto, ggui or gl.")]
+Frames = Annotated[int | None, Option(min=1, help="Close the window after this many pictures.")]
+Screenshot = Annotated[Path | None, Option(metavar="PNG", help="Save the window's last picture.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
 
 out = Console(markup=False, highlight=False, emoji=False)

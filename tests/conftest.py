@@ -1,5 +1,7 @@
 import os
+import sys
 
+import desktop
 import pytest
 
 from tsim.compute import device
@@ -9,3 +11,48 @@ from tsim.compute import device
 def running_device():
     """Tests run on the CPU, or on the device that TSIM_TEST_DEVICE names."""
     return device.start(os.environ.get("TSIM_TEST_DEVICE", "cpu"))
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test has its own folder for settings, best times and replays."""
+    monkeypatch.setenv("TSIM_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Run `tsim` in this process, in a scratch folder, with no display. Gives status, output and errors."""
+    from tsim.apps.main import main
+
+    monkeypatch.chdir(tmp_path)
+    for variable in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(variable, raising=False)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["tsim", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return (stopped.value.code, *capsys.readouterr())
+
+    return run
+
+
+def _need(missing):
+    """Skip a test for what this machine lacks; but CI must have everything."""
+    if missing:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {', '.join(missing)}")
+
+
+@pytest.fixture(scope="session")
+def vulkan():
+    """For tests that draw with GGUI."""
+    _need([] if device.available("vulkan") else ["a Vulkan driver"])
+
+
+@pytest.fixture(scope="session")
+def display():
+    """The name of a desktop, for `desktop.App`."""
+    _need(desktop.missing_programs())
+    with desktop.desktop() as name:
+        yield name

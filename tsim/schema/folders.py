@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from platformdirs import user_cache_path
+from platformdirs import user_cache_path, user_data_path
 
 
 def cache_folder(name: str) -> Path:
@@ -13,3 +13,12 @@ def cache_folder(name: str) -> Path:
     """
     chosen = os.environ.get("TSIM_CACHE")
     return (Path(os.path.expanduser(chosen)) if chosen else user_cache_path("tsim", appauthor=False)) / name
+
+
+def home_folder() -> Path:
+    """The folder for what the user would miss: settings, best times and replays. It may not exist yet.
+
+    It is the folder that TSIM_HOME names, or else the platform's place for a program's data.
+    """
+    chosen = os.environ.get("TSIM_HOME")
+    return Path(os.path.expanduser(chosen)) if chosen else user_data_path("tsim", appauthor=False)

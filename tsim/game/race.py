@@ -1,0 +1,265 @@
+"""One race: its grid, countdown, splits, results and recording. It knows nothing of windows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tsim.constants import FRAME, FRAME_RATE, MAX_OPPONENTS, MAX_VIEWS
+from tsim.errors import InputError
+from tsim.game.controls import Hands, Intent
+from tsim.game.dash import Dash
+from tsim.game.replay import Recorder, Replay
+from tsim.render.poses import CarLook, Cast, Poses
+from tsim.simulation.scene import Scene
+from tsim.stage.stage import Stage
+from tsim.vehicle.setup import CarSetup
+
+COUNTDOWN = 3 * FRAME_RATE
+"""Frames."""
+SECTORS = 3
+"""In a lap, or in an open stage."""
+LEAST_SKILL = 0.35
+RECORD_EVERY = 2
+"""Frames between the moments of a replay."""
+RUN_OUT = 4.0
+"""s that a replay goes on after the race is over."""
+CRAWL, GRACE = 2.5, 120.0
+"""m/s and s. A computer driver that is slower than this over the whole race is not going to finish."""
+LOST = 30.0
+"""m from the road."""
+RECOVERY_GAP = 7.0
+"""m that a recovered car is set down from any other."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    stage: Stage
+    setups: tuple[CarSetup, ...]
+    """Players, then opponents, take these in turn."""
+    players: int = 2
+    opponents: int = 3
+    laps: int = 1
+    seed: int = 0
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.players <= MAX_VIEWS and 0 <= self.opponents <= MAX_OPPONENTS):
+            raise InputError(f"a race has up to {MAX_VIEWS} players and {MAX_OPPONENTS} opponents")
+        if self.players + self.opponents == 0:
+            raise InputError("a race needs at least one player or opponent")
+        if self.stage._road is None:
+            raise InputError(f'the stage "{self.stage.name}" has no road to race on')
+        if self.laps > 1 and not self.stage.closed:
+            raise InputError(f'the stage "{self.stage.name}" is not a circuit, so it has but one lap')
+
+
+@dataclass(frozen=True)
+class Result:
+    position: int
+    name: str
+    car: str
+    finished: bool
+    time_s: float
+    """NaN for a car that has not finished."""
+    recoveries: int
+
+
+class Race:
+    def __init__(
+        self, plan: Plan, *, driverless: bool = False, recorded: bool = True, watched: bool = True
+    ) -> None:
+        """With `driverless`, the computer drives the players' cars too, and there are no loose props.
+
+        A race that is neither `recorded` nor `watched` keeps no poses, and so runs faster.
+        """
+        self.plan, self._recorded, self._watched = plan, recorded, watched or recorded
+        self.players = 0 if driverless else plan.players
+        self.names = [f"Player {n + 1}" for n in range(plan.players)]
+        self.names += [f"Computer {n + 1}" for n in range(plan.opponents)]
+        self.setups = [plan.setups[car % len(plan.setups)] for car in range(len(self.names))]
+        self.distance = plan.laps * plan.stage.length
+        self.gates = np.linspace(0, self.distance, SECTORS * plan.laps + 1)[1:-1]
+        """The progress at which each split is taken."""
+        scene = Scene(plan.stage, laps=plan.laps, props=not driverless)
+        spread = np.linspace(1, LEAST_SKILL, plan.opponents)
+        skills = [1.0] * plan.players + np.random.default_rng(abs(plan.seed)).permutation(spread).tolist()
+        for car, (setup, skill) in enumerate(zip(self.setups, skills, strict=True)):
+            scene.add_car(setup, driver="manual" if car < self.players else "auto", skill=skill)
+        self.sim = scene.build(device=plan.device, seed=plan.seed)
+        self.cast = Cast.of(scene)
+        self._original = list(self.setups)
+        self._limits = np.array([_value(setup, "engine.limit_rpm") for setup in self.setups])
+        self._cars = np.arange(len(self.names))
+        self.sim.step()  # Whatever is still to be compiled, let it be now and not at the green light.
+        self.restart()
+
+    def restart(self) -> None:
+        """Back to the grid. Tuning stays."""
+        self.sim.reset()
+        self.sim.cars.drive(driver="manual", gear="auto", where=self._cars < self.players)
+        self.frame = -COUNTDOWN
+        self.splits = np.full((len(self.names), len(self.gates)), np.nan)
+        self.tuned = [now != was for now, was in zip(self.setups, self._original, strict=True)]
+        """Whether each car has differed from its file at any time in this race."""
+        self._hands = [Hands() for _ in range(self.players)]
+        self._gears: list[int | None] = [None] * self.players
+        self._asked_back = np.zeros(len(self.names), int)
+        self._handed_over = np.zeros(len(self.names), bool)
+        self._over_at = math.inf
+        self._recorder = Recorder(self.cast)
+        self._observe()
+        self._before = self._poses
+
+    @property
+    def time(self) -> float:
+        """Seconds since the green light; negative in the countdown."""
+        return self.frame * FRAME
+
+    @property
+    def over(self) -> bool:
+        """Whether every player has finished; or with no players, every car that is going to."""
+        return self._over_at < math.inf
+
+    def poses(self, share: float = 1.0) -> Poses:
+        """Everything as it was a share of the way through the last frame."""
+        return self._before.toward(self._poses, share)
+
+    def step(self, intents: Sequence[Intent] = (), manual: Sequence[bool] = ()) -> None:
+        """One frame, with what each player holds down and whether each shifts by hand."""
+        self.frame += 1
+        if self.frame <= 0:
+            return
+        if intents:
+            self._drive(intents, manual)
+        self.sim.step()
+        self._before, was = self._poses, self.dash.progress
+        self._observe()
+        self._take_splits(was, self.dash.progress)
+        finished = np.isfinite(self.dash.finish_time)
+        if (done := finished & (self._cars < self.players) & ~self._handed_over).any():
+            self.sim.cars.drive(driver="auto", gear="auto", where=done)
+            self._handed_over |= done
+        hopeless = not self.players and self.time > self.distance / CRAWL + GRACE
+        if not self.over and (finished[: self.players or None].all() or hopeless):
+            self._over_at = self.time
+
+    def _observe(self) -> None:
+        cars = self.sim.cars
+        if self._watched or self.frame < 0:
+            self._poses = Poses.of(self.sim, time=max(self.time, 0))
+        revs = cars.engine_rpm[0] / self._limits
+        self.dash = Dash(cars.speed[0], cars.gear[0], revs, cars.progress[0], cars.finish_time[0])
+        if self._recorded and self.frame % RECORD_EVERY == 0 and self.time < self._over_at + RUN_OUT:
+            self._recorder.add(self._poses, self.dash)
+
+    def _drive(self, intents: Sequence[Intent], manual: Sequence[bool]) -> None:
+        sideslip = self.sim.cars.sideslip[0]
+        controls: dict[str, Any] = {
+            name: np.zeros(len(self.names)) for name in ("throttle", "brake", "steer", "handbrake")
+        }
+        for player, (hands, intent, by_hand) in enumerate(zip(self._hands, intents, manual, strict=True)):
+            if by_hand != (self._gears[player] is not None):
+                self._hold(player, max(int(np.nan_to_num(self.dash.gear[player])), 1) if by_hand else None)
+            for name, value in hands.controls(intent, sideslip[player], FRAME, manual=by_hand).items():
+                controls[name][player] = value
+        self.sim.cars.drive(**controls, where=self._cars < self.players)
+
+    def _hold(self, player: int, gear: int | None) -> None:
+        self._gears[player] = gear
+        self.sim.cars.drive(gear="auto" if gear is None else gear, where=self._cars == player)
+
+    def shift(self, player: int, by: int) -> None:
+        """Go up or down a gear, if the player shifts by hand and the car has that gear."""
+        gear = self._gears[player]
+        if (
+            gear is not None
+            and not self._handed_over[player]
+            and -1 <= gear + by <= _value(self.setups[player], "gearbox.gears")
+        ):
+            self._hold(player, gear + by)
+
+    def _take_splits(self, was: np.ndarray, now: np.ndarray) -> None:
+        for car, gate in zip(*np.nonzero((now[:, None] >= self.gates) & np.isnan(self.splits)), strict=True):
+            self.splits[car, gate] = self.time - FRAME * (now[car] - self.gates[gate]) / (now[car] - was[car])
+
+    def upright(self, car: int) -> bool:
+        return self._poses.axes[car, 2, 2] > 0.5
+
+    def lost(self, car: int) -> bool:
+        """Whether a car is a long way from its place on the road."""
+        return math.dist(self._road_at(car)[0], self._poses.position[car]) > LOST
+
+    def wrong_way(self, car: int) -> bool:
+        heading, velocity = self._road_at(car)[1], self._poses.velocity[car]
+        return (
+            self.dash.speed[car] > 0
+            and velocity[0] * math.cos(heading) + velocity[1] * math.sin(heading) < -4
+        )
+
+    def _road_at(self, car: int) -> tuple[np.ndarray, float]:
+        road, progress = self.plan.stage._road, float(self.dash.progress[car])
+        assert road
+        sample, count = (
+            round((progress + road.start) / road.spacing) if math.isfinite(progress) else 0,
+            len(road.heading),
+        )
+        sample = sample % count if road.closed else min(max(sample, 0), count - 1)
+        return road.position[sample], road.heading[sample]
+
+    def recover(self, player: int) -> None:
+        """Set a player's car back on the road, at rest, no further along and clear of the others."""
+        if self.frame <= 0 or self._handed_over[player]:
+            return
+        places = np.nan_to_num(self.dash.progress[player]) - 2 - RECOVERY_GAP * np.arange(8)
+        others = np.delete(self._poses.position, player, axis=0)
+        apart = np.linalg.norm(self.plan.stage.road(places).position[:, None] - others, axis=-1)
+        clear = (apart > RECOVERY_GAP).all(axis=1)
+        self.sim.cars.place(progress=places[clear.argmax()], where=self._cars == player)
+        self._asked_back[player] += 1
+        self._hands[player] = Hands()
+        if self._gears[player] is not None:
+            self._hold(player, 1)
+
+    def tune(self, car: int, changes: dict[str, Any]) -> None:
+        """Change one car's setup from the next frame on."""
+        setup = self.setups[car].replace(changes)
+        self.sim.cars.tune(changes, where=self._cars == car)
+        self.setups[car], self.tuned[car], self._limits[car] = setup, True, _value(setup, "engine.limit_rpm")
+        look = self.cast.cars[car]
+        if (shape := CarLook.shape_of(setup)) != look.shape:
+            cars = (*self.cast.cars[:car], replace(look, shape=shape), *self.cast.cars[car + 1 :])
+            self.cast = replace(self.cast, cars=cars)
+
+    def original(self, car: int) -> CarSetup:
+        """A car's setup before any tuning."""
+        return self._original[car]
+
+    def car_name(self, car: int) -> str:
+        return self.setups[car].name + " (tuned)" * self.tuned[car]
+
+    def results(self) -> list[Result]:
+        """From first to last, as things stand."""
+        recoveries, times = self.sim.cars.recoveries[0] + self._asked_back, self.dash.finish_time.tolist()
+        return [
+            Result(
+                place,
+                self.names[car],
+                self.car_name(car),
+                math.isfinite(times[car]),
+                times[car],
+                int(recoveries[car]),
+            )
+            for place, car in enumerate(self.dash.order().tolist(), 1)
+        ]
+
+    def replay(self) -> Replay:
+        stage, frames = self.plan.stage._to_text(), self._recorder.frames()
+        return Replay(stage, self.plan.laps, tuple(self.names), self.cast, frames)
+
+
+def _value(setup: CarSetup, key: str) -> float:
+    """NaN for a kind of car that has no such part."""
+    return setup[key] if key in set(setup) else math.nan

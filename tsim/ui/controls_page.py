@@ -1,0 +1,100 @@
+"""The page on which bindings and each player's preferences are changed."""
+
+from imgui_bundle import imgui
+
+from tsim.constants import MAX_VIEWS
+from tsim.game.settings import ACTIONS, Settings
+from tsim.schema.values import validate
+from tsim.ui.input import KEYS, PAD_CONTROLS, WindowDevices, pad_value
+from tsim.ui.session import Session
+from tsim.ui.widgets import buttons, card, field, pressed
+from tsim.ui.window import Picture
+
+
+def spoken(name: str) -> str:
+    """A key or a control as it is shown."""
+    return name.replace("_", " ").replace("keypad", "num ").replace("  ", " ").capitalize() or "none"
+
+
+class ControlsPage:
+    def __init__(self, session: Session) -> None:
+        self._session, self._devices = session, WindowDevices()
+        self._waiting: tuple[str, str] | None = None
+        """The table and the action that the next press is for."""
+        self._already_down: set[str] = set()
+
+    def frame(self, picture: Picture) -> bool:
+        """Gives whether the page is still open."""
+        session, listening = self._session, self._waiting is not None
+        session.window.let_keys_navigate(not listening)
+        if listening:
+            self._listen()
+        with card(picture, "controls", "Controls", 760):
+            self._table()
+            _, dead_zone = imgui.slider_float(
+                field("Dead zone"),
+                session.settings.dead_zone,
+                0,
+                0.5,
+                "%.2f",
+                imgui.SliderFlags_.always_clamp,
+            )
+            if imgui.is_item_edited():
+                session.settings = session.settings.replace({"dead_zone": round(dead_zone, 2)})
+            if imgui.is_item_deactivated_after_edit():
+                session.keep(session.settings)
+            pads = len(self._devices.pads())
+            imgui.text_disabled(
+                f"Gamepads plugged in: {pads}. Click a binding, then press what it should be."
+            )
+            chosen = buttons("Done", "Restore defaults")
+        if chosen == "Restore defaults":
+            session.keep(validate(Settings, {"race": session.settings.race.model_dump()}))
+        return chosen != "Done" and (listening or not pressed(imgui.Key.escape))
+
+    def _table(self) -> None:
+        settings = self._session.settings
+        columns = {f"player{seat + 1}.keys": settings.player(seat).keys for seat in range(MAX_VIEWS)}
+        if not imgui.begin_table("bindings", MAX_VIEWS + 2, imgui.TableFlags_.sizing_stretch_same):
+            return
+        for title in ("", *(f"Player {seat + 1}" for seat in range(MAX_VIEWS)), "Gamepad"):
+            imgui.table_next_column()
+            imgui.text_disabled(title)
+        for action in ACTIONS:
+            self._row(spoken(action))
+            for table, bindings in (columns | {"pad": settings.pad}).items():
+                imgui.table_next_column()
+                shown = "press…" if self._waiting == (table, action) else spoken(getattr(bindings, action))
+                if imgui.button(f"{shown}###{table}.{action}", (-imgui.FLT_MIN, 0)):
+                    self._waiting = table, action
+                    self._already_down = self._down(table)
+        self._row("Gears")
+        for seat in range(MAX_VIEWS):
+            imgui.table_next_column()
+            key, manual = f"player{seat + 1}.manual_gears", settings.player(seat).manual_gears
+            if imgui.button(f"{'Manual' if manual else 'Automatic'}###{key}", (-imgui.FLT_MIN, 0)):
+                self._session.keep(settings.replace({key: not manual}))
+        imgui.end_table()
+
+    @staticmethod
+    def _row(label: str) -> None:
+        imgui.table_next_row()
+        imgui.table_next_column()
+        imgui.align_text_to_frame_padding()
+        imgui.text_disabled(label)
+
+    def _down(self, table: str) -> set[str]:
+        if table != "pad":
+            return {name for name in KEYS if self._devices.key_down(name)}
+        pads = self._devices.pads().values()
+        return {control for pad in pads for control in PAD_CONTROLS if pad_value(pad, control, 0.3) > 0.5}
+
+    def _listen(self) -> None:
+        assert self._waiting
+        table, action = self._waiting
+        down = self._down(table)
+        fresh, self._already_down = down - self._already_down, down
+        if fresh:
+            self._session.keep(self._session.settings.bind(table, action, min(fresh)))
+        if fresh or pressed(imgui.Key.escape):
+            self._waiting = None

@@ -1,0 +1,201 @@
+"""The start menu, over a race that the computer drives on the chosen stage."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from imgui_bundle import imgui
+
+from tsim.constants import MAX_LAPS, MAX_OPPONENTS, MAX_VIEWS
+from tsim.errors import InputError
+from tsim.game.clock import Clock
+from tsim.game.race import Plan, Race
+from tsim.game.settings import LastRace
+from tsim.render.camera import Follow
+from tsim.render.renderer import Renderer
+from tsim.schema import presets
+from tsim.stage.biomes import BIOMES
+from tsim.stage.stage import Stage
+from tsim.ui.controls_page import ControlsPage
+from tsim.ui.race_screen import RaceScreen
+from tsim.ui.session import Screen, Session
+from tsim.ui.widgets import buttons, card, choice, count, field, main_button
+from tsim.vehicle.setup import CarSetup
+
+_GENERATED, _FILE = "", "\0"
+_STAGE_KEYS = {"stage", "seed", "biome", "length", "closed"}
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the command line says and the menu does not ask."""
+
+    device: str = "auto"
+    seed: int = 0
+
+
+def _lasting(name: str, kind: str) -> str:
+    """A preset's name, or a path that will be right from any folder."""
+    return name.lower() if name.lower() in presets.names(kind) else str(Path(name).expanduser().absolute())
+
+
+def _title(name: str) -> str:
+    return Path(name).name if Path(name).is_absolute() else name.replace("_", " ")
+
+
+class MenuScreen:
+    def __init__(
+        self, session: Session, wishes: LastRace, options: Options, stage: Stage | None = None
+    ) -> None:
+        """`stage` is the one that the wishes name, if it is at hand."""
+        self._session, self._options = session, options
+        self.wishes = wishes.model_copy(update={"cars": tuple(_lasting(car, "car") for car in wishes.cars)})
+        self._cars = list(
+            dict.fromkeys([*presets.names("car"), *self.wishes.cars, *filter(None, [wishes.opponent_car])])
+        )
+        self._page: ControlsPage | None = None
+        self._clock, self._camera = Clock(), Follow()
+        try:
+            self._show(self.wishes, stage)
+        except InputError as error:
+            session.remarks.append(str(error))
+            self._show(self.wishes.model_copy(update={"stage": LastRace().stage}))
+
+    def _show(self, wishes: LastRace, stage: Stage | None = None) -> Screen:
+        """Load the stage that is wished for. Until that has worked, nothing changes."""
+        if stage is None and wishes.stage == _GENERATED:
+            stage = Stage.generate(
+                wishes.seed, length=wishes.length, biome=wishes.biome, closed=wishes.closed
+            )
+        elif stage is None:
+            stage = Stage.load(wishes.stage)
+            self._session.remarks += stage.notes
+        plan = Plan(stage, (CarSetup.load(LastRace().cars[0]),), 0, 4, device=self._options.device)
+        self._backdrop = Race(plan, driverless=True, recorded=False)
+        self._backdrop.frame = 0
+        self._renderer = Renderer(stage, self._backdrop.cast)
+        self.stage, self._loaded = stage, wishes.model_dump(include=_STAGE_KEYS)
+        self.wishes = wishes.model_copy(update={"stage": wishes.stage and _lasting(wishes.stage, "stage")})
+        is_file = self.wishes.stage not in (_GENERATED, *presets.names("stage"))
+        self._kind, self._path = (_FILE, self.wishes.stage) if is_file else (self.wishes.stage, "")
+        return self
+
+    def _wish(self, **changes: Any) -> None:
+        self.wishes = self.wishes.model_copy(update=changes)
+
+    def _load(self, **changes: Any) -> None:
+        wishes = self.wishes.model_copy(update=changes)
+        self._session.go(lambda: self._show(wishes), "Building the stage" * (self._kind == _FILE))
+
+    def frame(self, seconds: float) -> None:
+        session, race = self._session, self._backdrop
+        for path in session.window.dropped:
+            self._take(path)
+        for _ in range(self._clock.frames(seconds)):
+            race.step()
+        if race.over:
+            race.restart()
+        with session.window.picture() as picture:
+            poses = race.poses(self._clock.share)
+            view = self._renderer.follow(self._camera, poses, len(race.names) - 1, seconds)
+            aside = view.axes(picture.aspect)[0] * 2.2  # The car keeps clear of the menu.
+            picture.draw(self._renderer, poses, [replace(view, target=view.target - aside)])
+            if self._page:
+                self._page = self._page if self._page.frame(picture) else None
+            else:
+                session.window.let_keys_navigate(True)
+                with card(picture, "menu", "tsim rally", 380, across=0.05):
+                    self._stage_fields()
+                    imgui.separator()
+                    self._driver_fields()
+                    imgui.spacing()
+                    self._actions()
+            session.show_remarks(picture)
+
+    def _take(self, path: str) -> None:
+        """A dropped file is Player 1's car if it reads as one, and else the stage."""
+        try:
+            CarSetup.load(path)
+        except InputError:
+            self._kind = _FILE
+            self._load(stage=path)
+        else:
+            self._cars += [path] * (path not in self._cars)
+            self._wish(cars=(path, *self._players_cars()[1:]))
+
+    def _stage_fields(self) -> None:
+        wishes, names = self.wishes, presets.names("stage")
+        kind = choice(
+            "Stage",
+            self._kind,
+            [*names, _GENERATED, _FILE],
+            [*map(_title, names), "from a seed", "from a file"],
+        )
+        if kind != self._kind:
+            self._kind = kind
+            if kind != _FILE:
+                self._load(stage=kind)
+        elif kind == _FILE:
+            _, self._path = imgui.input_text_with_hint(
+                field("File"), "type a path, or drop a file here", self._path
+            )
+            if imgui.is_item_deactivated_after_edit() and self._path.strip():
+                self._load(stage=self._path.strip().strip("\"'"))
+        elif kind == _GENERATED:
+            self._wish(
+                seed=count("Seed", wishes.seed, 0, 999_999),
+                biome=choice("Biome", wishes.biome, list(BIOMES)),
+                length=1000.0 * count("Kilometres", round(wishes.length / 1000), 1, 20),
+                closed=imgui.checkbox(field("Circuit"), wishes.closed)[1],
+            )
+            if self.wishes.model_dump(include=_STAGE_KEYS) != self._loaded and not imgui.is_any_item_active():
+                self._loaded = self.wishes.model_dump(include=_STAGE_KEYS)
+                self._load()
+        if self.stage.closed:
+            self._wish(laps=count("Laps", wishes.laps, 1, MAX_LAPS))
+        field("")
+        imgui.text_disabled(f"{self.stage.name[:22]}, {self.stage.length / 1000:.1f} km")
+
+    def _players_cars(self) -> list[str]:
+        return [
+            self.wishes.cars[seat % len(self.wishes.cars)]
+            for seat in range(max(MAX_VIEWS, len(self.wishes.cars)))
+        ]
+
+    def _driver_fields(self) -> None:
+        wishes, titles, cars = self.wishes, [*map(_title, self._cars)], self._players_cars()
+        self._wish(players=count("Players", wishes.players, 0, MAX_VIEWS))
+        for seat in range(wishes.players):
+            if (car := choice(f"Player {seat + 1}", cars[seat], self._cars, titles)) != cars[seat]:
+                self._wish(cars=(*cars[:seat], car, *cars[seat + 1 :]))
+        self._wish(
+            opponents=count("Opponents", wishes.opponents, int(self.wishes.players == 0), MAX_OPPONENTS)
+        )
+        if wishes.opponents:
+            self._wish(
+                opponent_car=choice(
+                    "Their car", wishes.opponent_car, ["", *self._cars], ["as above, in turn", *titles]
+                )
+            )
+
+    def _actions(self) -> None:
+        if main_button("Start"):
+            self._session.go(self._race, "To the start line")
+        chosen = buttons("Controls", "Quit")
+        if chosen == "Controls":
+            self._page = ControlsPage(self._session)
+        elif chosen == "Quit":
+            self._session.window.close()
+
+    def _race(self) -> Screen:
+        session, wishes, options = self._session, self.wishes, self._options
+        mine = self._players_cars()[: wishes.players] or list(wishes.cars)
+        theirs = [wishes.opponent_car] if wishes.opponent_car else mine
+        names = [*mine[: wishes.players], *(theirs[car % len(theirs)] for car in range(wishes.opponents))]
+        setups = {name: CarSetup.load(name) for name in dict.fromkeys(names)}
+        laps = wishes.laps if self.stage.closed else 1
+        cars = tuple(setups[name] for name in names)
+        plan = Plan(self.stage, cars, wishes.players, wishes.opponents, laps, options.seed, options.device)
+        screen = RaceScreen(session, plan, lambda: self)
+        session.keep(session.settings.model_copy(update={"race": wishes}))
+        return screen

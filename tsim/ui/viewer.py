@@ -1,0 +1,179 @@
+"""`tsim.Viewer`: any simulation in a window, or as a picture."""
+
+import math
+import time
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tsim.constants import FRAME, LONGEST_CATCH_UP, MAX_VIEWS
+from tsim.errors import InputError, unknown
+from tsim.game.controls import Hands, Intent
+from tsim.render.camera import FOLLOW_MODES, Follow, Orbit, View
+from tsim.render.poses import Cast, Poses
+from tsim.render.renderer import Renderer
+from tsim.simulation.simulation import Simulation
+from tsim.ui.display import open_window
+from tsim.ui.offscreen import Offscreen
+
+if TYPE_CHECKING:
+    from tsim.ui.window import Window
+
+CAMERAS = ("auto", *FOLLOW_MODES, "orbit")
+
+
+class Viewer:
+    """Shows one world of a simulation. It only looks: the script steps.
+
+        with tsim.Viewer(sim) as viewer:
+            while viewer.draw():
+                sim.cars.drive(**viewer.controls())
+                sim.step()
+
+    `camera` is "chase", "high" or "bonnet" to follow the first car, "orbit", or two points (eye, target).
+    "auto" chases if there is a car and else orbits. The mouse moves the last two kinds, and C changes camera.
+    With `show=False` there is no window and no need of a display: use `image`.
+    """
+
+    def __init__(
+        self,
+        sim: Simulation,
+        *,
+        world: int = 0,
+        camera: str | tuple[ArrayLike, ArrayLike] = "auto",
+        size: tuple[int, int] = (1280, 720),
+        show: bool = True,
+    ) -> None:
+        if not isinstance(sim, Simulation):
+            raise InputError(f"a Viewer shows a Simulation, as Scene.build gives, not {sim!r:.60}")
+        worlds = sim.worlds
+        if isinstance(world, bool) or not isinstance(world, int | np.integer) or not 0 <= world < worlds:
+            raise InputError(f"world must be a whole number from 0 to {worlds - 1}, not {world!r}")
+        self._sim, self._world, self._offscreen = sim, int(world), Offscreen(size)
+        self._renderer = Renderer(sim.scene.stage, Cast.of(sim.scene))
+        self._camera = self._choose(camera)
+        self._seen = sim.time
+        """The simulation's time in the last picture."""
+        self._drawn, self._due = sim.time, time.perf_counter()
+        """The simulation's time at the last `draw`, and the clock's time to which that belonged."""
+        self._shown_at = -math.inf
+        self._closed = False
+        self._hands = [(Hands(), sim.time - FRAME) for _ in range(MAX_VIEWS)]
+        self._intents: list[Intent] = []
+        self._window: Window | None = None
+        if show:
+            self._open()
+
+    def _open(self) -> None:
+        self._window = open_window("tsim", self._offscreen.size)
+        from tsim.game.settings import load_settings
+        from tsim.ui.input import Input
+
+        self._input = Input(load_settings([]), 1)
+
+    def _choose(self, camera: Any) -> Follow | Orbit:
+        cars = len(self._renderer.cast.cars)
+        if not isinstance(camera, str):
+            try:
+                eye, target = points = np.array(camera, float).reshape(2, 3)
+            except (TypeError, ValueError):
+                raise InputError(
+                    f"camera must be a name or two points (eye, target), not {camera!r:.60}"
+                ) from None
+            if not np.isfinite(points).all() or (eye == target).all():
+                raise InputError("a camera's eye and target must be finite, and apart")
+            return Orbit.looking(eye, target)
+        if camera not in CAMERAS:
+            raise InputError(unknown("camera", camera, CAMERAS))
+        if camera == "orbit" or (camera == "auto" and not cars):
+            return self._renderer.overview(Poses.of(self._sim, self._world))
+        if not cars:
+            raise InputError(f'camera "{camera}" follows a car, and the scene has none')
+        return Follow("chase" if camera == "auto" else camera)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._window:
+            self._window.destroy()
+        self._window, self._closed = None, True
+        self._offscreen.close()
+
+    def _look(self) -> tuple[Poses, View]:
+        poses = Poses.of(self._sim, self._world)
+        seconds, self._seen = abs(self._sim.time - self._seen), self._sim.time
+        if isinstance(self._camera, Orbit):
+            return poses, self._camera.view()
+        return poses, self._renderer.follow(self._camera, poses, 0, seconds)
+
+    def draw(self) -> bool:
+        """Show the simulation as it is, no sooner than real time allows. False once the viewer is closed.
+
+        Where drawing cannot keep up, some calls return without a picture, so that the simulation keeps its
+        speed. With no window it neither draws nor waits.
+        """
+        if self._window is None:
+            return not self._closed
+        now, stepped = time.perf_counter(), self._sim.time - self._drawn
+        self._drawn = self._sim.time
+        self._due = max(self._due + (stepped if stepped > 0 else FRAME), now - LONGEST_CATCH_UP)
+        if stepped > 0 and now > self._due + FRAME and now < self._shown_at + LONGEST_CATCH_UP / 4:
+            return True
+        while self._window and time.perf_counter() < self._due - LONGEST_CATCH_UP:
+            self._frame(self._window)  # A long step is waited out with the window still alive.
+            time.sleep(FRAME)
+        time.sleep(max(self._due - time.perf_counter(), 0))
+        if self._window:
+            self._frame(self._window)
+        self._shown_at = time.perf_counter()
+        return not self._closed
+
+    def _frame(self, window: "Window") -> None:
+        from imgui_bundle import imgui
+
+        window.begin_frame()
+        self._intents = self._input.poll()
+        if imgui.is_key_pressed(imgui.Key.escape):
+            window.close()
+        if "camera" in self._intents[0].pressed and self._renderer.cast.cars:
+            now = "orbit" if isinstance(self._camera, Orbit) else self._camera.mode
+            self._camera = self._choose(CAMERAS[CAMERAS.index(now) % (len(CAMERAS) - 1) + 1])
+        with window.picture() as picture:
+            if isinstance(self._camera, Orbit):
+                picture.steer(self._camera)
+            poses, view = self._look()
+            picture.draw(self._renderer, poses, [view])
+        window.end_frame()
+        if window.closing:
+            self.close()
+
+    def controls(self, player: int = 0) -> dict[str, float]:
+        """What a player's keys and pad say, as keywords for `sim.cars.drive`. All zero with no window."""
+        if (
+            isinstance(player, bool)
+            or not isinstance(player, int | np.integer)
+            or not 0 <= player < MAX_VIEWS
+        ):
+            raise InputError(f"player must be a whole number from 0 to {MAX_VIEWS - 1}, not {player!r}")
+        if self._window:
+            self._input.seat_at_least(player + 1)
+        intent = self._intents[player] if self._window and player < len(self._intents) else Intent()
+        cars = len(self._renderer.cast.cars)
+        sideslip = self._sim.cars.sideslip[self._world, player] if player < cars else 0.0
+        hands, last = self._hands[player]
+        self._hands[player] = hands, self._sim.time
+        return hands.controls(intent, float(sideslip), abs(self._sim.time - last))
+
+    def image(self) -> NDArray[np.uint8]:
+        """The simulation as it is now: (height, width, 3) bytes of red, green and blue."""
+        poses, view = self._look()
+        self._renderer.detail, size = 1.0, self._offscreen.size
+        if self._window is None:
+            return self._offscreen.image(self._renderer, poses, [view])
+        self._window.present(self._renderer.draw(poses, [view], size[0] / size[1]), self._renderer, size)
+        return self._window.presenter.image()

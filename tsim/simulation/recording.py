@@ -52,7 +52,7 @@ _ARRAYS: dict[str, dict[str, Any]] = {
         "finish_time": ("s",),
         "recoveries": ("",),
     },
-    "bodies": _RIGID | {"active": ("",)},
+    "bodies": _RIGID | {"active": ("",), "asleep": ("",)},
     "particles": {"position": ("m", _XYZ), "previous_position": ("m", _XYZ), "velocity": ("m/s", _XYZ)},
 }
 """Each array's unit, and then the labels along each of its own axes."""
@@ -147,8 +147,10 @@ class Recording:
         channels = self._channels.values()
         return {"time": "s"} | {column: channel.unit for channel in channels for column in channel.columns}
 
-    def columns(self, world: int = 0, car: int = 0, *, body: int = 0, particle: int = 0) -> dict[str, NDArray]:
-        """For `pandas.DataFrame`: "time", and then names such as "speed", "position_x" and "wheel_load_fl"."""
+    def columns(
+        self, world: int = 0, car: int = 0, *, body: int = 0, particle: int = 0
+    ) -> dict[str, NDArray]:
+        """For `pandas.DataFrame`: "time", then names like "speed", "position_x" and "wheel_load_fl"."""
         world = whole_number("world", world, 0, self._sim.worlds - 1)
         chosen = {"cars": ("car", car), "bodies": ("body", body), "particles": ("particle", particle)}
         table = {"time": self.time}
@@ -158,7 +160,9 @@ class Recording:
             table |= zip(channel.columns, values.T, strict=True)
         return table
 
-    def to_csv(self, path: PathLike, world: int = 0, car: int = 0, *, body: int = 0, particle: int = 0) -> None:
+    def to_csv(
+        self, path: PathLike, world: int = 0, car: int = 0, *, body: int = 0, particle: int = 0
+    ) -> None:
         """Write those columns, with their units in the heading."""
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"to_csv takes a path, not {path!r:.60}")

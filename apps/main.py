@@ -3,6 +3,7 @@
 import sys
 
 import typer
+from tsim.apps.handling import handling
 from tsim.apps.rally import rally
 from tsim.apps.replay import replay
 from tsim.apps.stage import stage
@@ -14,6 +15,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(rally)
 app.command()(replay)
 app.command()(stage)
+app.command()(handling)
 app.command()(stress)
 
 

@@ -1,0 +1,35 @@
+"""Test rigs: variants of one car on level ground, a world for each."""
+
+import numpy as np
+
+import tsim
+
+G = 9.81
+
+
+def bmw():
+    return tsim.CarSetup.load("bmw_320i")
+
+
+def rig(setup, changes=None, *, speed=0.0, worlds=None, stage=None):
+    """`changes` and `speed` may have a value for each world."""
+    changes = changes or {}
+    scene = tsim.Scene(stage or tsim.Stage.plane())
+    scene.add_car(setup, position=(0, 0))
+    sim = scene.build(worlds=worlds or max(np.size(values) for values in (speed, *changes.values())))
+    sim.cars.tune(changes)
+    sim.cars.place(position=(0, 0), speed=speed)
+    return sim
+
+
+def steer_to(sim, angle):
+    """Set the road wheels' angle, in radians: one for all, or one for each world."""
+    sim.cars.drive(steer=angle / np.radians(sim.cars.parameter("steering.lock_deg")[:, 0]))
+
+
+def stopping_distance(sim):
+    start = sim.cars.position
+    sim.cars.drive(brake=1, gear=0)
+    while sim.cars.speed.max() > 0.01 and sim.time < 60:
+        sim.step(10)
+    return np.linalg.norm(sim.cars.position - start, axis=-1)[:, 0]

@@ -105,6 +105,11 @@ GRID_LANE = 3.2
 UPRIGHT = 0.7
 """The cosine of the tilt, about 45°, within which a car counts as being on its wheels."""
 
+SMALL_MEMORY = 64 << 20
+"""Bytes. Less than this is allocated without first asking how much is free."""
+CONTACTS_EACH = 4
+"""Manifolds for each loose body that a memory estimate allows: what a pile of boxes has."""
+
 # ---- Schedule ----
 
 TASK_BODIES = 128

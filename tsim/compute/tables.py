@@ -68,6 +68,18 @@ def slots_in(kind: Any) -> int:
     return sum(slots_in(member) for _, member in _members(kind).values())
 
 
+@cache
+def slot_names(kind: Any) -> tuple[str, ...]:
+    """Each slot's dotted name, such as "wheels.0.spin"."""
+    if kind in (Lanes, Index, Any):
+        return ("",)
+    if repeated := _repeated(kind):
+        parts = {str(index): repeated[0] for index in range(repeated[1])}
+    else:
+        parts = {name: member for name, (_, member) in _members(kind).items()}
+    return tuple(f"{name}.{rest}".rstrip(".") for name, part in parts.items() for rest in slot_names(part))
+
+
 @dataclasses.dataclass(frozen=True)
 class _Cursor:
     """Reads and writes the slots of one record, one lane group, or many records on the host."""

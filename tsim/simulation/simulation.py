@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from tsim.compute import device as devices
 from tsim.compute.vectors import Vec3, stack
-from tsim.constants import FRAME_RATE, MAX_BODIES, MAX_SPEED, MAX_SUBSTEPS
+from tsim.constants import FRAME_RATE, MAX_SPEED, MAX_SUBSTEPS
 from tsim.errors import InputError
-from tsim.simulation import arguments, health, manifolds, snapshots
+from tsim.simulation import arguments, health, manifolds, memory, snapshot_file, snapshots
 from tsim.simulation.arguments import Array
 from tsim.simulation.bodies import BodyView
 from tsim.simulation.cars import CarView
@@ -45,7 +45,8 @@ class Simulation:
     def __init__(
         self, scene: Scene, *, worlds: int, device: str, substeps: int, seed: ArrayLike, sleep: bool
     ) -> None:
-        worlds = arguments.whole_number("worlds", worlds, 1, MAX_BODIES)
+        worlds = arguments.whole_number("worlds", worlds, 1, 10**18)
+        memory.check(scene, worlds)
         substeps = arguments.whole_number("substeps", substeps, 1, MAX_SUBSTEPS)
         self._seeds, sleep = _seeds(seed, worlds), arguments.switch("sleep", sleep)
         self._device = devices.start(device)
@@ -164,6 +165,8 @@ class Simulation:
                 "the snapshot is of another scene: its stage, its bodies or its number of cars differ"
             )
         chosen, sources = snapshots.match(snapshot, worlds, self.worlds)
+        if snapshot._stored is not None:
+            snapshot = snapshot_file.unpack(snapshot, self._model)
         snapshots.put(self._model, snapshot, chosen, sources)
         self._world_frames[chosen], self._seeds[chosen] = snapshot._frames[sources], snapshot._seeds[sources]
 

@@ -1,6 +1,6 @@
 """Copies of some worlds' state and controls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from tsim.compute.kernels import kernel
 from tsim.compute.lanes import Lanes
 from tsim.compute.tables import Table, slot_of
 from tsim.errors import InputError
+from tsim.schema.files import PathLike
 from tsim.simulation import arguments, manifolds
 from tsim.simulation.model import Model
 
@@ -28,6 +29,21 @@ class Snapshot:
     _seeds: NDArray[np.uint64]
     _tables: dict[str, Table]
     _manifolds: NDArray[np.float32]
+    _stored: dict[str, Any] | None = field(default=None, kw_only=True)
+    """What a file held, in place of the tables and manifolds."""
+
+    def save(self, path: PathLike) -> None:
+        """Write a file that later releases and other devices can load. It is an .npz, with no pickle."""
+        from tsim.simulation import snapshot_file
+
+        snapshot_file.write(self, path)
+
+    @staticmethod
+    def load(path: PathLike) -> "Snapshot":
+        """Read what `save` wrote. It can be restored in any simulation of the same scene."""
+        from tsim.simulation import snapshot_file
+
+        return snapshot_file.read(path)[0]
 
     def __len__(self) -> int:
         return len(self._worlds)

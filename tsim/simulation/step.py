@@ -44,13 +44,18 @@ class Stepper:
         self._arrange = Arranger(model.solver, work.colouring)
         self._wide = Wide(work)
         self._tasks = _advance_tasks.bind(work) if device.current().is_cpu else None
+        self.lap = lambda stage: None
+        """Told as each stage of a frame ends, for timing."""
 
     def frame(self) -> None:
         manifolds = self._model.collisions.detect()
+        self.lap("collision")
         self._arrange(manifolds)
+        self.lap("colouring")
         if self._tasks:
             self._work.counters.edit().fill(0)
             self._tasks()
         else:
             self._wide.colours = self._arrange.colours()
             advance(self._wide)
+        self.lap("dynamics")

@@ -1,0 +1,70 @@
+"""How much memory a simulation will take, and how much there is."""
+
+import contextlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tsim.collision.colliders import Collider, Manifold
+from tsim.collision.solids import Bounds, Proxy
+from tsim.compute.tables import slots_in
+from tsim.constants import CONTACTS_EACH, SMALL_MEMORY
+from tsim.errors import InputError
+from tsim.rigid.bodies import Build, Motion
+from tsim.rigid.contacts import Constraint
+from tsim.vehicle.parameters import Parameters
+from tsim.vehicle.state import CarState, Controls
+
+if TYPE_CHECKING:
+    from tsim.simulation.scene import Scene
+
+_INDICES = 160  # Bytes for each body, of small integer arrays on the device and the host.
+_CAR_SCRATCH = 1200  # Bytes for each car, of NumPy's temporaries while it is set down.
+_CONTROL_GROUPS = (
+    ("memory.max", "memory.stat", "anon"),
+    ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
+)
+
+
+def _bytes(*records: Any) -> int:
+    return 4 * sum(map(slots_in, records))
+
+
+def of_world(cars: int, bodies: int = 0) -> int:
+    """Bytes at the peak, with room for the contacts of a pile. The stage, which worlds share, is apart."""
+    movers = cars + bodies
+    each = _bytes(Collider, Build, Motion, Proxy, Bounds, Manifold) + _INDICES
+    contact = _bytes(Manifold, Manifold, Constraint)
+    car = _bytes(Parameters, Controls, CarState) + _CAR_SCRATCH
+    return movers * each + cars * car + min(movers * (movers - 1), CONTACTS_EACH * bodies) * contact + 32
+
+
+def check(scene: "Scene", worlds: int) -> None:
+    """Before anything is allocated."""
+    what = f"{worlds:,} worlds of {len(scene.cars):,} cars and {len(scene.bodies):,} bodies"
+    require(worlds * of_world(len(scene.cars), len(scene.bodies)), what)
+
+
+def require(needed: int, what: str) -> None:
+    if needed > SMALL_MEMORY and needed > (free := available()):
+        raise InputError(f"{what} would take about {size(needed)} of memory, but only {size(free)} is free")
+
+
+def available() -> int:
+    """Bytes that this process could still take without swapping, within any container's limit."""
+    import psutil
+
+    free, root = psutil.virtual_memory().available, Path("/sys/fs/cgroup")
+    for limit, usage, field in _CONTROL_GROUPS:
+        with contextlib.suppress(OSError, ValueError, KeyError):  # No such file, or no limit.
+            used = dict(line.split() for line in (root / usage).read_text().splitlines())[field]
+            free = min(free, int((root / limit).read_text()) - int(used))
+    if hasattr(psutil, "RLIMIT_AS") and (cap := psutil.Process().rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        free = min(free, cap - psutil.Process().memory_info().vms)
+    return max(free, 0)
+
+
+def size(count: float) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6)):
+        if count >= scale:
+            return f"{count / scale:,.1f} {unit}"
+    return f"{count / 1e3:.1f} KB"

@@ -95,6 +95,13 @@ LOST_OFFSET = 25.0
 """m past the road's edge at which it is put back at once."""
 LINE_MARGIN = 1.9
 """m from the road's edge to the racing line: half a car, and a metre for a slide."""
+LANE_MARGIN = 1.3
+"""m from the road's edge to the outermost lane that a car overtakes in."""
+PASSING_ROOM = 0.7
+"""m between the sides of two cars that the computer driver asks for."""
+SUPPORT_GIVE = 0.25
+"""1/kg. A body that yields more than this under the wheels takes only part of their push, as if it weighed
+a few kilograms more: one solver pass could not hold a plank of 1 kg between a car and the ground."""
 GRID_ROW = 7.0
 """m between the rows of the starting grid: a car's length, and half another."""
 GRID_LANE = 3.2

@@ -115,4 +115,4 @@ def put(fleet: Fleet, stage: Stage | None, slots: NDArray[np.intp], spots: Spots
     course: Any = fleet.course
     sample = course.held(np.rint((spots.progress + course.start) / course.spacing))
     locate(course, car, sample, course.samples.host(course.row(sample).astype(int)).station)
-    car.state.race.furthest = sample
+    car.state.race.furthest, car.state.race.home = sample, car.state.race.offset * course.endless

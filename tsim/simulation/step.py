@@ -7,7 +7,7 @@ from tsim.rigid import bodies, contacts
 from tsim.rigid.colouring import Arranger
 from tsim.simulation.model import Model
 from tsim.simulation.schedule import Schedule, Task, Wide, Work
-from tsim.vehicle import dynamics, timing
+from tsim.vehicle import dynamics, supports, timing, traffic
 
 
 def advance(run: Schedule) -> None:
@@ -17,10 +17,14 @@ def advance(run: Schedule) -> None:
     run.cars(dynamics.take_controls)
     run.contacts(contacts.prepare)
     for _ in run.substeps():
+        run.riders(supports.follow)
         run.cars(dynamics.load_wheels)
+        run.riders(supports.push_back)
         run.bodies(bodies.integrate_velocity)
         run.contacts(contacts.warm_start)
+        run.riders(supports.follow)
         run.cars(dynamics.turn_wheels)
+        run.riders(supports.push_back)
         run.contacts(contacts.solve)
         run.bodies(bodies.integrate_position)
         run.contacts(contacts.relax)
@@ -42,6 +46,8 @@ class Stepper:
         self._model = model
         work = self._work = Work.of(model.solver, model.fleet, sleep)
         self._arrange = Arranger(model.solver, work.colouring)
+        self._find_supports = supports.finder(model.fleet, model.collisions)
+        self._look_out = traffic.lookout(model.fleet)
         self._wide = Wide(work)
         self._tasks = _advance_tasks.bind(work) if device.current().is_cpu else None
         self.lap = lambda stage: None
@@ -49,6 +55,10 @@ class Stepper:
 
     def frame(self) -> None:
         manifolds = self._model.collisions.detect()
+        if self._find_supports and self._model.collisions.candidate_count:
+            self._find_supports()
+        if self._look_out:
+            self._look_out()
         self.lap("collision")
         self._arrange(manifolds)
         self.lap("colouring")

@@ -34,6 +34,8 @@ class Feel:
     rear_course: Lanes
     friction: Lanes
     peak_slip: Lanes
+    knee: Lanes
+    """The slip at which the tyres' curve begins to flatten. On loose ground that is far below its peak."""
     wheelspin: Lanes
     """The largest slip ratio of a wheel in the direction of the gear, and `lockup` the largest against it."""
     lockup: Lanes
@@ -55,6 +57,7 @@ def feel(car: Car) -> Feel:
         rear,
         total(wheel.grip.friction for wheel in wheels) * 0.25,
         total(wheel.grip.peak_slip for wheel in wheels) * 0.25,
+        minimum(4 / total(wheel.grip.sigma_per_slip for wheel in wheels) + 0.005, 0.3),
         maximum(slips[0] + slips[1], slips[2] + slips[3]) * 0.5,
         -minimum(*slips),
     )
@@ -83,7 +86,7 @@ def cruise(car: Car, motion: Feel) -> Pedals:
     effort = car.state.cruise_effort + select(abs(shortfall) < 2, shortfall * (0.4 * FRAME), 0.0)
     car.state.cruise_effort = within(effort, 1.0) * controls.cruising
     demand = select(controls.cruise_speed == 0, -1.0, within(effort + 0.4 * shortfall, 1.0))
-    gentle = 1 - ramp(motion.wheelspin, 0.5 * motion.peak_slip, 1.5 * motion.peak_slip)
+    gentle = 1 - ramp(motion.wheelspin, motion.knee, 3 * motion.knee)
     held = maximum(demand, 0.0) * gentle * direction, maximum(-demand, controls.brake)
     throttle, brake = select(controls.cruising > 0, held, (controls.throttle, controls.brake))
     return Pedals(throttle, brake, controls.steer, controls.handbrake)
@@ -108,7 +111,7 @@ def _brake(car: Car, motion: Feel, pedal: Lanes, handbrake: Lanes, steadying: La
     """`steadying` is the stability assist's demand: positive brakes the left front wheel."""
     anti_lock = car.setup.assists.abs * ramp(abs(motion.speed), 1.0, 3.0)
     for index, (wheel, axle, _) in enumerate(car.corners()):
-        slip = mix(1.0, 0.7 * wheel.grip.peak_slip, anti_lock)
+        slip = mix(1.0, 0.5 * wheel.grip.peak_slip, anti_lock)
         if index < 2:
             hold = maximum(-steadying if index else steadying, 0.0) * wheel.grip.friction * wheel.load
             wheel.brake_torque = maximum(axle.brake_torque * pedal, hold * car.setup.radius)

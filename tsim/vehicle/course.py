@@ -59,7 +59,7 @@ class Course(Bundle):
 
     samples: Table[Sample]
     speeds: Buffer
-    """Squared, as `line.plan_speeds` gives them."""
+    """(samples, 2, ...): what `line.plan_speeds` gives for the racing line, and for a lane."""
     count: Any
     spacing: Any
     start: Any
@@ -81,7 +81,8 @@ class Course(Bundle):
                 Vec3(road.bank * sine - climb * cosine, -road.bank * cosine - climb * sine, 1)
             )
             table.constant = True
-            speeds = Buffer.of(line.plan_speeds(road, racing), constant=True)
+            plans = [line.plan_speeds(road, bend) for bend in (racing.curvature, line.worst_lane(road))]
+            speeds = Buffer.of(np.stack(plans, axis=1), constant=True)
             numbers = table.count, road.spacing, road.start, road.closed, 0, 0
             _built[road] = cls(table, speeds, *map(float, numbers))
         return _built[road]
@@ -92,12 +93,12 @@ class Course(Bundle):
         sample = table.host()
         sample.station = 0, 0, 0, 0, 0, 0, 1, 0, 0, _ENDLESS, _ENDLESS
         sample.guide, sample.normal = (0, 1, 0, 0), unit(Vec3(-slope, 0, 1))
-        speeds = Buffer.of(np.full((1, line.GRIP_LEVELS, 2), _PLANE_SPEED**2), constant=True)
+        speeds = Buffer.of(np.full((1, 2, line.GRIP_LEVELS, 2), _PLANE_SPEED**2), constant=True)
         return cls(table, speeds, 1.0, 1.0, 0.0, 1.0, 1.0, float(slope))
 
     def held(self, sample: Lanes) -> Lanes:
         """A count of samples, kept between the ends of an open road."""
-        return select(sample * 0 + self.closed > 0, sample, clamp(sample, 0.0, self.count - 1))
+        return select(self.closed > 0, sample, clamp(sample, 0.0, self.count - 1))
 
     def row(self, sample: Lanes) -> Lanes:
         """Where in the table a count of samples lands, as a float."""

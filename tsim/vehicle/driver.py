@@ -1,17 +1,34 @@
-"""The computer driver. It has the pedals and the wheel that a player has, and nothing else."""
+"""The computer driver. It has the pedals and the wheel that a player has, and nothing else.
+
+Its gains came from a search over generated stages and varied setups, for pace without leaving the road.
+Slips are counted in knees: the slip at which the tyre's curve begins to flatten.
+"""
 
 from tsim.compute.flow import gather
-from tsim.compute.lanes import Lanes, atan2, clamp, floor, maximum, minimum, ramp, select, sqrt, whole, within
+from tsim.compute.lanes import (
+    Lanes,
+    atan2,
+    clamp,
+    floor,
+    maximum,
+    minimum,
+    mix,
+    ramp,
+    select,
+    sqrt,
+    whole,
+    within,
+)
 from tsim.constants import GRAVITY
 from tsim.ground.terrain import bilinear
-from tsim.vehicle.controls import Feel, slide, steering_assists
-from tsim.vehicle.course import Course
+from tsim.vehicle.controls import Feel, steering_assists
+from tsim.vehicle.course import Course, Guide
 from tsim.vehicle.line import GRIP_LEVELS, GRIP_STEP
 from tsim.vehicle.state import Car, Pedals
 
-_PREVIEW = 0.22  # Seconds ahead at which it steers for a bend: about the car's own lag.
+_PREVIEW = 0.1  # Seconds ahead at which it steers for a bend.
 _REACTION = 0.3  # Seconds in which it means to reach the speed that the plan has that far ahead.
-_RETURN = 0.55  # Seconds: the time constant of its way back to the line.
+_RETURN = 0.7  # Seconds in which it means to turn back towards its path.
 
 
 def _usable_grip(car: Car, motion: Feel) -> Lanes:
@@ -32,80 +49,86 @@ def _usable_grip(car: Car, motion: Feel) -> Lanes:
     cornering *= 1 - setup.load_sensitivity * transfer * transfer
     tipping = 0.8 * setup.half_track / setup.com_height / bare
     braking = 2 * (front.brake_torque + rear.brake_torque) / (setup.radius * weight * 0.75 * bare)
-    off_line = 1 - 0.06 * minimum(abs(car.state.race.swerve), 3.0)
-    return minimum(cornering, tipping, braking) * car.controls.pace * off_line
+    return minimum(cornering, tipping, braking) * car.controls.pace
 
 
 def _planned_speed(course: Course, car: Car, motion: Feel) -> Lanes:
-    """The lower of the plan's speeds here and a moment ahead."""
+    """The lower of the plan's speeds here and a moment ahead, on the racing line or in a lane."""
     level = clamp(_usable_grip(car, motion) * (1 / GRIP_STEP), 0.0, GRIP_LEVELS - 1.001)
 
-    def read(row: Lanes, below: Lanes) -> list[Lanes]:
-        sample, lower = whole(row), whole(below)
-        return [
-            Lanes(course.speeds[sample, lower + higher, studded]) for studded in (0, 1) for higher in (0, 1)
-        ]
+    def read(row: Lanes, below: Lanes, in_lane: Lanes) -> list[Lanes]:
+        sample, path, lower = whole(row), whole(in_lane), whole(below)
+        return [Lanes(course.speeds[sample, path, lower + up, studs]) for studs in (0, 1) for up in (0, 1)]
 
-    sample, below = car.state.race.sample, floor(level)
-    rows = (
-        course.row(floor(sample + abs(motion.speed) * lead / course.spacing + 1)) for lead in (0, _REACTION)
-    )
-    return sqrt(
-        minimum(*(bilinear(gather(read, row, below), level - below, car.setup.studs)[0] for row in rows))
-    )
+    race, below, squares = car.state.race, floor(level), []
+    for lead in (0, _REACTION):
+        row = course.row(floor(race.sample + abs(motion.speed) * lead / course.spacing + 1))
+        corners = gather(read, row, below, select(race.in_lane > 0.3, 1.0, 0.0))
+        squares.append(bilinear(corners, level - below, car.setup.studs)[0])
+    race.grip_level = level
+    return sqrt(minimum(*squares))
 
 
-def _steer(course: Course, car: Car, motion: Feel) -> Lanes:
-    race, setup, speed = car.state.race, car.setup, maximum(motion.speed, 1.0)
+def _path(course: Course, car: Car, speed: Lanes) -> Guide:
+    """The racing line or, in traffic, a lane beside the centre line. Its curvature is that a moment ahead."""
+    race = car.state.race
+
+    def read(row: Lanes, ahead: Lanes) -> tuple:
+        here, there = course.at(row), course.at(ahead)
+        line = Guide(here.guide.offset, here.guide.cosine, here.guide.sine, there.guide.curvature)
+        return line, here.station.cosine, here.station.sine, there.station.curvature
+
     ahead = course.row(floor(race.sample + speed * _PREVIEW / course.spacing + 0.5))
-
-    def read(here: Lanes, there: Lanes) -> tuple:
-        station = course.at(here).station
-        return (
-            course.at(here).guide,
-            station.width_left,
-            station.width_right,
-            course.at(there).guide.curvature,
-        )
-
-    guide, left, right, bend = gather(read, course.row(race.sample), ahead)
-    aim = guide.offset + car.controls.habit + race.swerve
-    aim = clamp(aim, minimum(1.2 - right, guide.offset), maximum(left - 1.2, guide.offset))
-    astray = race.offset - select(aim * 0 + course.endless > 0, race.offset, aim)
-
-    # The path that it wants: the line's own bend, and a critically damped return to the line.
-    travel = car.body.velocity + motion.forward  # At a standstill, the way that the nose points.
-    across, along = (
-        travel.y * guide.cosine - travel.x * guide.sine,
-        travel.x * guide.cosine + travel.y * guide.sine,
+    line, cosine, sine, bend = gather(read, course.row(race.sample), ahead)
+    return Guide(
+        mix(line.offset + car.controls.habit + race.home, race.lane, race.in_lane),
+        mix(line.cosine, cosine, race.in_lane),
+        mix(line.sine, sine, race.in_lane),
+        mix(line.curvature, bend / maximum(1 - bend * race.lane, 0.4), race.in_lane),
     )
-    reach = maximum(speed * _RETURN, 3.0)
-    curvature = bend - 2 / reach * (atan2(across, along) + atan2(within(astray, 6.0), reach + reach))
-    curvature = within(curvature, 1.25 * motion.friction * GRAVITY / (speed * speed))
 
-    # Steer for that yaw rate and into any slide, but never so far that the front tyres pass their peak.
-    angle = setup.wheelbase * curvature + 0.2 * ramp(speed, 2.0, 8.0) * (curvature * speed - motion.yaw_rate)
-    angle += slide(motion, 0.5)
-    useful = 0.8 * motion.peak_slip + ramp(speed, 5.0, 2.0)
+
+def _steer(course: Course, car: Car, motion: Feel) -> tuple[Lanes, Lanes]:
+    """The steering, and the share of the tyres' grip that it asks for."""
+    speed = maximum(motion.speed, 1.0)
+    path = _path(course, car, speed)
+
+    # The curve that it wants: its path's own, and a damped return to that path.
+    travel = car.body.velocity + motion.forward  # At a standstill, the way that the nose points.
+    askew = atan2(
+        travel.y * path.cosine - travel.x * path.sine, travel.x * path.cosine + travel.y * path.sine
+    )
+    reach, tightest = maximum(speed * _RETURN, 1.5), motion.friction * GRAVITY / (speed * speed)
+    astray = atan2(within(car.state.race.offset - path.offset, 6.0), reach * 1.6)
+    effort = within((path.curvature - (askew + astray) / reach) / tightest, 2.5)
+    curvature = effort * tightest
+
+    # Steer for that yaw rate, and for the rear slip angle that goes with it: which also catches a slide.
+    pace = ramp(speed, 2.0, 8.0)
+    sliding = motion.rear_course + 1.75 * effort * motion.knee
+    angle = car.setup.wheelbase * curvature + pace * (0.1 * (curvature * speed - motion.yaw_rate) + sliding)
+    useful = 2.8 * motion.knee + 1 - pace  # Any further, the front tyres would only scrub.
     angle = motion.front_course + within(angle - motion.front_course, useful)
     centre, span = steering_assists(car, motion)
-    return within((angle - centre) / span, 1.0)
+    return within((angle - centre) / span, 1.0), minimum(abs(effort), 1.0)
 
 
 def drive(course: Course, car: Car, motion: Feel) -> Pedals:
-    setup, peak = car.setup, motion.peak_slip
+    setup, knee = car.setup, motion.knee
+    steer, cornering = _steer(course, car, motion)
     target = minimum(_planned_speed(course, car, motion), car.state.race.speed_cap)
     wanted = (target - motion.speed) * (1 / _REACTION)
 
     # It feathers the throttle as wheels spin or the tail steps out, and the brake as a wheel locks.
-    crawl = 1 / (1 + abs(motion.speed))
-    composure = 1 - ramp(abs(motion.rear_course), 0.55 * peak, 1.2 * peak) * ramp(motion.speed, 4.0, 8.0)
-    traction = 1 - ramp(motion.wheelspin, 0.45 * peak, 1.1 * peak + crawl)
-    throttle = clamp(0.25 + wanted * 0.25, 0.0, 1.0) * traction * maximum(composure, 0.1)
-    full_brake = 2 * (setup.axles[0].brake_torque + setup.axles[1].brake_torque) / (setup.radius * setup.mass)
-    brake = clamp(minimum(-wanted - 0.8, motion.friction * GRAVITY) / full_brake, 0.0, 1.0)
-    brake *= (1 - ramp(motion.lockup, 0.5 * peak, 1.3 * peak + crawl)) * maximum(composure, 0.3)
-    throttle, brake = select(
-        target < 0.5, (0.0, maximum(brake, ramp(motion.speed, 2.0, 1.0))), (throttle, brake)
-    )
-    return Pedals(throttle, brake, _steer(course, car, motion), 0.0)  # type: ignore[arg-type]
+    crawl, pace = 1 / (1 + abs(motion.speed)), ramp(motion.speed, 4.0, 10.0)
+    composure = 1 - 0.9 * ramp(abs(motion.rear_course), 2.2 * knee, 4.4 * knee) * pace
+    spin = knee * (1 - 0.65 * cornering * pace)
+    traction = 1 - ramp(motion.wheelspin, 2.6 * spin, 4.1 * spin + crawl * crawl)
+    throttle = clamp(0.25 + wanted * 0.25, 0.0, 1.0) * traction * composure
+
+    braking = 2 * (setup.axles[0].brake_torque + setup.axles[1].brake_torque) / (setup.radius * setup.mass)
+    brake = clamp(minimum(-wanted - 0.8, motion.friction * GRAVITY) / braking, 0.0, 1.0)
+    brake *= 1 - ramp(motion.lockup, 1.8 * knee, 2.4 * knee + crawl)
+    halt = 0.0, maximum(brake, ramp(motion.speed, 2.0, 1.0))
+    throttle, brake = select(target < 0.5, halt, (throttle, brake))
+    return Pedals(throttle, brake, steer, 0.0)  # type: ignore[arg-type]

@@ -50,10 +50,11 @@ def change_gear(car: Car, direction: Lanes, speed: Lanes, manual: Lanes) -> None
     state.gear, state.ratio = chosen, ratio_of(gearbox, chosen)
 
 
-def _turn_engine(car: Car, h: Lanes) -> Lanes:
+def _turn_engine(car: Car, shaft: Lanes, h: Lanes) -> Lanes:
     """The engine's speed after a substep on its own. The governor and the limiter hold it in its range."""
     engine, speed = car.setup.engine, car.state.engine_speed
-    throttle = select(car.state.shifting > 0, 0.0, abs(car.state.applied.throttle))
+    blip = select(shaft > speed, 1.0, 0.0)  # In a change of gear, the revs are matched.
+    throttle = select(car.state.shifting > 0, blip, abs(car.state.applied.throttle))
     drag = engine.braking_torque * speed / engine.limit
     torque = mix(-drag, full_torque(engine, speed) * car.setup.gearbox.efficiency, throttle)
     coasting = speed - drag * h / engine.inertia
@@ -69,13 +70,13 @@ def drive_wheels(car: Car, spins: list[Lanes], h: Lanes) -> list[Lanes]:
     """The four wheels' spins once the engine has worked on them for a substep."""
     setup, state, gearbox = car.setup, car.state, car.setup.gearbox
     inertia, engine_inertia, ratio = setup.wheel_inertia, setup.engine.inertia, state.ratio
-    engine = _turn_engine(car, h)
 
     # The handbrake frees the rear axle from the drive, which in a rear-driven car opens the clutch.
     released = 1 - state.applied.handbrake
     front = select(setup.front_share > 0, mix(1.0, setup.front_share, released), 0.0)
     shares = [front * 0.5, front * 0.5, (1 - front) * 0.5, (1 - front) * 0.5]
     shaft = ratio * total(share * spin for share, spin in zip(shares, spins, strict=True))
+    engine = _turn_engine(car, shaft, h)
     closed = ramp(maximum(engine, shaft), 1.1 * setup.engine.idle, gearbox.clutch_engaged)
     closed *= closed * select(setup.front_share > 0, 1.0, released)
     capacity = select((state.shifting > 0) | (ratio == 0), 0.0, gearbox.clutch_torque * closed * h)

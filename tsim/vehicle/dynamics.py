@@ -33,7 +33,7 @@ def find_ground(fleet: Fleet, group: Lanes) -> None:
             (normal, distance, ground.surface, NO_BODY, 0.0),
         )
         support.velocity = ZERO
-        wheel.grip = tyre.grip_on(support.surface, car.setup, axle, fleet.friction)
+        wheel.grip = tyre.grip_on(support.surface, car.setup, axle, select(on_body, -1.0, fleet.friction))
         wheel.patch.mean_force[0] = wheel.patch.mean_force[1] = 0.0  # type: ignore[assignment]
     car.state.start_velocity = body.velocity
 

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.constants import GRAVITY, LINE_MARGIN
+from tsim.constants import GRAVITY, LANE_MARGIN, LINE_MARGIN
 from tsim.ground.road import Road
 from tsim.ground.surfaces import SURFACES
 
-GRIP_STEP = 0.2
-GRIP_LEVELS = 11
+GRIP_STEP = 0.25
+GRIP_LEVELS = 9
 """Speeds are planned for tyres of grip 0, GRIP_STEP and so on, bare and studded. Each limit is linear in
 grip, so a car that reads between two levels errs on the safe side."""
 TOP_SPEED = 70.0
 _CORNERING = 0.86  # The share of the friction that is planned on in corners. The rest is for corrections.
 _BRAKING = 0.68  # And under braking, where one axle locks before the other.
+_FLIGHT = 30.0  # Metres that a jump may carry a car.
 _KNOT = 3  # Samples between the points that the line is solved for.
 
 Array = NDArray[np.float64]
@@ -76,6 +77,12 @@ def racing_line(road: Road) -> Line:
     return Line(offset, road.heading + turn, (road.curvature + _slope(turn, road)) / np.hypot(along, across))
 
 
+def worst_lane(road: Road) -> Array:
+    """The curvature of the inside lane, which a car in traffic may have to take."""
+    inside = np.maximum(np.where(road.curvature > 0, road.width_left, road.width_right) - LANE_MARGIN, 0)
+    return road.curvature / np.maximum(1 - np.abs(road.curvature) * inside, 0.4)
+
+
 def _braking_for(limit: Array, deceleration: Array, road: Road) -> Array:
     """The highest squared speed from which every `limit` ahead can still be met."""
     laps = 2 if road.closed else 1
@@ -83,15 +90,21 @@ def _braking_for(limit: Array, deceleration: Array, road: Road) -> Array:
     return (np.minimum.accumulate((np.tile(limit, laps) + shed)[::-1])[::-1] - shed)[: len(limit)]
 
 
-def plan_speeds(road: Road, line: Line) -> NDArray[np.float32]:
+def plan_speeds(road: Road, curvature: Array) -> NDArray[np.float32]:
     """Squared speeds, of shape (samples, GRIP_LEVELS, 2): the last axis is bare and studded."""
+    from scipy.ndimage import maximum_filter1d
+
     climb = grade(road)
     dip = _smooth(_slope(climb, road), 3.0, road)
-    bend, crest = np.abs(_smooth(line.curvature, 2.0, road)), np.maximum(-dip, 0)
-    banking = np.clip(-road.bank * np.sign(line.curvature), -0.3, 0.1)
+    bend, crest = np.abs(_smooth(curvature, 2.0, road)), np.maximum(-dip, 0)
+    banking = np.clip(-road.bank * np.sign(curvature), -0.3, 0.1)
     ceiling = np.minimum(
         TOP_SPEED**2, 1.5 * GRAVITY / np.maximum(dip, 1e-6)
     )  # A harder dip would bottom out.
+    # A car in the air cannot steer, so it may leave the ground only where the road runs straight after.
+    span = 2 * round(_FLIGHT / 2 / road.spacing) + 1
+    coming = maximum_filter1d(bend, span, origin=-(span // 2), mode="wrap" if road.closed else "nearest")
+    ceiling = np.minimum(ceiling, GRAVITY * np.interp(coming, (1e-3, 5e-3), (1.3, 0.9)) / (crest + 1e-6))
     if not road.closed:
         ceiling[-round(6 / road.spacing) :] = 0
     bare, studs = (
@@ -101,9 +114,9 @@ def plan_speeds(road: Road, line: Line) -> NDArray[np.float32]:
     plan = np.zeros((len(bend), GRIP_LEVELS, 2), np.float32)
     for level, studded in np.ndindex(GRIP_LEVELS, 2):
         friction = (bare + studs * studded)[road.surface] * max(level * GRIP_STEP, 0.02)
-        # A crest takes away load as speed rises. Where the road is straight, the car may leave the ground.
+        # A crest takes away load as speed rises, but only for a moment.
         hold = np.maximum(_CORNERING * friction + banking, 0.3 * friction)
-        limit = np.minimum(GRAVITY * hold / (bend + 0.6 * friction * crest + 1e-6), ceiling)
+        limit = np.minimum(GRAVITY * hold / (bend + 0.5 * friction * crest + 1e-6), ceiling)
         usable = np.ones_like(bend)
         for _ in range(2):  # What is left for braking depends on the speed, as the first pass finds it.
             deceleration = GRAVITY * np.maximum(_BRAKING * friction * usable + climb, 0.1 * friction)

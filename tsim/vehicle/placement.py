@@ -38,7 +38,7 @@ def set_down(
     state.gear, state.since_shift = fitting_gear(setup, speed), 0.0
     state.ratio = ratio_of(setup.gearbox, state.gear)
     state.engine_speed = clamp(speed / setup.radius * state.ratio, setup.engine.idle, setup.engine.limit)
-    state.race.stalled, state.race.swerve, state.race.speed_cap = 0.0, 0.0, TOP_SPEED
+    state.race.stalled, state.race.in_lane, state.race.speed_cap = 0.0, 0.0, TOP_SPEED
     wheel: Any
     for wheel, axle, _ in car.corners():
         wheel.spin, wheel.load = speed / setup.radius, axle.static_load * maximum(normal.z, 0.0)

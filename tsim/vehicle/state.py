@@ -49,7 +49,7 @@ class Support(Record):
 
     normal: Vec3
     distance: Lanes
-    """From the plane to the car's centre of mass, as the frame began."""
+    """From the plane to the car's centre of mass, where that was as the frame began."""
     surface: Index
     body: Index
     """The slot of the body that it is part of, or NO_BODY for the terrain."""
@@ -57,7 +57,12 @@ class Support(Record):
     give: Lanes
     """As `Axle.give`, for that body."""
     reaction: Vec3
-    """An impulse that the body has yet to receive."""
+    """The wheel's impulse, of which the body has yet to receive the opposite."""
+    share: Lanes
+    """How much of that it takes: 1, unless it is very light."""
+    arm: Vec3
+    """From the body's centre of mass, as the frame began. `start_distance` was `distance` then."""
+    start_distance: Lanes
 
 
 class Patch(Record):
@@ -110,8 +115,14 @@ class Race(Record):
     """The sample that it last counted as a gain, `stalled` seconds ago."""
     stalled: Lanes
     put_back_at: Lanes
-    swerve: Lanes
-    """Metres to the left of the racing line that traffic asks for."""
+    home: Lanes
+    """On the plane, the offset at which it was set down and goes on driving."""
+    grip_level: Lanes
+    """Where among the planned speeds its driver last looked."""
+    lane: Lanes
+    """The offset that traffic asks for."""
+    in_lane: Lanes
+    """From 0 on the racing line to 1 in that lane."""
     speed_cap: Lanes
     """The speed that traffic allows."""
 

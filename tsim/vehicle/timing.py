@@ -1,9 +1,9 @@
 """Progress along the road, the finish, and putting a stuck computer driver back."""
 
 from tsim.compute.flow import any_lane, gather, when
-from tsim.compute.lanes import Lanes, floor, maximum, select, within
+from tsim.compute.lanes import Lanes, clamp, floor, maximum, minimum, select, within
 from tsim.compute.vectors import Vec3
-from tsim.constants import FRAME, LOST_OFFSET, STUCK_DISTANCE, STUCK_TIME
+from tsim.constants import FRAME, LINE_MARGIN, LOST_OFFSET, STUCK_DISTANCE, STUCK_TIME
 from tsim.vehicle.course import Course, Station
 from tsim.vehicle.placement import set_down
 from tsim.vehicle.state import Car, Fleet
@@ -42,14 +42,18 @@ def time_frame(fleet: Fleet, group: Lanes) -> None:
     station = gather(lambda row: course.at(row).station, course.row(sample))
     locate(course, car, sample, station)
     after = short_of_finish()
-    crossed = (race.finish < 0) & (before > 0) & (after <= 0)
-    race.finish = select(crossed, race.clock + before / maximum(before - after, 1e-9), race.finish)
+    crossed = (race.finish < 0) & (after <= 0)
+    fraction = maximum(before, 0.0) / maximum(before - after, 1e-9)
+    race.finish = select(crossed, race.clock + fraction, race.finish)
     race.clock += 1
 
     gained = (sample - race.furthest) * course.spacing >= STUCK_DISTANCE
-    excused = (car.controls.computer == 0) | ((race.finish >= 0) & (sample * 0 + course.closed == 0))
+    excused = (car.controls.computer == 0) | ((race.finish >= 0) & (course.closed == 0))
     race.furthest = select(gained | excused, sample, race.furthest)
-    race.stalled = select(gained | excused, 0.0, race.stalled + FRAME)
+    # Waiting in a queue counts for half, so that the car at its head is dealt with first.
+    race.stalled = select(
+        gained | excused, 0.0, race.stalled + select(race.speed_cap < 0.5, FRAME / 2, FRAME)
+    )
     outside = maximum(race.offset - station.width_left, -race.offset - station.width_right)
     lost = (outside > LOST_OFFSET) & (race.stalled > 0)
     stuck = (race.stalled > STUCK_TIME) | lost
@@ -62,7 +66,14 @@ def _put_back(course: Course, car: Car) -> None:
     again = (race.recoveries > 0) & (abs(race.sample - race.put_back_at) * course.spacing < _SKIP)
     sample = course.held(race.sample + select(again, floor(_SKIP / course.spacing), 0.0))
     station, normal = gather(lambda row: (course.at(row).station, course.at(row).normal), course.row(sample))
-    beside = Vec3(0.0, race.offset * course.endless, 0.0)  # On the plane it keeps its own line.
+    # It keeps to its side of the road, so that two cars abreast are not put in one place.
+    left = clamp(
+        race.offset,
+        minimum(LINE_MARGIN - station.width_right, 0.0),
+        maximum(station.width_left - LINE_MARGIN, 0.0),
+    )
+    x, y = -station.sine * left, station.cosine * left
+    beside = Vec3(x, y, -(normal.x * x + normal.y * y) / normal.z)
     set_down(
         car,
         course.origin(station, sample),

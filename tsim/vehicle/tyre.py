@@ -49,7 +49,7 @@ def _rise_over_sigma(sigma: Lanes) -> Lanes:
 def grip_on(surface: Lanes, car: Parameters, axle: Axle, override: Lanes) -> Grip:
     """`override`, unless negative, takes the place of the surface's peak friction."""
     bare, studs = _of_surface(surface, "peak"), _of_surface(surface, "stud_friction") * car.studs
-    friction = maximum(select(bare * 0 + override < 0, bare + studs, override) * axle.grip, 1e-9)
+    friction = maximum(select(override < 0, bare + studs, override) * axle.grip, 1e-9)
     stiffness = _of_surface(surface, "stiffness")
     sigma_per_slip = axle.slip_stiffness * stiffness / friction
     # Studs dig in, and so peak later. No curve can peak before a linear tyre would have reached its top.

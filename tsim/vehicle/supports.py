@@ -1,0 +1,129 @@
+"""Wheels that stand on bodies, such as a ramp or a plank, and push back on them.
+
+Several wheels may share a body, so their reactions are applied in order, a world at a time.
+"""
+
+from collections.abc import Iterator
+
+from tsim.collision import rays
+from tsim.collision.colliders import Candidates, Mode
+from tsim.collision.pipeline import Collisions
+from tsim.collision.shapes import Shapes
+from tsim.compute import ti
+from tsim.compute.flow import Variable, loop, parallel, when
+from tsim.compute.kernels import Launch, kernel
+from tsim.compute.lanes import Lanes, leaves, maximum, minimum, select, total
+from tsim.compute.vectors import Vec3, cross, dot
+from tsim.constants import FRAME, SUPPORT_GIVE
+from tsim.ground.surfaces import surface_index
+from tsim.vehicle.state import NO_BODY, Fleet, Support
+
+_STEEPEST = 0.5  # The cosine of the steepest face that a wheel stands on.
+_AXES = Vec3(1.0, 0.0, 0.0), Vec3(0.0, 1.0, 0.0), Vec3(0.0, 0.0, 1.0)
+
+
+def finder(fleet: Fleet | None, collisions: Collisions) -> Launch | None:
+    """To launch once the frame's candidates are known, unless there is nothing to stand on."""
+    if fleet is None or not collisions.layout.bodies:
+        return None
+    return _find.bind(fleet, collisions.shapes, collisions.candidates)
+
+
+@kernel
+def _find(fleet: Fleet, shapes: Shapes, candidates: Candidates) -> None:
+    layout = fleet.bodies.layout
+    for car in parallel(0, layout.worlds * layout.cars, 256):
+        world = car // layout.cars
+        mover = car + world * layout.bodies
+        first, stop = Lanes(candidates.first[mover]), Lanes(candidates.first[mover + 1])
+        with when(stop > first):
+            state = fleet.states.item(car)
+            for index in loop(0, 4):
+                state.wheels[index].support.body = NO_BODY  # type: ignore[assignment]
+            for candidate in loop(first, stop):
+                member = Lanes(candidates.others[candidate])
+                with when((member >= layout.cars) & (member < layout.movers)):
+                    for index in loop(0, 4):
+                        _try_body(fleet, shapes, car, index, layout.slot(world, member))
+            for index in loop(0, 4):
+                support = state.wheels[index].support
+                with when(support.body != NO_BODY):
+                    sharing = total(
+                        select(wheel.support.body == support.body, 1.0, 0.0) for wheel in state.wheels
+                    )
+                    _weigh(fleet, support, sharing)
+                    state.riding = 1.0  # type: ignore[assignment]
+
+
+def _try_body(fleet: Fleet, shapes: Shapes, car: Lanes, index: Lanes, slot: Lanes) -> None:
+    """Cast a ray down from where a hub rests, at mid-frame, and keep the highest face that it meets."""
+    colliders, setup = fleet.bodies.colliders, fleet.parameters.item(car)
+    chassis, body, axle = colliders.item(car), colliders.item(slot), setup.axles[index >> 1]
+    axes, support = chassis.orientation.axes(), fleet.states.item(car).wheels[index].support
+    left = select((index & 1) == 0, setup.half_track, -setup.half_track)
+    hub = axes.to_world(Vec3(axle.ahead, left, setup.radius - setup.com_height))
+    centre = (chassis.anchor - body.anchor) + (chassis.offset - body.offset)
+    origin = centre + hub + (chassis.velocity - body.velocity) * (FRAME / 2)
+    reach = 2 * setup.radius + axle.droop_travel
+    ray = (ti.lang.matrix.make_matrix(leaves(vector)) for vector in (origin, -axes.z))
+    hit = rays.cast(shapes, colliders[slot], *ray, reach)
+    x, y, z, depth = (Lanes(ti.lang.impl.subscript(None, hit, k)) for k in range(4))
+    normal, point = Vec3(x, y, z), origin - axes.z * depth
+    distance = dot(normal, centre - point)
+    higher = (support.body == NO_BODY) | (
+        distance + dot(normal, hub) < support.distance + dot(support.normal, hub)
+    )
+    with when((depth < reach) & (dot(normal, axes.z) > _STEEPEST) & higher):
+        support.body, support.surface = slot, surface_index("tarmac")  # type: ignore[assignment]
+        support.normal, support.distance, support.start_distance = normal, distance, distance
+        support.arm = centre + hub - axes.z * depth
+
+
+def _weigh(fleet: Fleet, support: Support, sharing: Lanes) -> None:
+    """Find how readily the body yields under `sharing` wheels, and keep it awake."""
+    bodies, slot = fleet.bodies, support.body
+    build = bodies.builds.item(slot)
+    inverse_inertia = bodies.colliders.item(slot).orientation.axes().tensor_to_world(build.inverse_inertia)
+    moments = [cross(support.arm, axis) for axis in _AXES]
+    give = (
+        build.inverse_mass + maximum(*(dot(inverse_inertia @ moment, moment) for moment in moments))
+    ) * sharing
+    support.give, support.share = minimum(give, SUPPORT_GIVE), SUPPORT_GIVE / maximum(give, SUPPORT_GIVE)
+    with when(build.inverse_mass > 0):
+        bodies.motions.item(slot).rest_time = 0.0  # type: ignore[assignment]
+
+
+def _on_moving_bodies(fleet: Fleet, world: Lanes) -> Iterator[tuple[Support, Vec3]]:
+    """Each support in a world that is a moving body, with the arm from that body to the wheel."""
+    bodies, cars = fleet.bodies, fleet.bodies.layout.cars
+    for car in loop(world * cars, (world + 1) * cars):
+        state = fleet.states.item(car)
+        with when(state.riding > 0):
+            for index in loop(0, 4):
+                support, moves = state.wheels[index].support, Variable(0)
+                with when(support.body != NO_BODY):
+                    moves.value = select(bodies.colliders.item(support.body).mode == Mode.AWAKE, 1, 0)
+                with when(moves.value):
+                    yield (
+                        support,
+                        support.arm
+                        + bodies.motions.item(car).moved
+                        - bodies.motions.item(support.body).moved,
+                    )
+
+
+def follow(fleet: Fleet, world: Lanes) -> None:
+    for support, arm in _on_moving_bodies(fleet, world):
+        body, motion = fleet.bodies.colliders.item(support.body), fleet.bodies.motions.item(support.body)
+        support.velocity = body.velocity + cross(body.angular_velocity, arm)
+        support.distance = support.start_distance - dot(
+            support.normal, motion.moved + cross(motion.turned, arm)
+        )
+
+
+def push_back(fleet: Fleet, world: Lanes) -> None:
+    bodies = fleet.bodies
+    for support, arm in _on_moving_bodies(fleet, world):
+        body, impulse = bodies.colliders.item(support.body), support.reaction * support.share
+        body.velocity -= impulse * bodies.builds.item(support.body).inverse_mass
+        body.angular_velocity -= bodies.motions.item(support.body).inverse_inertia @ cross(arm, impulse)

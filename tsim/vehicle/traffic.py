@@ -1,0 +1,185 @@
+"""The computer driver among other cars: which lane to take, and how fast it may follow.
+
+Each world's cars are kept in order along the road, so a driver looks only at its neighbours in that order.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsim.compute import ti
+from tsim.compute.buffers import Buffer
+from tsim.compute.flow import spread
+from tsim.compute.kernels import Bundle, Launch, func, kernel
+from tsim.compute.lanes import Lanes, maximum, mix, select
+from tsim.compute.tables import Record, Table
+from tsim.constants import FRAME, GRAVITY, LANE_MARGIN, PASSING_ROOM
+from tsim.vehicle.line import TOP_SPEED
+from tsim.vehicle.state import Fleet
+
+_AHEAD, _BEHIND = 8, 3  # Neighbours that a driver watches.
+_LANES = 11  # Offsets that it weighs against the racing line.
+_VERGE = 0.6  # Metres past the edge that it will go, slowly, when the road is blocked.
+_LAUNCH = 4.0  # m/s
+_CLEARLY = 1.04  # How much quicker a driver must be to attack, and to be let by.
+_CREEP = 2.5  # m/s at which it edges round a car that has stopped.
+
+
+class Sighting(Record):
+    """A car as others see it."""
+
+    block = 1
+    along: Lanes
+    """Metres round the lap."""
+    offset: Lanes
+    speed: Lanes
+    coming_speed: Lanes
+    """What it can be expected to do: a grid need not wait for each row to move."""
+    pace: Lanes
+    """The grip that its driver plans on, or 0 for a player."""
+    drift: Lanes
+    """Its speed to the left."""
+    half_length: Lanes
+    """Along the road, as `half_width` is across it."""
+    half_width: Lanes
+
+
+@dataclass
+class Field(Bundle):
+    sightings: Table[Sighting]
+    order: Buffer
+    """(worlds, cars): from the front. Last frame's only saves sorting time, so it is no part of the state."""
+    watched: Buffer
+    """(worlds,): whether the computer drives any car there."""
+
+
+def lookout(fleet: Fleet | None) -> Launch | None:
+    """To launch before each frame, unless every car is alone."""
+    if fleet is None or (layout := fleet.bodies.layout).cars < 2:
+        return None
+    order = Buffer.of(np.arange(layout.worlds * layout.cars).reshape(layout.worlds, layout.cars))
+    return _look_out.bind(
+        fleet, Field(Table(Sighting, order.read().size), order, Buffer(layout.worlds, np.int32))
+    )
+
+
+@kernel
+@func
+def _look_out(fleet: Fleet, field: Field) -> None:
+    layout = fleet.bodies.layout
+    spread(16)
+    for world in range(layout.worlds):
+        watched = 0
+        for car in range(world * layout.cars, (world + 1) * layout.cars):
+            watched = ti.max(watched, int(fleet.controls[car].computer))
+        field.watched[world] = watched
+        if watched:
+            for car in range(world * layout.cars, (world + 1) * layout.cars):
+                _sight(fleet, field, car)
+            _sort(field, world)
+    spread(128)
+    for index in range(layout.worlds * layout.cars):
+        world = index // layout.cars
+        if field.watched[world]:
+            rank = index - world * layout.cars
+            if fleet.controls[field.order[world, rank]].computer > 0:
+                _decide(fleet, field, world, rank)
+
+
+def _sight(fleet: Fleet, field: Field, car: Lanes) -> None:
+    course, race, seen = fleet.course, fleet.states.item(car).race, field.sightings.item(car)
+    body, row = fleet.bodies.colliders.item(car), course.row(race.sample)
+    station, nose, size = course.at(row).station, body.orientation.axes().x, body.scale
+    along = select(course.endless > 0, race.sample, row) * course.spacing + race.along
+    seen.along, seen.offset = select(abs(along) < 1e9, along, -1e9), race.offset  # A NaN has no order.
+    speed = seen.speed = body.velocity.x * station.cosine + body.velocity.y * station.sine
+    setting_off = (fleet.controls.item(car).computer > 0) & (race.speed_cap > speed) & (race.stalled < 2)
+    seen.coming_speed = select(setting_off & (race.finish < 0), maximum(speed, _LAUNCH), speed)
+    seen.pace = race.grip_level * fleet.controls.item(car).computer
+    seen.drift = body.velocity.y * station.cosine - body.velocity.x * station.sine
+    askew = abs(nose.y * station.cosine - nose.x * station.sine)
+    seen.half_length, seen.half_width = size.x / 2, mix(size.y, size.x, askew) / 2
+
+
+@func
+def _sort(field: Field, world: int) -> None:
+    """By insertion, since the order seldom changes."""
+    for rank in range(1, field.order.shape[1]):
+        car, place = field.order[world, rank], rank
+        along = field.sightings[car].along
+        while place > 0:
+            other = field.order[world, place - 1]
+            theirs = field.sightings[other].along
+            if theirs > along or (theirs == along and other < car):
+                break
+            field.order[world, place] = other
+            place -= 1
+        field.order[world, place] = car
+
+
+@func
+def _decide(fleet: Fleet, field: Field, world: int, rank: int) -> None:
+    course, cars, car = fleet.course, field.order.shape[1], field.order[world, rank]
+    me, race = field.sightings[car], fleet.states[car].race
+    row = course.row(race.sample)
+    sample, lap = course.at(row), course.count * course.spacing
+    circuit = course.closed > 0 and course.endless == 0
+    braking = 0.5 * GRAVITY * fleet.states.item(car).wheels[0].grip.friction
+    level, studs = int(race.grip_level), int(fleet.parameters[car].studs + 0.5)
+    lane_speed = ti.sqrt(course.speeds[int(row), 1, level, studs])
+
+    # The last choice is the racing line itself. On wide ground the others lie either side of the car.
+    line = sample.guide.offset + fleet.controls[car].habit + race.home
+    held_up = race.speed_cap <= _CREEP or (race.in_lane > 0 and me.speed < 6 and race.stalled > 0.7)
+    margin = ti.select(held_up, -_VERGE, LANE_MARGIN)
+    low = ti.min(ti.max(margin - sample.station.width_right, me.offset - 5), line)
+    high = ti.max(ti.min(sample.station.width_left - margin, me.offset + 5), line)
+    choices = ti.Vector([low + (high - low) * (k / (_LANES - 1)) for k in ti.static(range(_LANES))] + [line])
+    costs = 0.1 * ti.abs(choices - line) + 0.15 * ti.abs(choices - me.offset)
+    # Leaving the line costs time, and is unsafe above a lane's own speed.
+    costs[_LANES] -= ti.select(race.in_lane > 0.5, 0.1, 0.4) + ti.max(me.speed - lane_speed - 1, 0)
+
+    cap, creep = TOP_SPEED, _CREEP
+    for step in range(ti.min(_AHEAD + _BEHIND, cars - 1)):
+        them = field.sightings[
+            field.order[world, (rank + ti.select(step < _AHEAD, -1 - step, step - _AHEAD + 1)) % cars]
+        ]
+        ahead = them.along - me.along
+        ahead -= ti.select(circuit, lap * ti.floor(ahead / lap + 0.5), 0.0)
+        gap, closing = ti.abs(ahead) - me.half_length - them.half_length, me.speed - them.speed
+        room, aside = me.half_width + them.half_width, them.offset - me.offset
+        overlap = ti.max(1 - ti.abs(choices - them.offset) / (room + PASSING_ROOM), 0)
+        if gap < 1 + 0.5 * ti.max(ti.select(ahead > 0, closing, -closing), 0):
+            # Alongside: keep to this side of it.
+            past = (choices - them.offset) * ti.select(aside > 0, 1.0, -1.0) + room + PASSING_ROOM
+            costs += ti.select(ti.abs(aside) > 0.5 * room, 4.0, 0.0) * ti.max(past, 0)
+        if (
+            ahead <= 0
+            and gap < 12
+            and them.pace > _CLEARLY * me.pace
+            and ti.abs(aside) > room
+            and them.speed > 10
+        ):
+            cap = ti.min(cap, ti.max(them.speed - 3, 9))  # Let it by.
+        if ahead > 0:
+            horizon = 10 + 0.5 * me.speed + ti.max(closing, 0) * (2.5 + closing / (2 * braking))
+            quicker = me.pace > _CLEARLY * them.pace and me.speed > 8
+            if them.coming_speed < lane_speed and (quicker or them.coming_speed < ti.max(me.speed - 2, 1)):
+                costs += 6 * ti.sqrt(overlap) * ti.max(1 - ti.max(gap, 0) / horizon, 0)
+            soon = aside + (them.drift - me.drift) * ti.min(0.8, ti.max(gap, 0) / ti.max(closing, 1))
+            if ti.min(ti.abs(aside), ti.abs(soon)) < room + 0.2 or aside * soon < 0:
+                # In its path: be able to stop behind it, should it brake as hard.
+                spare = gap - ti.select(them.coming_speed < 1, 4.0, 1.5) - 0.3 * ti.max(me.speed, 0)
+                safe = ti.sqrt(ti.max(ti.max(them.coming_speed, 0) ** 2 + 2 * braking * spare, 0))
+                cap = ti.min(cap, safe)
+                blocked = ti.abs(race.lane - them.offset) < them.half_width + 1
+                creep = ti.min(creep, ti.select(gap < 5 and blocked, 0.0, ti.max(gap, 1.0)))
+
+    best, lane = costs[_LANES], line
+    for k in ti.static(range(_LANES)):
+        lane, best = ti.select(costs[k] < best, choices[k], lane), ti.min(costs[k], best)
+    leaving = best < costs[_LANES]
+    start = ti.select(race.in_lane > 0, race.lane, me.offset)
+    race.lane = start + ti.math.clamp(lane - start, -3 * FRAME, 3 * FRAME)
+    race.in_lane = ti.math.clamp(race.in_lane + ti.select(leaving, 3 * FRAME, -FRAME), 0.0, 1.0)
+    race.speed_cap = ti.max(cap, ti.select(leaving, creep, 0.0))

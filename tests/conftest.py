@@ -1,10 +1,14 @@
 import os
 import sys
+from pathlib import Path
 
 import desktop
 import pytest
 
 from tsim.compute import device
+
+# Compiled kernels are kept from run to run, but not in the user's own cache.
+os.environ.setdefault("TSIM_CACHE", str(Path(__file__).parents[1] / ".cache"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -65,8 +65,8 @@ def _try_body(fleet: Fleet, shapes: Shapes, car: Lanes, index: Lanes, slot: Lane
     centre = (chassis.anchor - body.anchor) + (chassis.offset - body.offset)
     origin = centre + hub + (chassis.velocity - body.velocity) * (FRAME / 2)
     reach = 2 * setup.radius + axle.droop_travel
-    ray = (ti.lang.matrix.make_matrix(leaves(vector)) for vector in (origin, -axes.z))
-    hit = rays.cast(shapes, colliders[slot], *ray, reach)
+    start, direction = (ti.lang.matrix.make_matrix(leaves(vector)) for vector in (origin, -axes.z))
+    hit = rays.cast(shapes, colliders[slot], start, direction, reach)
     x, y, z, depth = (Lanes(ti.lang.impl.subscript(None, hit, k)) for k in range(4))
     normal, point = Vec3(x, y, z), origin - axes.z * depth
     distance = dot(normal, centre - point)

@@ -75,7 +75,7 @@ def _look_out(fleet: Fleet, field: Field) -> None:
         field.watched[world] = watched
         if watched:
             for car in range(world * layout.cars, (world + 1) * layout.cars):
-                _sight(fleet, field, car)
+                _sight(fleet, field, Lanes(car))
             _sort(field, world)
     spread(128)
     for index in range(layout.worlds * layout.cars):

@@ -4,10 +4,12 @@ import sys
 
 import typer
 from tsim.apps.handling import handling
+from tsim.apps.optimize import optimize
 from tsim.apps.rally import rally
 from tsim.apps.replay import replay
 from tsim.apps.stage import stage
 from tsim.apps.stress import stress
+from tsim.apps.sweep import sweep
 
 from tsim.errors import InputError, TsimError
 
@@ -17,6 +19,8 @@ app.command()(replay)
 app.command()(stage)
 app.command()(handling)
 app.command()(stress)
+app.command()(sweep)
+app.command()(optimize)
 
 
 @app.callback()

@@ -1,20 +1,29 @@
 """`tsim stress`: run many cars, time them, and check that the physics holds."""
 
 import dataclasses
+import math
+import signal
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 from rich.progress import Progress
-from tsim.apps import options
+from tsim.apps import jobs, options
 from tsim.apps.stages import load_stage
 from typer import Exit, Option
 
 from tsim.compute import device as devices
-from tsim.constants import FRAME, FRAME_RATE, MAX_BODIES
+from tsim.constants import FRAME, FRAME_RATE, MAX_SEED
 from tsim.errors import InputError
 from tsim.lab import stress as lab
+from tsim.simulation import memory
 from tsim.simulation.arguments import whole_number
+from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
+
+_CARS, _CARS_IN_VIEW, _CARS_IN_PILE = 4096, 2000, 16
 
 
 def stress(
@@ -22,7 +31,9 @@ def stress(
     worlds: Annotated[
         int | None, Option(help="By default 1 with --cars, else enough for 4,096 cars.")
     ] = None,
-    seconds: Annotated[float, Option(help="Simulated time.")] = 10.0,
+    seconds: Annotated[
+        float | None, Option(help="Simulated time. By default 10, or until the window is closed.")
+    ] = None,
     stage: Annotated[
         str | None, Option(help="A preset or a road file. By default forest, if the cars fit on it.")
     ] = None,
@@ -37,47 +48,124 @@ def stress(
     random_setups: Annotated[
         bool, Option("--random-setups", help="Draw each car's every value from its whole range.")
     ] = False,
+    snapshot: Annotated[
+        Path | None, Option(metavar="NPZ", help="Where a failing world is saved. By default failure.npz.")
+    ] = None,
+    reproduce: Annotated[
+        Path | None, Option(metavar="NPZ", help="Run the world in such a file, in place of new ones.")
+    ] = None,
+    view: Annotated[bool, Option("--view", help="Watch. By default 2,000 cars in one world.")] = False,
+    renderer: options.Renderer = "auto",
+    frames: options.Frames = None,
+    screenshot: options.Screenshot = None,
     device: options.Device = "auto",
     seed: Annotated[int, Option(help="Varies the drivers, the inputs and the setups.")] = 0,
     json: options.Json = False,
 ) -> None:
-    """Run many cars, time them, and check that the physics holds.
+    """Run many cars, time them, and check that the physics holds. It exits with 1 if it does not.
 
     Example: tsim stress --cars 8 --worlds 2000 --seconds 30
     """
-    each = whole_number("--cars", (16 if drivers == "pileup" else 1) if cars is None else cars, 1, MAX_BODIES)
-    if worlds is None:
-        worlds = 4096 // each if cars is None else 1
-    whole_number("--worlds", worlds, 1, MAX_BODIES)
-    whole_number("--seed", seed, 0, 2**32 - 1)
-    if not FRAME / 2 < seconds <= 1e6:
+    random = np.random.default_rng(whole_number("--seed", seed, 0, MAX_SEED))
+    if seconds is not None and not FRAME / 2 < seconds <= 1e6:
         raise InputError(f"--seconds must be from one frame (1/60) to a million, not {seconds:g}")
-    if drivers == "pileup" and each < 2:
-        raise InputError("a pile-up takes at least two cars in each world: give --cars 2 or more")
+    if (frames or screenshot) and not view:
+        raise InputError("--frames and --screenshot need --view. For the length of a run, give --seconds")
+    if reproduce and (cars or worlds or stage or car or random_setups or snapshot or drivers != "auto"):
+        raise InputError("--reproduce takes its cars, stage and drivers from the file: leave those flags out")
+    if snapshot:
+        jobs.check_output("--snapshot", snapshot, (".npz",))
+    cars, worlds = _sizes(cars, worlds, drivers, view)
+    lab.check_memory(cars, worlds, random_setups)
     setups = [CarSetup.load(name) for name in car or ["rally_awd"]]
-    running = devices.start(device)
-    ground = load_stage(stage or "forest", route, scale)
-    if stage is None and not lab.has_room(ground, each):
-        with options.notes.status("Generating a longer stage"):
-            ground = lab.stage_with_room(each)
-        where = f"a generated circuit of {ground.length / 1000:.0f} km" if ground.closed else "a gravel plane"
-        options.notes.print(f"forest has no room for {each:,} cars, so they drive on {where}", soft_wrap=True)
+    devices.start(device)
+    ground = None if reproduce else _ground(stage, route, scale, cars)
 
-    random, frames = np.random.default_rng(seed), round(seconds * FRAME_RATE)
-    with options.notes.status("Building the worlds. The first run also compiles, for about half a minute"):
-        sim = lab.build(ground, setups, each, worlds, drivers, seed, device)
-        if random_setups:
-            lab.randomise_setups(sim, random)
-        lab.launch(sim, drivers, random)
-    with Progress(console=options.notes, transient=True, disable=not options.notes.is_terminal) as bar:
-        task = bar.add_task(f"{each * worlds:,} cars on {running}", total=frames)
-        report = lab.run(sim, frames, drivers, random, lambda done: bar.update(task, completed=done))
+    with ExitStack() as stack:
+        if view:
+            from tsim.ui.display import open_window
+
+            window = stack.enter_context(
+                open_window("tsim stress", renderer=renderer, frames=frames, screenshot=screenshot)
+            )
+            window.announce("Getting ready. The first run takes longest.")
+        with options.notes.status(
+            "Building the worlds. The first run also compiles, for about half a minute"
+        ):
+            if reproduce:
+                run = lab.Stress(lab.load_failure(reproduce, device), None, random)
+            else:
+                assert ground
+                sim = lab.build(ground, setups, cars, worlds, drivers, seed, device)
+                if random_setups:
+                    lab.randomise_setups(sim, random)
+                lab.launch(sim, drivers, random, spread=view)
+                run = lab.Stress(sim, drivers, random)
+        wanted = round(seconds * FRAME_RATE) if seconds else lab.SPELL if reproduce else 10 * FRAME_RATE
+        if view:
+            from tsim.ui.stress_screen import watch
+
+            watch(window, run, wanted if seconds else math.inf)
+        else:
+            _run_in_terminal(run, wanted)
+
+    report, name = run.report(), run.sim.scene.stage.name  # type: ignore[union-attr]
+    saved = None
+    if run.failure and not reproduce:
+        saved = snapshot or jobs.unused("failure", ".npz")
+        lab.save_failure(run.sim, run.failure, saved)
     if json:
-        options.print_json(dataclasses.asdict(report) | {"stage": ground.name})
+        options.print_json(dataclasses.asdict(report) | {"stage": name, "snapshot": saved and str(saved)})
     else:
-        options.out.print(_summary(report, ground.name), soft_wrap=True)
-    if report.non_finite or report.under_ground:
+        options.out.print(_summary(report, name), soft_wrap=True)
+    if run.failure:
+        again = f". To see it again: tsim stress --reproduce {saved}" if saved else ""
+        jobs.say(f"tsim: by {run.failure.seconds:g} s, world {run.failure.world} {run.failure.what}{again}")
         raise Exit(1)
+    if run.frames < wanted and not view:
+        raise Exit(130)
+
+
+def _sizes(cars: int | None, worlds: int | None, drivers: lab.Drivers, view: bool) -> tuple[int, int]:
+    if worlds is None and (view or cars is not None):
+        worlds, cars = 1, _CARS_IN_VIEW if cars is None and drivers != "pileup" else cars
+    if cars is None:
+        cars = _CARS_IN_PILE if drivers == "pileup" else 1
+    if whole_number("--cars", cars, 1, 10**12) < 2 and drivers == "pileup":
+        raise InputError("a pile-up takes at least two cars in each world: give --cars 2 or more")
+    return cars, whole_number("--worlds", _CARS // cars if worlds is None else worlds, 1, 10**12)
+
+
+def _ground(stage: str | None, route: str | None, scale: float, cars: int) -> Stage:
+    ground = load_stage("forest" if stage is None else stage, route, scale)
+    if stage is None and not lab.has_room(ground, cars):
+        with options.notes.status("Generating a longer stage"):
+            ground = lab.stage_with_room(cars)
+        where = f"a generated circuit of {ground.length / 1000:.0f} km" if ground.closed else "a gravel plane"
+        jobs.say(f"forest has no room for {cars:,} cars, so they drive on {where}")
+    return ground
+
+
+@contextmanager
+def _interruptions() -> Iterator[list[int]]:
+    """Ctrl-C only adds to this list, so that a run ends between frames and can still report."""
+    heard: list[int] = []
+    usual = signal.signal(signal.SIGINT, lambda number, _: heard.append(number))
+    try:
+        yield heard
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+def _run_in_terminal(run: lab.Stress, frames: int) -> None:
+    bar = Progress(console=options.notes, transient=True, disable=not options.notes.is_terminal)
+    with bar, _interruptions() as stopped:
+        task = bar.add_task(
+            f"{run.sim.worlds * len(run.sim.cars):,} cars on {devices.current()}", total=frames
+        )
+        while run.frames < frames and not (stopped and run.frames):
+            run.step()
+            bar.advance(task)
 
 
 def _count(number: int, noun: str) -> str:
@@ -85,11 +173,16 @@ def _count(number: int, noun: str) -> str:
 
 
 def _summary(report: lab.Report, stage: str) -> str:
-    pace = report.sim_seconds / report.wall_seconds
+    pace, frames = report.sim_seconds / report.wall_seconds, report.sim_seconds * FRAME_RATE
+    held = report.memory_bytes
     rows = {
         "device": devices.current(),
-        "time": f"{report.sim_seconds:g} s simulated in {report.wall_seconds:.2f} s: {pace:.3g}× real time",
+        "time": f"{report.sim_seconds:.6g} s simulated in {report.wall_seconds:.2f} s: {pace:.3g}× real time",
         "throughput": f"{report.car_seconds_per_second:,.0f} car-seconds per second",
+        "each frame": ", ".join(
+            f"{name} {1000 * spent / frames:.2f} ms" for name, spent in report.step_seconds.items()
+        ),
+        "memory": f"{memory.size(held)}: {memory.size(held / report.cars)} a car",
         "mean speed": f"{report.mean_speed:.1f} m/s ({report.mean_speed * 3.6:.0f} km/h)",
         "upright": f"{report.upright:,} at the end, after {_count(report.rollovers, 'rollover')}",
         "deepest overlap": f"{report.deepest_penetration_m * 1000:,.0f} mm",

@@ -112,6 +112,26 @@ GRID_LANE = 3.2
 UPRIGHT = 0.7
 """The cosine of the tilt, about 45°, within which a car counts as being on its wheels."""
 
+MOST_CARS_SHOWN = 4096
+"""From several worlds laid over each other. More would only hide one another."""
+CPU_BATCH = 512
+"""Timed runs in a batch, for each thread: full speed, yet a stop loses only seconds of work."""
+GPU_BATCH = 1 << 16
+"""The same for a GPU, which needs tens of thousands of threads to be busy."""
+SLOWEST_RUN = 4.0
+"""m/s. A timed car that averages less, after a minute's grace, has not finished."""
+RECOVERY_PENALTY = 10.0
+"""s that a search adds for each time that a car is put back, so that it never learns to profit by one."""
+FINALISTS = 8
+"""Candidates that a search races again, since the best of a few seeds is partly lucky."""
+CHECK_SEEDS = 64
+"""Fresh drivers for that race, and as many for the verdict: their mean is good to about 0.05%."""
+CLUSTER_TIMEOUT = 10.0
+"""s to wait for a scheduler to answer, and again for its first worker."""
+MAX_RUNS = 10_000_000
+"""In a sweep: a day on two cores, and a table of a gigabyte."""
+MAX_SEED = 2**32 - 1
+"""What NumPy's older generator, which CMA-ES uses, takes."""
 SMALL_MEMORY = 64 << 20
 """Bytes. Less than this is allocated without first asking how much is free."""
 CONTACTS_EACH = 4

@@ -1,21 +1,22 @@
 """Running many cars hard, and checking after every frame that the physics holds."""
 
 import math
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tsim.compute import device, ti
 from tsim.constants import FRAME_RATE, GRID_ROW, MAX_GENERATED_LENGTH, MAX_LAPS, UPRIGHT
 from tsim.errors import InputError
 from tsim.lab.watch import Watch
-from tsim.simulation import start
+from tsim.simulation import memory, snapshot_file, start
 from tsim.simulation.scene import Scene
 from tsim.simulation.simulation import Simulation
+from tsim.simulation.snapshots import Snapshot
+from tsim.simulation.stopwatch import Stopwatch
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import SPECS, CarSetup
 
@@ -29,6 +30,12 @@ class Drivers(StrEnum):
     AUTO = "auto"
     RANDOM = "random"
     PILEUP = "pileup"
+
+
+def check_memory(cars: int, worlds: int, random_setups: bool) -> None:
+    """Before the scene is described. Random setups hold four copies of each value at their peak."""
+    extra = cars * len(SPECS) * 32 * random_setups
+    memory.require(worlds * (memory.of_world(cars) + extra), f"{cars * worlds:,} cars")
 
 
 def has_room(stage: Stage, cars: int) -> bool:
@@ -71,8 +78,8 @@ def randomise_setups(sim: Simulation, random: np.random.Generator) -> None:
     sim.reset()
 
 
-def launch(sim: Simulation, drivers: Drivers, random: np.random.Generator) -> None:
-    """Give cars that the computer does not drive a flying start."""
+def launch(sim: Simulation, drivers: Drivers, random: np.random.Generator, spread: bool = False) -> None:
+    """Give cars that the computer does not drive a flying start. `spread` strings out its own lone cars."""
     cars, stage, shape = sim.cars, sim.scene.stage, (sim.worlds, len(sim.cars))
     assert stage
     if drivers is Drivers.PILEUP:
@@ -85,6 +92,8 @@ def launch(sim: Simulation, drivers: Drivers, random: np.random.Generator) -> No
             cars.place(progress=random.uniform(0, stage.length, shape), speed=speed)
         else:
             cars.place(offset=cars.offset, speed=speed)
+    elif spread and len(cars) == 1 and sim.worlds > 1 and math.isfinite(stage.length):
+        cars.place(progress=np.linspace(0, stage.length, sim.worlds, endpoint=False))
 
 
 def _drive(sim: Simulation, drivers: Drivers, random: np.random.Generator) -> None:
@@ -111,47 +120,123 @@ class Report:
     device: str
     sim_seconds: float
     wall_seconds: float
+    """In the step alone: not in the inputs, the checks or the picture."""
     car_seconds_per_second: float
+    step_seconds: dict[str, float]
+    memory_bytes: int
     mean_speed: float
     upright: int
     rollovers: int
     deepest_penetration_m: float
     non_finite: int
+    """Worlds, where `under_ground` counts cars."""
     under_ground: int
 
 
-def run(
-    sim: Simulation,
-    frames: int,
-    drivers: Drivers,
-    random: np.random.Generator,
-    progress: Callable[[int], None] = lambda frames: None,
-) -> Report:
-    """Only `sim.step` is timed: not the inputs, nor the checks."""
-    watch, wall = Watch(sim), 0.0
-    for frame in range(frames):
-        if frame % SPELL == 0:
-            _drive(sim, drivers, random)
-        began = time.perf_counter()
-        sim.step()
-        if not device.current().is_cpu:
-            ti.sync()
-        wall += time.perf_counter() - began
-        watch.look()
-        progress(frame + 1)
-    marks, count, seconds = watch.marks, sim.worlds * len(sim.cars), frames / FRAME_RATE
-    distance = marks.distance
-    return Report(
-        cars=count,
-        worlds=sim.worlds,
-        device=sim.device,
-        sim_seconds=seconds,
-        wall_seconds=wall,
-        car_seconds_per_second=count * seconds / wall,
-        mean_speed=float(distance[np.isfinite(distance)].sum() / (count * seconds)),
-        upright=int((sim.cars._body.orientation.axes().z.z > UPRIGHT).sum()),
-        rollovers=int(marks.rollovers.sum()),
-        deepest_penetration_m=float(marks.penetration.max()),
-        non_finite=int((~sim.finite).sum()),
-        under_ground=int((marks.buried > 0).sum()),
-    )
+@dataclass(frozen=True)
+class Failure:
+    """The first broken invariant, with its world as it was at most a spell before."""
+
+    world: int
+    what: str
+    seconds: float
+    snapshot: Snapshot
+
+
+class Stress:
+    """A run. With no `drivers`, the controls stay as they are."""
+
+    def __init__(self, sim: Simulation, drivers: Drivers | None, random: np.random.Generator) -> None:
+        self.sim, self._drivers, self._random = sim, drivers, random
+        self._watch, self._stopwatch = Watch(sim), Stopwatch(sim)
+        self._spoilt = np.zeros(sim.worlds, bool)
+        self._checkpoint: Snapshot | None = None
+        self.frames = 0
+        self.failure: Failure | None = None
+
+    def step(self) -> None:
+        """One frame."""
+        if self.frames % SPELL == 0:
+            if self._drivers:
+                _drive(self.sim, self._drivers, self._random)
+            if not self.failure:
+                self._checkpoint = self.sim.snapshot()
+        self._stopwatch.step()
+        self._watch.look()
+        self.frames += 1
+        if self.frames % SPELL == 0:
+            self._check()
+
+    def _check(self) -> None:
+        """A world that is not finite is counted, and starts again."""
+        sim, marks = self.sim, self._watch.marks
+        distance = marks.distance
+        spoilt, buried = ~(sim.finite & np.isfinite(distance).all(axis=1)), (marks.buried > 0).any(axis=1)
+        if self._checkpoint and (spoilt | buried).any():
+            world = int((spoilt | buried).argmax())
+            what = "was no longer finite" if spoilt[world] else "had a car under the ground"
+            present = sim.snapshot(world)
+            sim.restore(self._checkpoint, world)
+            self.failure = Failure(world, what, self.frames / FRAME_RATE, sim.snapshot(world))
+            sim.restore(present, world)
+        self._checkpoint = None
+        if spoilt.any():
+            self._spoilt |= spoilt
+            for name in ("distance", "penetration", "buried"):
+                setattr(marks, name, np.where(spoilt[:, None], 0, getattr(marks, name)))
+            sim.reset(spoilt)
+
+    def report(self) -> Report:
+        self._check()
+        sim, marks, stages = self.sim, self._watch.marks, dict(self._stopwatch.seconds)
+        count, seconds, wall = sim.worlds * len(sim.cars), self.frames / FRAME_RATE, sum(stages.values())
+        return Report(
+            cars=count,
+            worlds=sim.worlds,
+            device=sim.device,
+            sim_seconds=seconds,
+            wall_seconds=wall,
+            car_seconds_per_second=count * seconds / wall,
+            step_seconds=stages,
+            memory_bytes=memory.held_by(sim),
+            mean_speed=float(marks.distance.mean() / seconds),
+            upright=int((sim.cars._body.orientation.axes().z.z > UPRIGHT).sum()),
+            rollovers=int(marks.rollovers.sum()),
+            deepest_penetration_m=float(marks.penetration.max()),
+            non_finite=int(self._spoilt.sum()),
+            under_ground=int((marks.buried > 0).sum()),
+        )
+
+
+def save_failure(sim: Simulation, failure: Failure, path: Path) -> None:
+    """A snapshot file whose notes hold the rest of its world: the stage and each car's setup."""
+    assert sim.scene.stage
+    kinds: dict[int, Any] = {id(car.setup): car.setup._values for car in sim.scene.cars}
+    number = {kind: index for index, kind in enumerate(kinds)}
+    notes = {
+        "stage": sim.scene.stage._to_text(),
+        "setups": list(kinds.values()),
+        "cars": [number[id(car.setup)] for car in sim.scene.cars],
+        "tuned": {
+            key: values[failure.world % len(values)].tolist() for key, values in sim.cars._values.items()
+        },
+    }
+    snapshot_file.write(failure.snapshot, path, {"stress": notes})
+
+
+def load_failure(path: Path, device: str) -> Simulation:
+    """That one world, about to fail again."""
+    snapshot, notes = snapshot_file.read(path)
+    try:
+        notes = notes["stress"]
+        stage, setups = (
+            Stage._from_text(notes["stage"]),
+            [CarSetup._of(each, "car") for each in notes["setups"]],
+        )
+        cars, tuned = [setups[number] for number in notes["cars"]], dict(notes["tuned"])
+    except (TypeError, KeyError, IndexError, AttributeError):
+        raise InputError(f"{path}: is a snapshot, but not one that tsim stress wrote") from None
+    sim = build(stage, cars, len(cars), 1, Drivers.RANDOM, 0, device)
+    sim.cars.tune(tuned)
+    sim.restore(snapshot)
+    return sim

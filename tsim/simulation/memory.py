@@ -1,16 +1,22 @@
 """How much memory a simulation will take, and how much there is."""
 
 import contextlib
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from tsim.collision.colliders import Collider, Manifold
 from tsim.collision.solids import Bounds, Proxy
 from tsim.compute.tables import slots_in
 from tsim.constants import CONTACTS_EACH, SMALL_MEMORY
 from tsim.errors import InputError
+from tsim.ground.query import Ground
 from tsim.rigid.bodies import Build, Motion
 from tsim.rigid.contacts import Constraint
+from tsim.stage.stage import Stage
+from tsim.vehicle.course import Course
 from tsim.vehicle.parameters import Parameters
 from tsim.vehicle.state import CarState, Controls
 
@@ -42,6 +48,21 @@ def check(scene: "Scene", worlds: int) -> None:
     """Before anything is allocated."""
     what = f"{worlds:,} worlds of {len(scene.cars):,} cars and {len(scene.bodies):,} bodies"
     require(worlds * of_world(len(scene.cars), len(scene.bodies)), what)
+
+
+def held_by(owner: object) -> int:
+    """Bytes of the arrays that a simulation holds now, without the stage's."""
+    pending, seen, total = [owner], set(), 0
+    while pending:
+        if id(item := pending.pop()) in seen or isinstance(item, Stage | Ground | Course):
+            continue
+        seen.add(id(item))
+        if isinstance(item, np.ndarray):
+            total += item.nbytes if item.base is None else 0
+            pending.append(item.base)
+        elif isinstance(item, dict | list | tuple) or type(item).__module__.startswith("tsim."):
+            pending += gc.get_referents(item)
+    return total
 
 
 def require(needed: int, what: str) -> None:

@@ -1,0 +1,108 @@
+"""`tsim optimize`: search for a faster setup."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+from tsim.apps import jobs, options
+from tsim.apps.stages import load_stage
+from typer import Option
+
+from tsim.constants import MAX_SEED
+from tsim.lab import optimize as lab
+from tsim.lab import ranges, trials
+from tsim.simulation.arguments import whole_number
+from tsim.vehicle.setup import SPECS, CarSetup
+
+
+def optimize(
+    car: jobs.Car = "rally_awd",
+    vary: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KEY=LOW:HIGH", help="Or KEY alone. Repeat it. By default, what a mechanic could change."
+        ),
+    ] = None,
+    stage: options.StageName = "forest",
+    route: options.Route = None,
+    scale: options.Scale = 1.0,
+    laps: jobs.Laps = 1,
+    out: Annotated[
+        Path | None, Option(metavar="TOML", help="By default CAR_STAGE.toml, or a free name like it.")
+    ] = None,
+    generations: Annotated[int, Option(help="Rounds of the search.")] = 40,
+    population: Annotated[int, Option(help="Candidates in a round.")] = 64,
+    drivers: Annotated[int, Option(help="Runs of each candidate, each with another seed.")] = 4,
+    scheduler: jobs.Scheduler = None,
+    batch: jobs.Batch = None,
+    device: options.Device = "auto",
+    seed: Annotated[int, Option(help="Varies the search and its drivers.")] = 0,
+    json: options.Json = False,
+) -> None:
+    """Search for a setup that is faster on a stage. If it is stopped, the same command resumes.
+
+    Example: tsim optimize rally_rwd --stage snow --out snow.toml
+    """
+    setup = CarSetup.load(car)
+    varied = ranges.parse(vary) if vary else lab.adjustable(setup)
+    lab.check(varied)
+    budget = lab.Budget(
+        whole_number("--generations", generations, 1, 10_000),
+        whole_number("--population", population, 4, 10_000),
+        whole_number("--drivers", drivers, 1, 1000),
+    )
+    whole_number("--seed", seed, 0, MAX_SEED)
+    if out:
+        jobs.check_output("--out", out, (".toml",), car, stage)
+    ground = load_stage(stage, route, scale)
+    if not out:
+        out = jobs.unused(f"{setup.name}_{ground.name}", ".toml")
+        jobs.check_output("--out", out, (".toml",))
+    trial = trials.Trial.of(ground, setup, tuple(each.key for each in varied), laps)
+
+    def report(generation: int, seconds: float) -> None:
+        if generation == 1 or generation % 5 == 0:
+            jobs.say(f"Generation {generation} of {generations}: {seconds:.2f} s")
+
+    # More generations carry on from the same journal.
+    limits = np.array([(each.low, each.high) for each in varied])
+    name = trials.fingerprint(trial, trials.Runs(limits, np.array([seed, population, drivers])))
+    with jobs.running(out, name, budget.runs, device, scheduler, batch) as job:
+        found = lab.Search(job, trial, varied, setup, seed).run(budget, report)
+        setup.replace(found.changes).save(out)
+    jobs.say(f"Wrote {out}")
+
+    before, after = _mean_time(found.baseline), _mean_time(found.best)
+    if json:
+        figures = {"baseline_time_s": before, "best_time_s": after, "gain": 1 - after / before}
+        checks = {"check_runs": len(found.best), "finished": _finished(found.best)}
+        checks["recoveries"] = int(found.best["recoveries"].sum())
+        options.print_json(figures | checks | {"changes": found.changes, "out": str(out)})
+        return
+    lines = [f"{setup.name} on {ground.name}, over {len(found.best)} drivers that the search never met"]
+    lines.append(f"  unchanged  {_record(found.baseline)}")
+    if found.changes:
+        gain = f": {1 - after / before:.1%} faster" if after < before else ""
+        lines.append(f"  best       {_record(found.best)}{gain}")
+    else:
+        lines.append("  Nothing that was tried beat it, so the file holds the setup as it was")
+    for key, value in found.changes.items():
+        lines.append(f"  {key:<36}{setup[key]:>8g} to {value:g} {SPECS[key].unit}".rstrip())
+    options.out.print("\n".join(lines), soft_wrap=True)
+
+
+def _finished(results: NDArray) -> int:
+    return int(np.isfinite(results["time"]).sum())
+
+
+def _mean_time(results: NDArray) -> float:
+    """Of those that finished."""
+    return float(np.nanmean(results["time"])) if _finished(results) else math.nan
+
+
+def _record(results: NDArray) -> str:
+    faults = {"did not finish": len(results) - _finished(results), "recoveries": results["recoveries"].sum()}
+    time = [f"{_mean_time(results):.2f} s"] if _finished(results) else []
+    return ", ".join(time + [f"{count:g} {fault}" for fault, count in faults.items() if count])

@@ -1,0 +1,151 @@
+"""Searching for a faster setup with CMA-ES.
+
+The search is a function of its seed and of the runs' results, so a journal of those is enough to resume it.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsim.constants import CHECK_SEEDS, FINALISTS, RECOVERY_PENALTY
+from tsim.errors import InputError, TsimError
+from tsim.lab.jobs import Job
+from tsim.lab.ranges import Range, parse, rounded
+from tsim.lab.trials import Runs, Trial
+from tsim.schema.extras import need
+from tsim.vehicle.setup import CarSetup
+
+_FIRST_STEP = 0.15  # Of each range.
+_HOMESICKNESS = 1e-3  # Of the time, for a move across a whole range: a key that does nothing stays put.
+_PATIENCE = 1.5  # Times the unchanged car's slowest run, after which a candidate has not finished.
+
+
+def adjustable(setup: CarSetup) -> list[Range]:
+    """What a mechanic could change between stages, of the parts that it has: never grip, power or mass."""
+    springs = "wheel_rate", "bump_damping", "rebound_damping", "anti_roll"
+    keys = [f"suspension.{end}.{name}" for end in ("front", "rear") for name in springs]
+    keys += ["brakes.bias", "gearbox.final_drive", "gearbox.shift_up_rpm", "gearbox.shift_down_rpm"]
+    share = setup["drivetrain.front_share"]
+    fitted = {"front": share > 0, "centre": 0 < share < 1, "rear": share < 1}
+    keys += [f"drivetrain.{name}.lock" for name in fitted if fitted[name]]
+    if fitted["centre"]:
+        keys.append(f"drivetrain.front_share={min(share, 0.2)}:{max(share, 0.8)}")
+    return parse(keys)
+
+
+class _Cube:
+    """Maps the unit cube to the ranges: by ratio for springs and the like, which span orders of magnitude."""
+
+    def __init__(self, ranges: list[Range]) -> None:
+        self._ranges = ranges
+        self._by_ratio = [0 < 4 * each.low <= each.high and not each.whole for each in ranges]
+
+    def values(self, points: NDArray) -> NDArray:
+        columns = []
+        for each, by_ratio, part in zip(self._ranges, self._by_ratio, points.T, strict=False):
+            exact = each.low * (each.high / each.low) ** part if by_ratio else each.at(part)
+            digits = 3 + max(math.floor(math.log10(each.high / (each.high - each.low))), 0)
+            columns.append(np.clip(rounded(exact, digits), each.low, each.high))
+        return np.column_stack(columns)
+
+    def point(self, values: NDArray) -> NDArray:
+        parts = []
+        for each, by_ratio, value in zip(self._ranges, self._by_ratio, values, strict=True):
+            low, held, high = each.low, np.clip(value, each.low, each.high), each.high
+            parts.append(math.log(held / low, high / low) if by_ratio else (held - low) / (high - low))
+        return np.array(parts)
+
+
+@dataclasses.dataclass(frozen=True)
+class Budget:
+    generations: int
+    population: int
+    seeds: int
+    """Runs of each candidate."""
+
+    @property
+    def runs(self) -> int:
+        return self.seeds + self.generations * self.population * self.seeds + (FINALISTS + 2) * CHECK_SEEDS
+
+
+@dataclasses.dataclass(frozen=True)
+class Outcome:
+    """Of the check on seeds that took no part in the search. With no gain there, nothing is changed."""
+
+    changes: dict[str, float]
+    baseline: NDArray
+    """A `trials.RESULT` for each seed, as is `best`."""
+    best: NDArray
+
+
+def check(ranges: list[Range]) -> None:
+    """Before any work."""
+    need("cmaes", "optimize")
+    for each in ranges:
+        if each.values:
+            raise InputError(f"--vary {each.key}: a search takes KEY or KEY=LOW:HIGH, with no count or list")
+
+
+class Search:
+    def __init__(self, job: Job, trial: Trial, ranges: list[Range], setup: CarSetup, seed: int) -> None:
+        self._job, self._trial, self._ranges, self._cube = job, trial, ranges, _Cube(ranges)
+        self._start = np.array([setup[each.key] for each in ranges], float)
+        self._seed, self._next_seed = seed, seed << 30
+
+    def _race(self, values: NDArray, seeds: int) -> NDArray:
+        """(candidates, seeds) results. All candidates meet the same drivers, whom none has met before."""
+        drivers, self._next_seed = self._next_seed + np.arange(seeds), self._next_seed + seeds
+        runs = Runs(np.repeat(values, seeds, axis=0), np.tile(drivers, len(values)))
+        return self._job.run(self._trial, runs).reshape(len(values), seeds)
+
+    def _cost(self, results: NDArray) -> NDArray:
+        """Mean seconds. Of cars that do not finish, the one that gets further is the better."""
+        times = np.where(
+            np.isnan(results["time"]), self._trial.time_limit * (2 - results["progress"]), results["time"]
+        )
+        return (times + RECOVERY_PENALTY * np.nan_to_num(results["recoveries"])).mean(axis=-1)
+
+    def run(self, budget: Budget, report: Callable[[int, float], None]) -> Outcome:
+        """`report` hears each generation's number and its best time."""
+        times = self._race(self._start[None], budget.seeds)["time"]
+        if np.isfinite(times).all():
+            self._trial = dataclasses.replace(self._trial, time_limit=math.ceil(_PATIENCE * times.max()))
+        # The best of a few seeds is partly lucky, and so is the best of many: hence two further rounds.
+        finalists = self._cube.values(self._evolve(budget, report))
+        winner = finalists[self._cost(self._race(finalists, CHECK_SEEDS)).argmin()]
+        baseline, best = self._race(np.stack([self._start, winner]), CHECK_SEEDS)
+        if np.isnan(baseline["time"]).all() and np.isnan(best["time"]).all():
+            raise TsimError("no setup that was tried finishes this stage")
+        if self._cost(best) >= self._cost(baseline):
+            return Outcome({}, baseline, baseline)
+        moved = zip(self._ranges, self._start.tolist(), winner.tolist(), strict=True)
+        return Outcome(
+            {each.key: int(new) if each.whole else new for each, old, new in moved if new != old},
+            baseline,
+            best,
+        )
+
+    def _evolve(self, budget: Budget, report: Callable[[int, float], None]) -> NDArray:
+        """The finalists: where the search ended, and the best candidates that it met on the way."""
+        home = self._cube.point(self._start)
+        mean = np.resize(home, max(len(home), 2))  # The library needs two axes, so one may be idle.
+        strategy = need("cmaes", "optimize").CMA(
+            mean, _FIRST_STEP, seed=self._seed, population_size=budget.population
+        )
+        met: list[tuple[float, NDArray]] = []
+        for generation in range(budget.generations):
+            points = np.array([strategy.ask() for _ in range(budget.population)])
+            inside = np.clip(points, 0, 1)
+            costs = self._cost(self._race(self._cube.values(inside), budget.seeds))
+            # A candidate outside the ranges is driven at their edge, and pays for the distance.
+            strayed = _HOMESICKNESS * ((inside - mean) ** 2).sum(axis=1) + 0.1 * ((points - inside) ** 2).sum(
+                axis=1
+            )
+            strategy.tell(list(zip(points, costs * (1 + strayed), strict=True)))
+            met.append((costs.min(), inside[costs.argmin()]))
+            report(generation + 1, costs.min())
+        best = [point for _, point in sorted(met, key=lambda pair: pair[0])]
+        return np.resize([np.clip(strategy.mean, 0, 1), *best], (FINALISTS, len(mean)))

@@ -1,0 +1,91 @@
+"""What `--vary` says: a key of the setup, and the values to try."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsim.constants import MAX_RUNS
+from tsim.errors import InputError
+from tsim.vehicle.setup import SPECS, spec_of
+
+
+@dataclass(frozen=True)
+class Range:
+    key: str
+    low: float
+    high: float
+    values: tuple[float, ...] = ()
+    """Those of a grid, if a count or a list was given."""
+
+    @property
+    def whole(self) -> bool:
+        return SPECS[self.key].kind is int
+
+    @property
+    def label(self) -> str:
+        return ", ".join(filter(None, (self.key, SPECS[self.key].unit)))
+
+    def at(self, fraction: NDArray) -> NDArray:
+        """Evenly from `low` to `high`, as `fraction` goes from 0 to 1."""
+        if self.whole:
+            return np.minimum(np.floor(self.low + fraction * (self.high - self.low + 1)), self.high)
+        return np.clip(rounded(self.low + fraction * (self.high - self.low), 9), self.low, self.high)
+
+
+def rounded(values: NDArray, digits: int) -> NDArray:
+    """To significant digits, so that the number which is written down is the one that was driven."""
+    scale = 10.0 ** (digits - 1 - np.floor(np.log10(np.where(np.abs(values) > 1e-12, np.abs(values), 1))))
+    return np.where(scale >= 1, np.rint(values * scale) / scale, np.rint(values * scale) * np.rint(1 / scale))
+
+
+def parse(texts: Iterable[str]) -> list[Range]:
+    """Each is KEY (its whole range), KEY=LOW:HIGH, KEY=LOW:HIGH:COUNT or KEY=A,B,C."""
+    ranges: dict[str, Range] = {}
+    for text in texts:
+        try:
+            found = _parse(text)
+        except InputError as error:
+            raise InputError(f"--vary {text}: {error}") from None
+        if ranges.setdefault(found.key, found) is not found:
+            raise InputError(f'--vary: "{found.key}" is given twice')
+    return list(ranges.values())
+
+
+def _parse(text: str) -> Range:
+    key, equals, given = (part.strip() for part in text.partition("="))
+    spec: Any = spec_of(key)
+    if spec.low is None:
+        raise InputError(f'"{key}" is not a number')
+    if not equals:
+        return Range(key, spec.low, spec.high)
+    span = ":" in given
+    try:
+        numbers = [float(part) for part in given.split(":" if span else ",")]
+    except ValueError:
+        numbers = []
+    if not numbers or (span and len(numbers) > 3):
+        raise InputError("write KEY=LOW:HIGH:COUNT or KEY=A,B,C, with a point for decimals")
+    for value in numbers[:2] if span else numbers:
+        if not spec.low <= value <= spec.high:
+            limits = f"{spec.low:g} to {spec.high:g} {spec.unit}".rstrip()
+            raise InputError(f'"{key}" must be from {limits}, not {value:g}')
+    values = _spaced(*numbers) if span else numbers
+    for value in (*numbers, *values):
+        if spec.kind is int and value % 1:
+            raise InputError(f'"{key}" takes only whole numbers, and this gives {value:g}')
+    low, high = numbers[:2] if span else (min(numbers), max(numbers))
+    return Range(key, low, high, tuple(dict.fromkeys(values)))
+
+
+def _spaced(low: float, high: float, count: float | None = None) -> list[float]:
+    if low > high or (low == high and count != 1):
+        raise InputError(f"LOW must be less than HIGH, but {low:g} is not less than {high:g}")
+    if count is None:
+        return []
+    if not math.isfinite(count) or count % 1 or not 1 + (low < high) <= count <= MAX_RUNS:
+        raise InputError(f"COUNT must be a whole number from 2 to {MAX_RUNS:,}, not {count:g}")
+    return np.clip(rounded(np.linspace(low, high, int(count)), 9), low, high).tolist()

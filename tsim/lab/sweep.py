@@ -1,0 +1,163 @@
+"""A sweep: the setups to try, and the table and picture of how they did."""
+
+import csv
+import math
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsim.constants import MAX_RUNS
+from tsim.errors import InputError
+from tsim.lab.ranges import Range
+from tsim.schema.files import replacing
+from tsim.simulation import memory
+
+_MOST_DOTS = 20_000  # In a panel of the plot. More only hide each other.
+
+
+def _check_size(count: int, ranges: list[Range]) -> None:
+    memory.require(count * (48 * len(ranges) + 200), f"the table of {count:,} setups")
+    if not 1 <= count <= MAX_RUNS:
+        raise InputError(f"a sweep takes from 1 to {MAX_RUNS:,} setups, not {count:,}")
+
+
+def grid(ranges: list[Range]) -> NDArray[np.float64]:
+    """Every combination, of shape (setups, keys). The last key changes fastest."""
+    for each in ranges:
+        if not each.values:
+            example = f"{each.key}={each.low:g}:{each.high:g}:5"
+            raise InputError(f"--vary {each.key}: needs a count, as in {example}, or else --samples")
+    _check_size(math.prod(len(each.values) for each in ranges), ranges)
+    columns = [np.array(each.values) for each in ranges]
+    rows = np.arange(math.prod(map(len, columns)))
+    for place in reversed(range(len(columns))):
+        rows, index = np.divmod(rows, len(columns[place]))
+        columns[place] = columns[place][index]
+    return np.column_stack(columns)
+
+
+def sobol(ranges: list[Range], count: int, seed: int) -> NDArray[np.float64]:
+    """Points that fill the ranges more evenly than random ones. A key with a count or a list keeps to it."""
+    from scipy.stats import qmc
+
+    _check_size(count, ranges)
+    with warnings.catch_warnings(action="ignore"):  # That a power of two would be more even still.
+        fractions = qmc.Sobol(len(ranges), seed=seed).random(count).T
+    return np.column_stack(
+        [
+            np.array(each.values)[(part * len(each.values)).astype(int)] if each.values else each.at(part)
+            for each, part in zip(ranges, fractions, strict=True)
+        ]
+    )
+
+
+@dataclass(frozen=True)
+class Sweep:
+    ranges: list[Range]
+    values: NDArray[np.float64]
+    results: NDArray
+
+    def ranking(self) -> NDArray[np.intp]:
+        """Finishers by their recoveries and then their time; the rest by how far they got."""
+        found = self.results
+        finished = np.isfinite(found["time"])
+        return np.lexsort(
+            (found["time"], np.where(finished, found["recoveries"], 0), -found["progress"], ~finished)
+        )
+
+    def row(self, index: int) -> dict[str, Any]:
+        time, _, recoveries, top_speed, slip = self.results[index].item()
+        values = zip(self.ranges, self.values[index].tolist(), strict=True)
+        return {each.key: int(value) if each.whole else value for each, value in values} | {
+            "time_s": round(time, 3) if math.isfinite(time) else None,
+            "finished": math.isfinite(time),
+            "recoveries": int(np.nan_to_num(recoveries)),
+            "top_speed_m_s": round(top_speed, 2),
+            "peak_slip_deg": round(math.degrees(slip), 1),
+        }
+
+    def write(self, path: Path) -> None:
+        with replacing(path) as scratch, open(scratch, "w", newline="", encoding="utf-8") as file:
+            writer = csv.writer(file)
+            writer.writerow(self.row(0))
+            writer.writerows(self.row(index).values() for index in range(len(self.values)))
+
+    def plot(self, path: Path, title: str, baseline: float) -> None:
+        """Time against each key, and for two keys a map as well. The slowest twentieth is off the scale."""
+        from matplotlib.figure import Figure
+
+        varied = [key for key in range(len(self.ranges)) if np.ptp(self.values[:, key])] or [0]
+        panels = len(varied) + (len(varied) == 2)
+        across = min(panels, 4 if panels > 6 else 3)
+        down = -(-panels // across)
+        figure = Figure(figsize=(max(4.4 * across, 7.5), 3.6 * down + 1), dpi=120, layout="constrained")
+        axes = figure.subplots(down, across, squeeze=False).ravel()
+        times = self.results["time"][np.isfinite(self.results["time"])]
+        low, high = (times.min(), np.quantile(times, 0.95, method="higher")) if len(times) else (0, 1)
+        margin = 0.06 * (high - low) + 0.01
+        for panel, key in zip(axes, varied, strict=False):
+            self._against(panel, key, high + margin, joined=len(varied) == 1)
+            if low - margin < baseline < high + 2 * margin:
+                panel.axhline(baseline, color="grey", linestyle="--", linewidth=1, label="unchanged")
+            panel.set(xlabel=self.ranges[key].label, ylim=(low - margin, high + 2 * margin))
+            panel.grid(alpha=0.3)
+        for panel in axes[:panels:across]:
+            panel.set_ylabel("stage time, s")
+        if len(varied) == 2:
+            figure.colorbar(self._map(axes[2], varied, low, high), label="stage time, s")
+        for panel in axes[panels:]:
+            panel.remove()
+        figure.legend(
+            *axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False
+        )
+        figure.suptitle(title, parse_math=False)
+        with replacing(path) as scratch:
+            figure.savefig(scratch, format=path.suffix[1:].lower())
+
+    def _shown(self) -> NDArray[np.intp]:
+        return np.sort(np.random.default_rng(0).permutation(len(self.values))[:_MOST_DOTS])
+
+    def _against(self, panel: Any, key: int, top: float, joined: bool) -> None:
+        shown = self._shown()
+        shown = shown[np.argsort(self.values[shown, key])]
+        x, time, recovered = (
+            self.values[shown, key],
+            self.results["time"][shown],
+            self.results["recoveries"][shown] > 0,
+        )
+        size = float(np.clip(60 / math.sqrt(len(x)), 1.5, 6))
+        if joined:
+            panel.plot(x, np.where(time <= top, time, np.nan), color="#2a6fb0", linewidth=1, alpha=0.4)
+        for mask, style, colour, label in (
+            ((time <= top) & ~recovered, "o", "#2a6fb0", "clean run"),
+            ((time <= top) & recovered, "o", "#e08a1e", "put back on the road"),
+            (time > top, "^", "grey", "slower still"),
+            (np.isnan(time), "X", "#c62828", "did not finish"),
+        ):
+            if mask.any():
+                panel.plot(
+                    x[mask], np.fmin(time[mask], top), style, color=colour, ms=size, mew=0, label=label
+                )
+        best = self.ranking()[0]
+        if np.isfinite(self.results["time"][best]):
+            place = self.values[best, key], min(self.results["time"][best], top)
+            panel.plot(*place, "*", color="#12a04b", markersize=14, mec="white", label="best")
+
+    def _map(self, panel: Any, keys: list[int], low: float, high: float) -> Any:
+        x, y = self.values[:, keys].T
+        (xs, column), (ys, row) = (np.unique(values, return_inverse=True) for values in (x, y))
+        colours = {"cmap": "viridis_r", "vmin": low, "vmax": high}
+        if len(xs) * len(ys) <= len(x):
+            times = np.full((len(ys), len(xs)), np.nan)
+            times[row, column] = self.results["time"]
+            drawn = panel.pcolormesh(xs, ys, times, rasterized=True, **colours)
+        else:
+            shown = self._shown()
+            drawn = panel.scatter(x[shown], y[shown], c=self.results["time"][shown], s=12, **colours)
+        panel.plot(*self.values[self.ranking()[0], keys], "*", color="#12a04b", markersize=14, mec="white")
+        panel.set(xlabel=self.ranges[keys[0]].label, ylabel=self.ranges[keys[1]].label)
+        return drawn

@@ -194,3 +194,16 @@ def test_less_detail_is_fewer_triangles():
     for renderer.detail in (1.0, 0.0):
         counts.append(len(renderer.draw(NOBODY, [view], ASPECT)))
     assert counts[1] < 0.7 * counts[0]
+
+
+def test_a_tree_between_the_eye_and_its_subject_is_seen_through():
+    stage = short_stage()
+    tallest = stage._scenery.size[:, 2].argmax()
+    foot, height = stage._scenery.position[tallest], stage._scenery.size[tallest, 2]
+    eye, beyond = (foot + np.array([x, 0, 0.45 * height]) for x in (-5, 5))
+    renderer, seen = Renderer(stage, Cast()), []
+    for view in (look(eye, beyond), look(eye, beyond, subject=beyond)):
+        renderer.overlay.points(beyond, RED, 0.5)
+        red, green, _ = colour_at(picture(renderer, NOBODY, view), view, beyond)
+        seen.append(red > green + 80)
+    assert seen == [False, True]

@@ -48,6 +48,8 @@ class Lens(Record):
     """Scaled so that the view's edges are where x equals the depth; and `up` likewise."""
     up: Vec3
     forward: Vec3
+    subject: Vec3
+    """From the eye to what fixed objects must not hide, or zero."""
     frame: Vec4
     """The view's centre and half size, in a picture that spans −1 to 1."""
     reach: Lanes
@@ -63,7 +65,7 @@ class Lens(Record):
 
 
 Pen = ti.types.struct(
-    eye=vec3, to_clip=mat3, frame=vec4, reach=float, altitude=float, detail=float,
+    eye=vec3, subject=vec3, to_clip=mat3, frame=vec4, reach=float, altitude=float, detail=float,
     haze=vec3, sun=vec3, sunlight=vec3, skylight=vec3,
     view=int, task=int, slot=int, last_slot=int,
 )  # fmt: skip
@@ -113,7 +115,7 @@ class Canvas(Bundle):
 def take_pen(lenses: Static, view: int, task: int) -> Any:
     lens = lenses[view]
     pen = Pen(eye=lens.eye, frame=lens.frame, reach=lens.reach, altitude=lens.altitude, view=view, task=task)
-    pen.detail = lens.detail
+    pen.subject, pen.detail = lens.subject, lens.detail
     pen.to_clip = ti.Matrix.rows([vec3(lens.right), vec3(lens.up), vec3(lens.forward)])
     pen.haze, pen.sun, pen.sunlight, pen.skylight = lens.haze, lens.sun, lens.sunlight, lens.skylight
     return pen

@@ -138,7 +138,7 @@ class Renderer:
             drawing.moving.resize(2 * len(moving))
         drawing.moving.edit()[: moving.rows.size] = moving.rows.ravel()
         # A small view has fewer pixels to show distant things with.
-        detail = (0.45 + 0.55 * self.detail) * (1.0, 0.9, 0.75, 0.75)[len(self.views) - 1]
+        detail = (0.45 + 0.55 * self.detail) * (1.0, 0.85, 0.7, 0.7)[len(self.views) - 1]
         light = [*palette.haze, *palette.sun, *palette.sunlight, *palette.skylight]
         lenses = []
         for view in self.views:
@@ -146,16 +146,10 @@ class Renderer:
             frame = (2 * left + width - 1, 1 - 2 * top - height, width, height)
             range_ = max(view.altitude, 0.5 * float(np.linalg.norm(view.target - view.eye)))
             reach = min(REACH * (0.3 + 0.7 * detail) + 9 * max(range_ - 12, 0), _FURTHEST)
+            subject = np.zeros(3) if view.subject is None else view.subject - view.eye
             zoom = max(65 / view.field_deg, 1)
-            lenses += [
-                *view.eye,
-                *view.axes(aspect).ravel(),
-                *frame,
-                reach,
-                view.altitude,
-                detail * zoom,
-                *light,
-            ]
+            lenses += [*view.eye, *view.axes(aspect).ravel(), *subject, *frame]
+            lenses += [reach, view.altitude, detail * zoom, *light]
         drawing.lenses.edit()[: len(lenses)] = lenses
         drawing.views, drawing.moving_count = len(self.views), len(moving)
         drawing.shadow_reach = SHADOW_REACH * detail

@@ -46,7 +46,7 @@ def _spruce(snowy: bool) -> Model:
         caps = [lathe([(r * 0.78, low + (high - low) * 0.27), (0, high + 0.01)], 7) for r, low, high in tiers]
         near += solid(np.concatenate(caps))
         far += solid(lathe([(0.25, 0.58), (0, 1.01)], 5))
-    return Model(near, far, far_from=22, shadow=solid(lathe([(0, 0), (0.45, 0.2), (0, 1)], 5)))
+    return Model(near, far, far_from=14, shadow=solid(lathe([(0, 0), (0.45, 0.2), (0, 1)], 5)))
 
 
 def _crowned(profile: list[tuple[float, float]], bark: tuple[float, ...]) -> Model:
@@ -55,7 +55,7 @@ def _crowned(profile: list[tuple[float, float]], bark: tuple[float, ...]) -> Mod
     plain = lathe([base, (widest[0] * 1.1, widest[1]), top], 5)
     near = gradient(lathe(profile, 6, twist=0.5), SHADED, SUNNED, paint=1) + _trunk(base[1] + 0.1, bark)
     far = gradient(plain, SHADED, SUNNED, paint=1) + solid(lathe([(0.08, -0.12), (0, widest[1])], 3), bark)
-    return Model(near, far, far_from=26, shadow=solid(plain) + solid(lathe([(0.07, 0), (0, widest[1])], 3)))
+    return Model(near, far, far_from=14, shadow=solid(plain) + solid(lathe([(0.07, 0), (0, widest[1])], 3)))
 
 
 def _rock() -> Model:

@@ -65,6 +65,16 @@ def _placed(instances: Static, index: int, pen: Static) -> Any:
 
 
 @func
+def _in_the_way(pen: Static, thing: Static, extent: Vector) -> float:
+    """From 0 to 1, as an upright thing comes between the eye and its subject."""
+    share = thing.offset.xy.dot(pen.subject.xy) / (pen.subject.xy.norm_sqr() + 1e-6)
+    gap = pen.subject * ti.math.clamp(share, 0, 1) - thing.offset
+    across = ti.math.smoothstep(extent.x + 1.2, 0.5 * extent.x, gap.xy.norm())
+    level = ti.math.smoothstep(extent.z + 1, extent.z, gap.z) * ti.math.smoothstep(-3.0, -1.5, gap.z)
+    return across * level * ti.math.smoothstep(1.0, 0.8, share) * (pen.subject.norm_sqr() > 0)
+
+
+@func
 def _corners(drawing: Static, face: int, thing: Static) -> Any:
     """From the eye."""
     corner = drawing.library.faces[face].corner
@@ -110,10 +120,10 @@ def _draw_on_ground(drawing: Static, pen: Static, thing: Static, mesh: int, stre
 
 
 @func
-def _draw_instance(drawing: Static, pen: Static, thing: Static) -> None:
+def _draw_instance(drawing: Static, pen: Static, thing: Static, fixed: bool) -> None:
     entry = drawing.library.entries[thing.model]
-    placing, extent = int(entry.placing), vec3(entry.extent)
-    radius = (ti.abs(thing.axes) @ extent).norm()
+    placing, extent = int(entry.placing), ti.abs(thing.axes) @ vec3(entry.extent)
+    radius, casts_shadow = extent.norm(), thing.colour.a > 0.99
     if placing == _SKY:
         thing.offset = vec3(0)
     distance = thing.offset.norm()
@@ -127,12 +137,14 @@ def _draw_instance(drawing: Static, pen: Static, thing: Static) -> None:
         elif placing == _SOLID and limit < pen.reach:
             thing.axes *= remaining
         if placing != _ON_GROUND and in_sight(pen, thing.offset, radius):
+            if fixed and distance < 40:
+                thing.colour.a *= 1 - 0.8 * _in_the_way(pen, thing, extent)
             far = distance > entry.far_from * radius * pen.detail
             _draw_mesh(drawing, pen, thing, ti.select(far, FAR, NEAR), placing)
         mesh, strength = NEAR, remaining
         if placing != _ON_GROUND:
             shadow_limit = ti.min(drawing.shadow_reach + pen.altitude, 90 * radius)
-            mesh, strength = SHADOW, ti.min(3 * (1 - distance / shadow_limit), 1) * (thing.colour.a > 0.99)
+            mesh, strength = SHADOW, ti.min(3 * (1 - distance / shadow_limit), 1) * casts_shadow
         if drawing.has_ground and strength > 0 and entry.last_face[mesh] > entry.first_face[mesh]:
             _draw_on_ground(drawing, pen, thing, mesh, strength)
 
@@ -178,6 +190,6 @@ def draw_views(drawing: Static) -> None:
                 else:
                     thing = _placed(drawing.moving, index, pen)
                 if (thing.views >> pen.view) & 1:
-                    _draw_instance(drawing, pen, thing)
+                    _draw_instance(drawing, pen, thing, job < side * side)
             job += drawing.shares
         put_pen_down(drawing.canvas, pen)

@@ -67,7 +67,9 @@ def time_frames(window: Any) -> None:
     window.present = lambda vertices, *_: triangles.append(len(vertices) // 3) or 0  # type: ignore[func-returns-value]
     window.governor.observe = lambda seconds: None
     seen: dict[tuple[int, str], list[float]] = defaultdict(list)
-    screens: dict[int, Any] = {km: race_on(window, tsim.Stage.generate(1, length=1000 * km)) for km in LENGTHS}
+    screens: dict[int, Any] = {
+        km: race_on(window, tsim.Stage.generate(1, length=1000 * km)) for km in LENGTHS
+    }
     for km, screen in screens.items():
         screen.advance = timed(screen.advance, seen[km, "physics"])
         screen._renderer.draw = timed(screen._renderer.draw, seen[km, "triangle list"])
@@ -82,7 +84,10 @@ def time_frames(window: Any) -> None:
     table = Table("stage", *PARTS, "frame", "frame, 95%", "triangles", title="Median milliseconds", box=None)
     for km in LENGTHS:
         physics, listing, frame = (1e3 * np.array(seen[km, part]) for part in (*PARTS[:2], "frame"))
-        times = [*map(np.median, (physics, listing, frame - physics - listing, frame)), np.percentile(frame, 95)]
+        times = [
+            *map(np.median, (physics, listing, frame - physics - listing, frame)),
+            np.percentile(frame, 95),
+        ]
         table.add_row(f"{km} km", *(f"{ms:.2f}" for ms in times), f"{np.median(seen[km, 'triangles']):,.0f}")
     options.out.print(table)
     ratio = np.median(seen[LENGTHS[1], "frame"]) / np.median(seen[LENGTHS[0], "frame"])
@@ -114,7 +119,9 @@ def soak(window: Any, minutes: float) -> None:
 
 
 def main(
-    soak_minutes: Annotated[float, typer.Option(help="Watch memory for this long instead. Needs psutil.")] = 0,
+    soak_minutes: Annotated[
+        float, typer.Option(help="Watch memory for this long instead. Needs psutil.")
+    ] = 0,
     device: options.Device = "cpu",
     renderer: options.Renderer = "auto",
 ) -> None:

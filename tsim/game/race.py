@@ -163,7 +163,10 @@ class Race:
         for player, (hands, intent, by_hand) in enumerate(zip(self._hands, intents, manual, strict=True)):
             if by_hand != (self._gears[player] is not None):
                 self._hold(player, max(int(np.nan_to_num(self.dash.gear[player])), 1) if by_hand else None)
-            for name, value in hands.controls(intent, sideslip[player], FRAME, manual=by_hand).items():
+            wanted = hands.controls(
+                intent, sideslip[player], FRAME, speed=self.dash.speed[player], manual=by_hand
+            )
+            for name, value in wanted.items():
                 controls[name][player] = value
         self.sim.cars.drive(**controls, where=self._cars < self.players)
 

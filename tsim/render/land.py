@@ -268,10 +268,11 @@ def draw_square(canvas: Static, land: Static, pen: Static, square: Vector, dista
 
 @func
 def lay_on_ground(canvas: Static, land: Static, pen: Static, a: Vector, b: Vector, c: Vector, tint: Vector,
-                  sunshine: float) -> None:  # fmt: skip
+                  sunshine: float, rank: float) -> None:  # fmt: skip
     """Paint the ground again under a triangle, tinted or in shadow.
 
-    It is opaque, so that overlaps neither darken nor flicker. A large one is cut up to follow the ground.
+    It is opaque, so that overlaps neither darken nor flicker, and a higher rank lies over a lower. A large
+    one is cut up to follow the ground.
     """
     longest = ti.sqrt(ti.max((b - a).xy.norm_sqr(), (c - b).xy.norm_sqr(), (a - c).xy.norm_sqr()))
     cuts = ti.min(1 + int(land.roughness * longest / (2.5 + 0.07 * a.norm())), 5)
@@ -285,7 +286,7 @@ def lay_on_ground(canvas: Static, land: Static, pen: Static, a: Vector, b: Vecto
             r, slope_r = spot_at(land, pen, start + along * (1 - 2 * upper))
             normal = vec3(-(slope_p + slope_q + slope_r) / 3, 1).normalized()
             # Pulling it toward the eye has the effect of a lift, and leaves it in its place in the picture.
-            bumps = land.roughness * (0.008 + ti.select(p.edge > 0, 0.02, 0.006) * longest / cuts)
-            lift = ti.select(sunshine < 1, 2, 1) * (bumps + 3e-4 * p.offset.norm())
-            pull = 1.002 + ti.min(lift / ti.max(-normal.dot(p.offset), 1e-3), 0.15)
+            bumps = land.roughness * (0.02 + ti.select(p.edge > 0, 0.015, 0) * longest / cuts)
+            lift = rank * (bumps + 3e-4 * p.offset.norm())
+            pull = 1 + 0.001 * (1 + rank) + ti.min(lift / ti.max(-normal.dot(p.offset), 1e-3), 0.15)
             paint_ground(canvas, land, pen, (p, q, r), normal, daylight(pen, normal, sunshine) * tint, pull)

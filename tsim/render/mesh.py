@@ -81,7 +81,7 @@ class Placing(IntEnum):
     SKY = 2
     """It goes with the camera, and has no fog."""
     ON_GROUND = 3
-    """It is laid on the ground, whose colour it multiplies."""
+    """It is laid on the ground, whose colour it multiplies. Its height, up to 2, ranks it among overlaps."""
     ON_TOP = 4
     """It shows through whatever is in front of it."""
 

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsim.constants import MAX_MODEL_BYTES, MAX_MODEL_TRIANGLES
-from tsim.errors import DeviceError, InputError
+from tsim.errors import InputError
 from tsim.render.mesh import Mesh, join, solid
+from tsim.schema.extras import need
 from tsim.schema.files import decode, read_bytes
 
 KINDS = ("obj", "gltf", "glb")
@@ -29,12 +30,7 @@ def load_model(path: str | os.PathLike[str]) -> Mesh:
     if kind not in KINDS:
         raise InputError(f"{path}: a car's body must be an .obj, .gltf or .glb file")
     data = read_bytes(path, MAX_MODEL_BYTES)
-    try:
-        import trimesh
-    except ImportError:
-        raise DeviceError(
-            f"{path}: a car's own body needs trimesh: pip install 'tsim-rally[models]'"
-        ) from None
+    trimesh = need("trimesh", "models")
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     try:
         text = io.BytesIO(data if kind == "glb" else decode(data).expandtabs(1).encode())

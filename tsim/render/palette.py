@@ -57,8 +57,8 @@ PALETTES = {
         zenith=rgb("7596d4"),
         haze=rgb("fbe4dc"),
         mountains=rgb("98a3d2"),
-        sunlight=(0.62, 0.40, 0.10),
-        skylight=(0.66, 0.74, 0.91),
+        sunlight=(0.64, 0.46, 0.15),
+        skylight=(0.67, 0.76, 0.92),
         sun_elevation_deg=32,
         land=(rgb("e2eaf8"), rgb("fdfdff")),
         cliff=rgb("9aa2b8"),
@@ -99,12 +99,12 @@ def _surface(codes: str) -> SurfaceLook:
 
 
 SURFACE_LOOKS = {
-    "tarmac": _surface("b8a888 f2efe6 63656e e8e8ea 7c7c80"),
+    "tarmac": _surface("b8a888 f2efe6 6b6f76 e8e8ea 7c7c80"),
     "wet_tarmac": _surface("8f8872 d8dce0 47505f d5dfe8 b0b0b4"),
     "gravel": _surface("a39a5c dcc096 cbaa7e ead5b0 cfc6bd"),
-    "dirt": _surface("84853f b08558 9c7048 cfa97c c6bcb4"),
+    "dirt": _surface("84853f ba9163 a67c52 cfa97c c6bcb4"),
     "grass": _surface("6f9c47 7aa64a 83ad4c a5a566 c4b496"),
-    "snow": _surface("ffffff a9b6d2 c3cde2 ffffff d6dae4"),
+    "snow": _surface("ffffff b0bfda cbd7ea ffffff d6dae4"),
     "ice": _surface("f4f9ff c4e2f2 a3cfe6 f0faff f0f4f8"),
 }
 

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from tsim.compute import device
 from tsim.constants import MAX_VIEWS, TILE
-from tsim.ground.surfaces import SURFACES
 from tsim.ground.terrain import Terrain
 from tsim.render.camera import Follow, Orbit, View, above_ground
 from tsim.render.canvas import Canvas, Lens
@@ -21,7 +20,7 @@ from tsim.render.mesh import Model
 from tsim.render.overlay import Overlay
 from tsim.render.palette import PALETTES
 from tsim.render.poses import Cast, Poses
-from tsim.render.scenery import place_dashes, place_gates, place_objects, place_undergrowth, scenery_models
+from tsim.render.scenery import place_gates, place_markings, place_objects, place_undergrowth, scenery_models
 from tsim.render.sky import sky_model
 from tsim.render.trails import Trails
 from tsim.render.triangles import Drawing, draw_views
@@ -76,8 +75,7 @@ class Renderer:
             return Instances.join([])
         parts = [place_objects(self.stage._scenery, self.palette, models)]
         if road := self.stage._road:
-            paved = np.array(["tarmac" in name for name in SURFACES])[road.surface]
-            parts += [place_gates(road, self.stage._terrain, models), place_dashes(road, paved, models)]
+            parts += [place_gates(road, self.stage._terrain, models), place_markings(road, models)]
             parts.append(place_undergrowth(road, self.stage._terrain, self.palette, models))
         return Instances.join(parts)
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from tsim.constants import TILE
 from tsim.ground.road import Road
+from tsim.ground.surfaces import SURFACES
 from tsim.ground.terrain import Terrain
 from tsim.render.instances import Instances, upright
 from tsim.render.mesh import (
@@ -111,6 +112,7 @@ def _tuft() -> Model:
 def scenery_models() -> dict[str, Model]:
     """A model for each kind of object but "tree", and one for each kind of tree."""
     square = fan([(-0.5, -0.5, 0), (0.5, -0.5, 0), (0.5, 0.5, 0), (-0.5, 0.5, 0)])
+    sliver = fan([(-0.5, 0, 0), (0, -0.5, 0), (0.5, 0, 0), (0, 0.5, 0)])
     block = solid(box((-0.5, -0.5, 0), (0.5, 0.5, 1)), paint=1)
     return {
         "spruce": _spruce(snowy=False),
@@ -125,6 +127,7 @@ def scenery_models() -> dict[str, Model]:
         "cone": _cone(),
         "bale": _bale(),
         "block": Model(block, seen_to=400, shadow=block),
+        "streak": Model(solid(sliver, paint=1), seen_to=32, placing=Placing.ON_GROUND),
         "marking": Model(solid(square, paint=1), seen_to=90, placing=Placing.ON_GROUND),
     }
 
@@ -190,7 +193,7 @@ def _gate(road: Road, sample: int, terrain: Terrain, models: dict[str, int]) -> 
 
     along, across, side, light = chequers(right, left, 2)
     line = np.column_stack([along - side / 2, across, 0 * along])
-    parts = [pieces("marking", line, (side, side, 1), np.where(light, (2.6, 2.6, 2.6), (0.3, 0.3, 0.3)))]
+    parts = [pieces("marking", line, (side, side, 1), np.where(light, (2.3, 2.3, 2.3), (0.3, 0.3, 0.3)))]
 
     feet = np.array([(0, right - 1.2, 0), (0, left + 1.2, 0)])
     ground = terrain.height(*(centre + feet @ axes.T)[:, :2].T) - centre[2]
@@ -204,8 +207,25 @@ def _gate(road: Road, sample: int, terrain: Terrain, models: dict[str, int]) -> 
     return Instances.join(parts)
 
 
-def place_dashes(road: Road, paved: NDArray[np.bool_], models: dict[str, int]) -> Instances:
-    """A broken line down the middle of the road, where it is paved."""
-    at = np.flatnonzero(paved & (np.arange(len(paved)) % round(9 / road.spacing) == 4))
+def place_markings(road: Road, models: dict[str, int]) -> Instances:
+    """A broken line down the middle where the road is paved, and the streaks of wheels where it is not."""
+    paved, every = (
+        np.array(["tarmac" in name for name in SURFACES])[road.surface],
+        np.arange(len(road.surface)),
+    )
+    at = np.flatnonzero(paved & (every % round(9 / road.spacing) == 4))
     axes = upright(road.heading[at], np.array([2.6, 0.16, 1]))
-    return Instances.of(models["marking"], road.position[at], axes, (2.3, 2.25, 2.0))
+    dashes = Instances.of(models["marking"], road.position[at], axes, (2.1, 2.05, 1.85))
+
+    random = np.random.default_rng(0)
+    at = np.flatnonzero(~paved)
+    across = random.choice([-0.56, -0.2, 0.2, 0.56], len(at)) + random.normal(0, 0.06, len(at))
+    across *= np.where(across > 0, road.width_left[at], road.width_right[at])
+    left = np.column_stack([-np.sin(road.heading[at]), np.cos(road.heading[at]), road.bank[at]])
+    size = random.uniform((3, 0.25, 0.4), (7, 0.6, 0.9), (len(at), 3))
+    size[:, 0] /= 1 + 20 * np.abs(road.curvature[at])
+    shade = np.where(size[:, 2:] > 0.7, 1.045, 0.95) * np.ones(3)
+    places = road.position[at] + left * across[:, None]
+    return Instances.join(
+        [dashes, Instances.of(models["streak"], places, upright(road.heading[at], size), shade)]
+    )

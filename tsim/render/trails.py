@@ -70,7 +70,8 @@ class Trails:
         laid = (slide > 0) & (length > MARK_LENGTH) & (length < 6)
         self._touched = np.where(((slide > 0) & (length <= MARK_LENGTH))[:, None], starts, wheels)
         if laid.any():
-            step, size = step[laid], length[laid, None] * (1.04, 0, 0) + (0, MARK_WIDTH, 0)
+            step, size = step[laid], length[laid, None] * (1.04, 0, 0) + (0, MARK_WIDTH, 1.2)
+            size[:, 2] += 0.7 * slide[laid]  # Where marks cross, the darker shows.
             colour = np.column_stack([_MARK[surface[laid]], np.sqrt(slide[laid])])
             axes = upright(np.arctan2(step[:, 1], step[:, 0]), size)
             new = Instances.of(self._mark_model, wheels[laid] - step / 2, axes, colour)
@@ -84,7 +85,7 @@ class Trails:
         wheel = 4 * car + self._random.integers(2, 4, len(car))
         velocity, loose = poses.velocity[car], _LOOSENESS[surface[wheel]]
         pace = np.minimum(np.sqrt((velocity * velocity).sum(axis=1)) / 22, 1)
-        amount = np.maximum(loose * (0.45 * pace + 0.55 * slide[wheel]), slide[wheel] - 0.5)
+        amount = np.maximum(loose * (0.6 * pace + 0.4 * slide[wheel]), slide[wheel] - 0.5)
         earlier = self._random.uniform(0, steps * PUFF_EVERY, (len(car), 1))
         drift = 0.3 * velocity + self._random.normal((0, 0, 1.2), (1.1, 1.1, 0.4), velocity.shape)
         where, spin = wheels[wheel] - velocity * earlier, self._random.uniform(0, 1, len(car))
@@ -98,7 +99,7 @@ class Trails:
         slowed = 1 - (1 - age) ** 3
         colour = puffs[:, _SHADE].copy()
         colour[:, 3:] *= 0.9 * (1 - age) ** 1.5 * np.minimum(0.35 + 8 * age, 1)
-        axes = upright(puffs[:, _SPIN], (0.45 + 1.7 * slowed) * (1, 1, 0))
+        axes = upright(puffs[:, _SPIN], (0.55 + 2.0 * slowed) * (1, 1, 0))
         return Instances.of(
             self._puff_model, puffs[:, _WHERE] + puffs[:, _DRIFT] * slowed * 0.7, axes, colour
         )

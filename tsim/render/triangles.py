@@ -36,6 +36,7 @@ _JOB = 4
 """Moving instances in one job."""
 _OVERHANG = 22.0
 """m. How far a fixed object, or its shadow, may reach out of its square."""
+_SHADOW_RANK = 2.2
 _SOLID, _FACING, _SKY, _ON_GROUND, _ON_TOP = map(int, Placing)
 
 Placed = ti.types.struct(offset=vec3, axes=mat3, colour=vec4, model=int, views=int)
@@ -109,14 +110,16 @@ def _draw_on_ground(drawing: Static, pen: Static, thing: Static, mesh: int, stre
     entry = drawing.library.entries[thing.model]
     under, _ = spot_at(drawing.land, pen, thing.offset)
     slant, tint, sunshine = vec3(pen.sun.xy / pen.sun.z, 0), vec3(1), 1 - strength
+    rank = _SHADOW_RANK
     if mesh != SHADOW:
+        rank = thing.axes[2, 2]
         slant, tint, sunshine = vec3(0), ti.math.mix(1, thing.colour.rgb, strength * thing.colour.a), 1.0
     for index in range(entry.first_face[mesh], entry.last_face[mesh]):
         a, b, c = [
             p - slant * ti.max(p.z - under.offset.z, 0) for p in ti.static(_corners(drawing, index, thing))
         ]
         if (b - a).cross(c - a).z > 0:
-            lay_on_ground(drawing.canvas, drawing.land, pen, a, b, c, tint, sunshine)
+            lay_on_ground(drawing.canvas, drawing.land, pen, a, b, c, tint, sunshine, rank)
 
 
 @func

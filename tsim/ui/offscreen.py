@@ -14,6 +14,7 @@ from tsim.render import ggui
 from tsim.render.camera import View
 from tsim.render.poses import Poses
 from tsim.render.renderer import Renderer
+from tsim.schema.extras import need
 from tsim.schema.files import replacing
 from tsim.ui.display import check_renderer, open_window
 
@@ -81,10 +82,7 @@ def write_video(
         raise InputError(
             f"a video's width and height must be even, not {camera.size[0]} and {camera.size[1]}"
         )
-    try:
-        import imageio_ffmpeg
-    except ImportError:
-        raise DeviceError("video needs imageio-ffmpeg: pip install 'tsim-rally[video]'") from None
+    imageio_ffmpeg = need("imageio_ffmpeg", "video")
     with replacing(path) as scratch:
         scratch.touch()
         film = imageio_ffmpeg.write_frames(

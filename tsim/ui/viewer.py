@@ -163,11 +163,11 @@ class Viewer:
         if self._window:
             self._input.seat_at_least(player + 1)
         intent = self._intents[player] if self._window and player < len(self._intents) else Intent()
-        cars = len(self._renderer.cast.cars)
-        sideslip = self._sim.cars.sideslip[self._world, player] if player < cars else 0.0
+        cars, own = self._sim.cars, (self._world, player)
+        sideslip, speed = (cars.sideslip[own], cars.speed[own]) if player < len(cars) else (0.0, 0.0)
         hands, last = self._hands[player]
         self._hands[player] = hands, self._sim.time
-        return hands.controls(intent, float(sideslip), abs(self._sim.time - last))
+        return hands.controls(intent, float(sideslip), abs(self._sim.time - last), speed=float(speed))
 
     def image(self) -> NDArray[np.uint8]:
         """The simulation as it is now: (height, width, 3) bytes of red, green and blue."""

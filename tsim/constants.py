@@ -49,6 +49,8 @@ SWEEP_STEPS = 12
 """The most advances towards a meeting. Without spin, two or three reach it."""
 MAX_RAY_LENGTH = 1e5
 """m. Longer rays end here, so that one along the horizon takes no more than a few thousand steps."""
+MAX_SLACK = 10.0
+"""m. A fast body looks this far at most for fixed things that a blow might turn it toward: 600 m/s."""
 WHEEL_REACH = 0.3
 """m around a car's hull in which its wheels may stand."""
 FEW_MOVERS = 24
@@ -62,14 +64,18 @@ CREST_TOLERANCE = 0.02
 
 # ---- Solver ----
 
-CONTACT_FREQUENCY = 1 / 8
+CONTACT_FREQUENCY = 0.15
 """Of the substep rate: the spring that pushes overlaps out. Stiffer than this, tall stacks ring."""
 CONTACT_DAMPING = 10.0
 """Its damping ratio: far past critical, so that a push-out never looks like a bounce."""
-FIXED_STIFFENING = 2.0
+FIXED_STIFFENING = 5 / 3
 """Times that frequency against a fixed body, so that a pile does not press its base into the ground."""
-MAX_PUSH_OUT = 3.0
-"""m/s. Bodies that start inside each other part no faster."""
+MAX_PUSH_OUT = 2.0
+"""m/s. Two bodies that start inside each other part no faster. Much slower, and a pile can jam them so."""
+DEEP_OVERLAP = 0.05
+"""m. Past this, bodies are eased apart and keep none of the speed: more than any resting load presses in."""
+BOUNCE_PASSES = 8
+"""Over the points of a manifold that bounces: enough for them to agree to a thousandth."""
 BOUNCE_SPEED = 1.0
 """m/s. A slower impact does not bounce, so that bouncing ends."""
 SLIDING_SPEED = 0.01
@@ -146,6 +152,8 @@ CREW_BODIES = 512
 
 # ---- Limits on input ----
 
+MAX_SCENE_BODIES = 1_000_000
+"""In one scene file. More would take gigabytes, and is surely a slip in a `count`."""
 MAX_SETTINGS_BYTES = 1 << 20
 """A setup or a settings file is a few kilobytes; one of a megabyte is some other file."""
 

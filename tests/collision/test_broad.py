@@ -29,7 +29,9 @@ def scatter(random, count, span, sizes, modes=(Mode.AWAKE,) * 3 + tuple(Mode)):
 
 def all_pairs(bodies, movers, margin):
     paths = np.array([np.vstack([corners(b), corners(b) + np.multiply(b.velocity, FRAME)]) for b in bodies])
-    low, high, modes = paths.min(axis=1), paths.max(axis=1), np.array([body.mode for body in bodies])
+    slack = np.array([[max(np.linalg.norm(b.velocity) * FRAME - min(b.scale) / 2, 0)] for b in bodies])
+    low, high = paths.min(axis=1) - slack, paths.max(axis=1) + slack
+    modes = np.array([body.mode for body in bodies])
     near = (np.maximum(low[:, None] - high, low - high[:, None]) < margin).all(axis=-1)
     near &= (np.maximum.outer(modes, modes) == Mode.AWAKE) & (np.minimum.outer(modes, modes) != Mode.OFF)
     return {(a, b) for a, b in np.argwhere(np.triu(near, 1)).tolist() if a < movers}

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tsim.collision.manifolds import Draft, offer
+from tsim.collision.manifolds import Draft, add_backstop, offer
 from tsim.collision.rays import pierce
 from tsim.collision.solids import Proxy, Solid, Sweep
 from tsim.collision.space import FAR, Frame, Scalar, Vector, cross, dot, parts, square, unit, vector
@@ -219,7 +219,11 @@ def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, manif
                         (SLOP - ti.min(separation, 0.0)) / (SLOP + ti.max(separation, 0.0)) ** 2
                     )
                     offer(manifold, point, separation, run * _MOST_PROBES + k)
-    manifold.normal = -unit(normals)
+    down = -unit(normals)
+    manifold.normal = down
+    if body.reach > 0 and dot(down, body.travel) > body.inner / 2:
+        clearance = probe(ground, anchor, offset + body.travel).z * -down.z + dot(down, body.travel)
+        add_backstop(manifold, down * body.inner, ti.max(clearance - body.inner, 0.0))
     for k in range(manifold.count):
         manifold.points[k].arm_b = manifold.points[k].arm_a
 

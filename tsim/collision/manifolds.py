@@ -9,6 +9,8 @@ from tsim.compute.kernels import func
 from tsim.compute.tables import Table
 from tsim.constants import FACE_PREFERENCE, MATCH_DISTANCE, SAME_POINT, SLOP
 
+_BACKSTOP = -1
+
 Draft = Any
 """A `Manifold` as a `func` sees it, with Taichi's own numbers and vectors for members."""
 
@@ -54,6 +56,23 @@ def _least_useful(manifold: Draft, point: Vector, separation: Scalar) -> Scalar:
             if area > largest * 1.02 and (out != deepest or least > next_least - FACE_PREFERENCE):
                 choice, largest = out, area
     return choice
+
+
+@func
+def add_backstop(manifold: Draft, point: Vector, separation: Scalar) -> None:
+    """Add a point under a fast body's centre, if need be in place of the one that is furthest off.
+
+    The solver takes arms to be fixed through a frame. So a hard blow on a corner only sets the body spinning,
+    and without this its centre would carry on through.
+    """
+    place, least, most = manifold.count, FAR, -FAR
+    for k in range(ti.select(place == POINTS, POINTS, 0)):
+        gap = manifold.points[k].separation
+        place, least, most = ti.select(gap > most, k, place), ti.min(least, gap), ti.max(most, gap)
+    if manifold.count < POINTS or most > least + SLOP:
+        kept = manifold.points[place]
+        kept.arm_a, kept.separation, kept.feature = point, separation, _BACKSTOP
+        manifold.count = ti.max(manifold.count, place + 1)
 
 
 @func

@@ -1,6 +1,7 @@
 """The manifold of two bodies: sweep them to where they first meet, and clip one against the other there."""
 
-from tsim.collision.manifolds import Draft, offer
+from tsim.collision.colliders import Mode
+from tsim.collision.manifolds import Draft, add_backstop, offer
 from tsim.collision.separation import NONE, box_axis, hull_axis, support
 from tsim.collision.shapes import Kind, Shapes
 from tsim.collision.solids import Proxy, Solid
@@ -38,12 +39,13 @@ def touch(shapes: Shapes, proxies: Table[Proxy], slot_a: Scalar, slot_b: Scalar,
     motion = length(travel) + length(one.turn) * one.reach + length(two.turn) * two.reach
     apart = (two.anchor - one.anchor) + (two.offset - one.offset)
     turn_one, turn_two = one.orientation, two.orientation
+    slack = ti.select(ti.min(one.mode, two.mode) == int(Mode.FIXED), one.slack + two.slack, 0.0)
 
     # Conservative advancement: they cannot meet before the gap along the best axis has closed.
     time, meets, normal, separation, a, b = 0.0, False, vector(0, 0, 0), 0.0, 0, 0
     for step in range(SWEEP_STEPS):
         world, frame = Frame(turn_one), Frame(turn_two, turn_one)
-        position, enough = world.inward(apart), MARGIN + radii + motion * (1 - time)
+        position, enough = world.inward(apart), MARGIN + slack + radii + motion * (1 - time)
         normal, separation, a, b = box_axis(one, two, frame, position, enough)
         if separation <= enough and (one.kind != _BOX or two.kind != _BOX):
             normal, separation, a, b = hull_axis(
@@ -58,7 +60,7 @@ def touch(shapes: Shapes, proxies: Table[Proxy], slot_a: Scalar, slot_b: Scalar,
         spin = length(cross(one.turn, normal)) * one.reach + length(cross(two.turn, normal)) * two.reach
         rate = ti.max(spin - dot(travel, normal), 0.0)
         if rate * (1 - time) <= separation or motion < SLOP:
-            meets = separation - rate * (1 - time) < MARGIN
+            meets = separation - rate * (1 - time) < MARGIN + slack
             break
         time += (separation - SLOP / 10) / rate
         apart = (two.anchor - one.anchor) + (two.offset - one.offset) + travel * time
@@ -83,9 +85,16 @@ def touch(shapes: Shapes, proxies: Table[Proxy], slot_a: Scalar, slot_b: Scalar,
             a,
             b,
             ti.max(separation, 0.0) + MARGIN + 2 * motion,
+            SLOP + slack,
             first.reach < second.reach,
             manifold,
         )
+        if b == NONE and second.reach > 0 and -dot(normal, second.travel - first.travel) > second.inner / 2:
+            solid, centre, up = Solid.of(shapes, first), axes.inward(apart), axes.inward(normal)
+            enter, leave = _over_face(solid, solid.face(a), up, centre, centre)
+            if enter <= leave:
+                gap = dot(up, centre - solid.corner(solid.face(a).first)) - second.inner
+                add_backstop(manifold, centre - up * second.inner, gap)
         _refer_back(manifold, first, second, axes, apart, normal, time, flip)
         meets = manifold.count > 0
     return meets
@@ -107,9 +116,7 @@ def _refer_back(
     for k in range(manifold.count):
         point = manifold.points[k]
         gap = point.separation
-        on_two = axes.outward(point.arm_a) - normal * (
-            ti.min(gap, 0.0) / 2
-        )  # Overlapping, they share a point.
+        on_two = axes.outward(point.arm_a) - normal * (ti.min(gap, 0.0) / 2)  # Midway through an overlap.
         arm_one, arm_two = on_two - normal * ti.max(gap, 0.0), on_two - apart
         point.arm_a, point.arm_b = ti.select(flip, arm_two, arm_one), ti.select(flip, arm_one, arm_two)
         if time > 0:
@@ -130,6 +137,7 @@ def _clip(
     a: Scalar,
     b: Scalar,
     limit: Scalar,
+    needed_within: Scalar,
     one_is_smaller: Scalar,
     manifold: Draft,
 ) -> None:
@@ -185,7 +193,7 @@ def _clip(
                 start_gap = gap
         elif b != NONE:
             start, end, start_gap, end_gap = _between_edges(one, two, frame, position, separation, a, b)
-        elif manifold.count == 0 and separation < SLOP:
+        elif manifold.count == 0 and separation < needed_within:
             # They meet right at the face's rim. The smaller one's nearest corner must be there.
             start, start_gap = (
                 position + frame.outward(two.point(support(two, -frame.inward(normal))[1])),

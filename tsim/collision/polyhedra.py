@@ -1,6 +1,7 @@
 """The corners, faces and edges of a convex core, and how its mass is spread."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,11 @@ class Core:
     volume: float
     moments: Array
     """(3, 3): the mean of r·rᵀ over the volume."""
+
+    @cached_property
+    def inner(self) -> float:
+        """From the centre of mass to the nearest face."""
+        return float((self.points @ self.normals.T).max(axis=0).min()) if self.faces else 0.0
 
 
 def _line(points: list[list[float]]) -> Core:

@@ -119,7 +119,7 @@ def _try(targets: _Targets, ray: Any, member: Scalar) -> None:
         outline, direction = targets.shapes.outlines[collider.shape], ray.direction
         origin = (ray.anchor - collider.anchor) + (ray.offset - collider.offset)
         core = (ti.abs(outline.middle) + outline.half) * outline.stretch * collider.scale
-        size = length(core) + outline.radius * collider.scale.x
+        size = length(core) + length(collider.shift) + outline.radius * collider.scale.x
         if square(origin - direction * dot(origin, direction)) < (1.01 * size) ** 2:
             hit = cast(targets.shapes, collider, origin, direction, ray.distance)
             if hit.w < ray.distance:

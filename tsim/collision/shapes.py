@@ -158,6 +158,8 @@ class Outline(Record):
     middle: Vec3
     """This and `half` give the box around the core, before it is stretched."""
     half: Vec3
+    inner: Lanes
+    """The radius of a ball about the centre of mass that fits in the core, once that is stretched."""
     first_point: Index
     points: Index
     first_face: Index
@@ -215,7 +217,11 @@ class Shapes(Bundle):
             start, end = core.points[core.edges[:, 0]], core.points[core.edges[:, 1]]
             sides = core.normals[core.edges[:, 2:]].reshape(-1, 6) if core.faces else np.zeros((1, 6))
             edges.extend(np.hstack([start, end - start, sides]))
-        outlines = [[shape.kind, *shape.stretch, shape.radius, *rows[shape.core]] for shape in shapes]
+        outlines = []
+        for shape in shapes:
+            size, places = rows[shape.core][:6], rows[shape.core][6:]
+            inner = shape.core.inner * min(shape.stretch)
+            outlines.append([shape.kind, *shape.stretch, shape.radius, *size, inner, *places])
         return cls(
             _table(Outline, outlines), _table(Corner, corners), _table(Face, faces), _table(Edge, edges)
         )

@@ -7,14 +7,14 @@ from tsim.collision.colliders import Collider
 from tsim.collision.shapes import Outline, Shapes
 from tsim.collision.space import Scalar, Vector, unit
 from tsim.compute import ti
-from tsim.compute.lanes import Lanes, map_leaves, maximum, minimum, select
+from tsim.compute.lanes import Lanes, clamp, map_leaves, maximum, minimum, select
 from tsim.compute.tables import Index, Record
 from tsim.compute.vectors import Axes, Quat, Vec3, cross, length
-from tsim.constants import FRAME, MARGIN, WHEEL_REACH
+from tsim.constants import FRAME, MARGIN, MAX_SLACK, WHEEL_REACH
 
 
 class Proxy(Record):
-    """What the narrow phase needs of a collider, in two cache lines. A collider's own row spans twenty."""
+    """What the narrow phase needs of a collider, whose own row spans twenty cache lines."""
 
     block = 1
     anchor: Vec3
@@ -31,6 +31,10 @@ class Proxy(Record):
     radius: Lanes
     reach: Lanes
     """No point of the core is further from the centre of mass."""
+    inner: Lanes
+    """All within this of the centre of mass is inside the shape."""
+    slack: Lanes
+    """How far off its course a blow could send it in this frame, beyond what it can safely overlap."""
     shift: Vec3
     """The collider's, in world axes. `offset` and `travel` are those of the shape's own centre."""
     shape: Index
@@ -69,24 +73,14 @@ class Sweep:
         self.scale, self.radius = _times(scale, outline.stretch), outline.radius * scale.x
         self.middle, self.half = _times(outline.middle, self.scale), _times(outline.half, self.scale)
         self.reach = length(map_leaves(abs, self.middle) + self.half)
-        self.padding = self.radius + self.reach * minimum(length(self.turn), 2.0)
+        self.inner = outline.inner * minimum(scale.x, scale.y, scale.z) + self.radius
+        # A car is too long for that to matter, and passes too many trees.
+        self.slack = select(collider.skirt > 0, 0.0, clamp(length(self.travel) - self.inner, 0.0, MAX_SLACK))
+        self.padding = self.radius + self.slack + self.reach * minimum(length(self.turn), 2.0)
         """How far past its core's box, moved but not turned, the shape may get."""
 
     def describe(self, proxy: Proxy) -> None:
-        copied = (
-            "anchor",
-            "offset",
-            "orientation",
-            "travel",
-            "turn",
-            "scale",
-            "middle",
-            "half",
-            "radius",
-            "reach",
-            "shift",
-        )
-        for name in copied:
+        for name in filter(vars(self).__contains__, Proxy.__annotations__):
             setattr(proxy, name, getattr(self, name))
         proxy.shape, proxy.kind, proxy.mode = self.collider.shape, self.outline.kind, self.collider.mode
 

@@ -5,19 +5,22 @@ row against twisting. No two lanes of a group share a moving body.
 """
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from tsim.collision.colliders import POINTS, Contacts
 from tsim.compute.flow import Variable, any_lane, gather, loop, scatter, when
 from tsim.compute.kernels import Bundle
-from tsim.compute.lanes import Lanes, maximum, minimum, select, sign, sqrt, total, whole, within
+from tsim.compute.lanes import Lanes, clamp, maximum, minimum, select, sign, sqrt, total, whole, within
 from tsim.compute.tables import Index, Many, Record, Table
-from tsim.compute.vectors import Symmetric, Vec3, cross, dot, length
+from tsim.compute.vectors import ZERO, Symmetric, Vec3, cross, dot, length
 from tsim.constants import (
+    BOUNCE_PASSES,
     BOUNCE_SPEED,
     CONTACT_DAMPING,
     CONTACT_FREQUENCY,
+    DEEP_OVERLAP,
     FIXED_STIFFENING,
     MAX_PUSH_OUT,
     SLIDING_SPEED,
@@ -59,13 +62,17 @@ class Side(Record):
 class Row(Record):
     """One point, along the normal."""
 
+    give: Lanes
+    """The change in its speed for a unit impulse. `mass` is the inverse."""
     mass: Lanes
     start_separation: Lanes
     separation: Lanes
     impulse: Lanes
     frame_impulse: Lanes
     approach: Lanes
-    """Its normal velocity when the frame began."""
+    """How fast it was closing when it was last solved."""
+    blow: Lanes
+    """The speed at which it strikes in this substep, or 0."""
 
 
 class Constraint(Record):
@@ -80,6 +87,8 @@ class Constraint(Record):
     restitution: Lanes
     friction_impulse: Vec3
     twist_impulse: Lanes
+    work: Lanes
+    """What the normal impulses of this substep have added to the two bodies' energy."""
     lever: Lanes
     """The mean distance of the load from the centre of pressure."""
 
@@ -138,7 +147,7 @@ class _Pair:
         )
 
 
-def _yield(contact: Constraint, arms: tuple[Vec3, Vec3], push: Vec3, along: Vec3) -> Lanes:
+def _yield(contact: Constraint, arms: Sequence[Vec3], push: Vec3, along: Vec3) -> Lanes:
     """The change in relative velocity `along` one direction for a unit impulse in the direction `push`."""
     return total(
         side.inverse_mass * dot(push, along) + dot(side.inverse_inertia @ cross(arm, push), cross(arm, along))
@@ -205,12 +214,12 @@ def prepare(solver: Solver, group: Lanes) -> None:
         zip(contact.rows, points, strict=True)
     ):
         real = count > index
-        arms = contact.a.arms[index], contact.b.arms[index] = select(real, (arm_a, arm_b), points[0][:2])
-        row.mass = select(real, 1 / (_yield(contact, arms, normal, normal) + 1e-30), 0.0)
+        contact.a.arms[index], contact.b.arms[index] = select(real, (arm_a, arm_b), points[0][:2])
         row.start_separation = row.separation = select(real, separation, _FAR)
         row.impulse, row.frame_impulse = select(real, impulse, 0.0), 0.0  # type: ignore[assignment]
-        row.approach = pair.normal_speed(index)
+        row.approach = -pair.normal_speed(index)
 
+    _weigh_rows(contact)
     _find_centre(contact)
     slip = pair.b.at(contact.b.centre) - pair.a.at(contact.a.centre)
     sliding = length(slip - normal * dot(slip, normal)) > SLIDING_SPEED
@@ -239,19 +248,24 @@ def _softness(frequency: float) -> tuple[float, float]:
     return omega / damping, omega * damping / (1 + omega * damping)
 
 
-def _solve_rows(pair: _Pair, h: Lanes, push_out: bool) -> None:
-    contact, rate = pair.contact, 1 / h
-    fixed = minimum(contact.a.inverse_mass, contact.b.inverse_mass) == 0
-    removed, given = select(
-        fixed, _softness(CONTACT_FREQUENCY * FIXED_STIFFENING), _softness(CONTACT_FREQUENCY)
-    )
-    for index, row in enumerate(contact.rows):
-        # Across a gap, the bodies may close no faster than would just bridge it.
-        gap, before = row.separation * rate, row.impulse
-        bias = maximum(gap, gap * removed, -MAX_PUSH_OUT) if push_out else maximum(gap, 0.0)
-        rigid = before - row.mass * (pair.normal_speed(index) + bias)
-        row.impulse = maximum(select(gap > 0, rigid, rigid * given) if push_out else rigid, 0.0)
-        pair.push_point(index, row.impulse - before)
+def _solve_rows(pair: _Pair, wanted: Callable[[int, Lanes, Lanes], Lanes], bouncing: Lanes) -> None:
+    """Give each point in turn the impulse that is `wanted`, from its index, present impulse and speed.
+
+    Lanes that are `bouncing` take several passes. With one, a box that lands flat would leave spinning.
+    """
+    velocities = Variable((pair.a, pair.b))
+    for turn in loop(0, select(any_lane(bouncing), BOUNCE_PASSES, 1)):
+        pair.a, pair.b = velocities.value
+        live = select(bouncing, BOUNCE_PASSES, 1) > turn * 1.0
+        for index, row in enumerate(pair.contact.rows):
+            before, speed = row.impulse, pair.normal_speed(index)
+            impulse = row.impulse = select(live, wanted(index, before, speed), before)
+            after = speed + (impulse - before) * row.give
+            row.approach = select(live, -after, row.approach)
+            pair.contact.work += (impulse - before) * (speed + after) * 0.5
+            pair.push_point(index, impulse - before)
+        velocities.value = select(live, (pair.a, pair.b), velocities.value)
+    pair.a, pair.b = velocities.value
 
 
 def _solve_friction(pair: _Pair) -> None:
@@ -280,51 +294,153 @@ def _solve_friction(pair: _Pair) -> None:
     contact.friction_impulse, contact.twist_impulse = impulse, twist
 
 
+def _weigh_rows(contact: Constraint) -> None:
+    for row, *arms in zip(contact.rows, contact.a.arms, contact.b.arms, strict=True):
+        row.give = _yield(contact, arms, contact.normal, contact.normal)
+        row.mass = select(row.start_separation < _FAR, 1 / (row.give + 1e-30), 0.0)
+
+
+def _renew_inertia(pair: _Pair, struck: Lanes) -> None:
+    """Resting contacts make do with the inertia of the frame's start. For a blow that would make energy."""
+
+    def read(slot: Lanes) -> tuple:
+        return pair.bodies.colliders.item(whole(slot)).orientation, pair.bodies.builds.item(
+            whole(slot)
+        ).inverse_inertia
+
+    for side in (pair.contact.a, pair.contact.b):
+        orientation, own = gather(read, side.slot)
+        side.inverse_inertia = select(struck, orientation.axes().tensor_to_world(own), side.inverse_inertia)
+    _weigh_rows(pair.contact)
+
+
+def _join_arms(pair: _Pair) -> None:
+    """Bring together the two arms of each point that is about to strike, if an earlier blow slid them apart.
+
+    Each gives way in proportion to its lever, so that a ball is still struck through its centre.
+    """
+    contact, normal = pair.contact, pair.contact.normal
+
+    def read(slot: Lanes) -> tuple:
+        body, motion = pair.bodies.colliders.item(whole(slot)), pair.bodies.motions.item(whole(slot))
+        return body.anchor, body.offset + motion.moved, motion.turned
+
+    (anchor_a, offset_a, turned_a), (anchor_b, offset_b, turned_b) = (
+        gather(read, side.slot) for side in (contact.a, contact.b)
+    )
+    apart, free = (
+        (anchor_b - anchor_a) + (offset_b - offset_a),
+        minimum(contact.a.inverse_mass, contact.b.inverse_mass) > 0,
+    )
+    for index, row in enumerate(contact.rows):
+        arm_a, arm_b = contact.a.arms[index], contact.b.arms[index]
+        wait = maximum(row.separation, 0.0) / (row.blow + 1e-9)
+        slid = apart + (pair.b.linear - pair.a.linear) * wait + arm_b - arm_a
+        levers = length(cross(arm_a, normal)), length(cross(arm_b, normal))
+        slid = (slid - normal * dot(slid, normal)) * (1 / (total(levers) + SLOP))
+        move_a, move_b = select(free & (row.blow > 0), (slid * levers[0], slid * -levers[1]), (ZERO, ZERO))
+        contact.a.arms[index], contact.b.arms[index] = arm_a + move_a, arm_b + move_b
+        row.start_separation -= dot(cross(turned_b, move_b) - cross(turned_a, move_a), normal)
+
+
+def _take_back_gain(pair: _Pair, bouncing: Lanes) -> None:
+    """Points that bounce together can make energy. If they have, weaken the blow until it makes none."""
+    contact = pair.contact
+    power = total(row.impulse * pair.normal_speed(index) for index, row in enumerate(contact.rows))
+    share = select(bouncing & (power > 0), clamp(contact.work / (power + 1e-30), 0.0, 0.5), 0.0)
+    for index, row in enumerate(contact.rows):
+        change = row.impulse * share * (1 + share)  # Work is quadratic in the impulse.
+        row.impulse -= change
+        pair.push_point(index, -change)
+
+
 def solve(solver: Solver, group: Lanes) -> None:
-    """Stop the bodies from closing, and push overlaps out softly."""
+    """Stop the bodies from closing, and push overlaps out softly.
+
+    A point that strikes is sent to where it would be had it bounced at the very moment of meeting, and
+    `relax` then gives it the speed of that bounce. The two impulses straddle that moment, and so the errors
+    that a slide between the two arms would make in the angular momentum cancel.
+    """
     pair = _Pair(solver, group)
-    _solve_rows(pair, solver.bodies.h, push_out=True)
-    _solve_friction(pair)
+    contact, rate, springs = pair.contact, 1 / solver.bodies.h, []
+    fixed = minimum(contact.a.inverse_mass, contact.b.inverse_mass) == 0
+    removed, soft = select(
+        fixed, _softness(CONTACT_FREQUENCY * FIXED_STIFFENING), _softness(CONTACT_FREQUENCY)
+    )
+    for row in contact.rows:
+        # Across a gap, the bodies may close no faster than would just bridge it.
+        gap, approach = row.separation * rate, row.approach
+        bridge = maximum(gap, 0.0)
+        row.blow = select(approach > maximum(bridge, BOUNCE_SPEED), approach, 0.0)
+        rebound = contact.restitution * maximum(row.blow - bridge, 0.0) - bridge
+        rigid = (gap > 0) | (row.blow > 0)
+        springs.append(
+            (select(rigid, rebound, -gap * removed), select(rigid, 1.0, soft), maximum(rebound, MAX_PUSH_OUT))
+        )
+
+    def wanted(index: int, before: Lanes, speed: Lanes) -> Lanes:
+        # The limit is on the speed of a push-out and not on its force, so that it still bears any load.
+        (target, share, limit), mass = springs[index], contact.rows[index].mass
+        return clamp(
+            (before + mass * (target - speed)) * share, 0.0, maximum(before + mass * (limit - speed), 0.0)
+        )
+
+    struck = total(row.blow for row in contact.rows) > 0
+    with when(any_lane(struck)):
+        _join_arms(pair)
+        _renew_inertia(pair, struck)
+    contact.work = 0.0  # type: ignore[assignment]
+    _solve_rows(pair, wanted, struck & (contact.restitution > 0))
     pair.save()
 
 
 def relax(solver: Solver, group: Lanes) -> None:
-    """Once the bodies have moved, take back the speed that pushing out gave them."""
+    """Once the bodies have moved, take back the speed that pushing out gave them, and apply friction.
+
+    Friction against the push-out itself would make a pyramid walk sideways.
+    """
     pair = _Pair(solver, group)
-    contact = pair.contact
+    contact, rate, aims = pair.contact, 1 / solver.bodies.h, []
 
     def read(slot: Lanes) -> Twist:
         motion = solver.bodies.motions.item(whole(slot))
         return Twist(motion.moved, motion.turned)
 
     a, b = gather(read, contact.a.slot), gather(read, contact.b.slot)
+    struck = total(row.blow for row in contact.rows) * total(row.impulse for row in contact.rows) > 0
+    bouncing = struck & (contact.restitution > 0)
     for row, arm_a, arm_b in zip(contact.rows, contact.a.arms, contact.b.arms, strict=True):
         row.separation = row.start_separation + dot(b.at(arm_b) - a.at(arm_a), contact.normal)
-    _solve_rows(pair, solver.bodies.h, push_out=False)
+        bridge = maximum(row.separation * rate, 0.0)
+        rebound = select(bouncing, contact.restitution * row.blow, -bridge)
+        # A blow that is still to come is the next substep's, if it comes at all.
+        coming = (bridge > 0) & (row.approach > BOUNCE_SPEED)
+        # Deep inside a crowd, one pass cannot take back each push-out from the point that gave it.
+        pull = select((row.separation < -DEEP_OVERLAP) & (row.blow == 0), -row.impulse, 0.0)
+        aims.append((select(row.blow > 0, rebound, select(coming, -_FAR, -bridge)), pull))
+
+    def wanted(index: int, before: Lanes, speed: Lanes) -> Lanes:
+        target, least = aims[index]
+        return maximum(before + contact.rows[index].mass * (target - speed), least)
+
+    with when(any_lane(struck)):
+        _renew_inertia(pair, struck)
+    _solve_rows(pair, wanted, bouncing)
+    for row in contact.rows:
+        row.impulse = maximum(row.impulse, 0.0)
+    velocities = Variable((pair.a, pair.b))
+    with when(any_lane(bouncing)):
+        _take_back_gain(pair, bouncing)
+        velocities.value = select(bouncing, (pair.a, pair.b), velocities.value)
+    pair.a, pair.b = velocities.value
     _solve_friction(pair)
+    kept = select(struck, 0.0, 1.0)  # A blow is no guess at the next substep's impulses.
     for row in contact.rows:
         row.frame_impulse += row.impulse
+        row.impulse *= kept
+    contact.friction_impulse *= kept
+    contact.twist_impulse *= kept
     pair.save()
-
-
-def bounce(solver: Solver, group: Lanes) -> None:
-    """Send each point that was struck back at its restitution times the speed that it came with."""
-    contact = solver.constraints.group(group)
-    elastic = contact.restitution > 0
-    struck = [elastic & (row.approach < -BOUNCE_SPEED) & (row.frame_impulse > 0) for row in contact.rows]
-    with when(any_lane(struck[0] | struck[1] | struck[2] | struck[3])):
-        pair = _Pair(solver, group)
-        velocities = Variable((pair.a, pair.b))
-        for _ in loop(0, 8):  # With one pass, a box that lands flat would leave spinning.
-            pair.a, pair.b = velocities.value
-            for index, row in enumerate(contact.rows):
-                wanted = -row.mass * (pair.normal_speed(index) + contact.restitution * row.approach)
-                impulse = select(struck[index], maximum(wanted, -row.frame_impulse), 0.0)
-                row.frame_impulse += impulse
-                pair.push_point(index, impulse)
-            velocities.value = pair.a, pair.b
-        pair.a, pair.b = velocities.value
-        pair.save()
 
 
 def store(solver: Solver, group: Lanes) -> None:

@@ -28,7 +28,6 @@ def advance(run: Schedule) -> None:
         run.contacts(contacts.solve)
         run.bodies(bodies.integrate_position)
         run.contacts(contacts.relax)
-    run.contacts(contacts.bounce)
     run.contacts(contacts.store)
     run.bodies(bodies.end_frame)
     run.cars(dynamics.end_frame)

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsim.collision.colliders import Mode
+from tsim.collision.material import Material
 from tsim.compute.vectors import unstack
 from tsim.constants import MAX_COORDINATE, MAX_SPEED
 from tsim.rigid.bodies import anchored
 from tsim.simulation import arguments, manifolds
 from tsim.simulation.entries import BodyEntry
-from tsim.simulation.model import Model
+from tsim.simulation.model import Model, set_material
 from tsim.simulation.views import RigidView
 
 _MOTION = ("position", "orientation", "velocity", "angular_velocity")
@@ -82,6 +83,12 @@ class BodyView(RigidView):
             setattr(body, name, unstack(np.where(fixed[:, None], 0, values[name])))
         if "active" in values:
             body.mode = np.where(values["active"], np.where(fixed, Mode.FIXED, Mode.AWAKE), Mode.OFF)
+
+    def _set_material(self, material: Material, bodies: list[int], ground: bool) -> None:
+        """For some bodies of every world, and perhaps the ground."""
+        slots = np.append(self._slots[:, bodies], [self._model.layout.slots - 1] * ground).astype(int)
+        set_material(self._model.bodies.builds.host(slots), [material])
+        self._wake(self._slots)
 
     def _reset(self, worlds: NDArray[np.intp]) -> None:
         if len(self):

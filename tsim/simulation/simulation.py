@@ -2,12 +2,14 @@
 
 import copy
 import hashlib
+import math
 from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tsim.collision.raycast import Raycaster
 from tsim.compute import device as devices
 from tsim.compute.vectors import Vec3, stack
 from tsim.constants import FRAME_RATE, MAX_SPEED, MAX_SUBSTEPS
@@ -18,6 +20,7 @@ from tsim.simulation.bodies import BodyView
 from tsim.simulation.cars import CarView
 from tsim.simulation.manifolds import ContactPoints
 from tsim.simulation.model import Model
+from tsim.simulation.rays import RayHits, raycast
 from tsim.simulation.recording import Recording
 from tsim.simulation.scene import Scene
 from tsim.simulation.snapshots import Snapshot
@@ -173,6 +176,20 @@ class Simulation:
     def contacts(self) -> ContactPoints:
         """Where cars, bodies and the stage pushed on each other in the last frame. Tyres are not listed."""
         return manifolds.contact_points(self._model)
+
+    def raycast(
+        self, origins: ArrayLike, directions: ArrayLike, max_distance: ArrayLike = math.inf
+    ) -> RayHits:
+        """The first car, body, piece of scenery or ground along each ray, in each world.
+
+        `origins` and `directions` broadcast to (worlds, rays, 3), so (rays, 3) casts the same in every world.
+        Directions need not be of unit length. A ray does not see what it starts inside, such as its own car.
+        """
+        return raycast(self._raycaster, self._model.layout, origins, directions, max_distance)
+
+    @cached_property
+    def _raycaster(self) -> Raycaster:
+        return Raycaster(self._model.collisions)
 
     @cached_property
     def _digest(self) -> str:

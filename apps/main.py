@@ -7,6 +7,7 @@ from tsim.apps.handling import handling
 from tsim.apps.optimize import optimize
 from tsim.apps.rally import rally
 from tsim.apps.replay import replay
+from tsim.apps.sandbox import sandbox
 from tsim.apps.stage import stage
 from tsim.apps.stress import stress
 from tsim.apps.sweep import sweep
@@ -16,6 +17,7 @@ from tsim.errors import InputError, TsimError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(rally)
 app.command()(replay)
+app.command()(sandbox)
 app.command()(stage)
 app.command()(handling)
 app.command()(stress)

@@ -120,6 +120,10 @@ UPRIGHT = 0.7
 
 MOST_CARS_SHOWN = 4096
 """From several worlds laid over each other. More would only hide one another."""
+MOST_RAYS = 181
+"""That an environment's car casts: one for each degree from its left to its right."""
+MOST_FILMED = 9
+"""Environments of a vector that are rendered: a grid of three by three."""
 CPU_BATCH = 512
 """Timed runs in a batch, for each thread: full speed, yet a stop loses only seconds of work."""
 GPU_BATCH = 1 << 16

@@ -72,22 +72,20 @@ class Raycaster:
         anchor = np.round(origins / ANCHOR_GRID) * ANCHOR_GRID
         rays.anchor, rays.offset, rays.direction = map(unstack, (anchor, origins - anchor, directions))
         rays.world, rays.distance, rays.member = worlds, np.minimum(reach, MAX_RAY_LENGTH), MISS
-        if self._ground:
-            _cast_at_ground(
-                self._rays,
-                count,
-                self._ground,
-                int(self._is_plane),
-                self._summit,
-                self._targets.layout.ground,
-            )
-        _cast_at_colliders(self._rays, count, self._targets)
+        self.trace(self._rays, count)
         hit = rays.member != MISS
         return (
             np.where(hit, rays.distance, np.inf),
             np.where(hit[:, None], stack(rays.normal), 0),
             rays.member,
         )
+
+    def trace(self, rays: Table[Ray], count: int) -> None:
+        """Shorten rays that are already on the device to their first hits."""
+        if self._ground:
+            plane = int(self._is_plane)
+            _cast_at_ground(rays, count, self._ground, plane, self._summit, self._targets.layout.ground)
+        _cast_at_colliders(rays, count, self._targets)
 
 
 @kernel

@@ -85,8 +85,8 @@ def check(ranges: list[Range]) -> None:
     """Before any work."""
     need("cmaes", "optimize")
     for each in ranges:
-        if each.values:
-            raise InputError(f"--vary {each.key}: a search takes KEY or KEY=LOW:HIGH, with no count or list")
+        if each.values or each.low == each.high:
+            raise InputError(f"--vary {each.key}: a search takes KEY, or KEY=LOW:HIGH with LOW below HIGH")
 
 
 class Search:

@@ -57,9 +57,7 @@ def parse(texts: Iterable[str]) -> list[Range]:
 
 def _parse(text: str) -> Range:
     key, equals, given = (part.strip() for part in text.partition("="))
-    spec: Any = spec_of(key)
-    if spec.low is None:
-        raise InputError(f'"{key}" is not a number')
+    spec = _check(key, [])
     if not equals:
         return Range(key, spec.low, spec.high)
     span = ":" in given
@@ -69,23 +67,36 @@ def _parse(text: str) -> Range:
         numbers = []
     if not numbers or (span and len(numbers) > 3):
         raise InputError("write KEY=LOW:HIGH:COUNT or KEY=A,B,C, with a point for decimals")
-    for value in numbers[:2] if span else numbers:
+    if span:
+        limits = between(key, *numbers[:2])
+        if len(numbers) == 2:
+            return limits
+        numbers = _spaced(*numbers)
+    _check(key, numbers)
+    return Range(key, min(numbers), max(numbers), tuple(dict.fromkeys(numbers)))
+
+
+def between(key: str, low: float, high: float) -> Range:
+    _check(key, [low, high])
+    if low > high:
+        raise InputError(f'the range of "{key}" runs backwards, from {low:g} to {high:g}')
+    return Range(key, low, high)
+
+
+def _check(key: str, values: list[float]) -> Any:
+    spec: Any = spec_of(key)
+    if spec.low is None:
+        raise InputError(f'"{key}" is not a number')
+    for value in values:
         if not spec.low <= value <= spec.high:
             limits = f"{spec.low:g} to {spec.high:g} {spec.unit}".rstrip()
             raise InputError(f'"{key}" must be from {limits}, not {value:g}')
-    values = _spaced(*numbers) if span else numbers
-    for value in (*numbers, *values):
         if spec.kind is int and value % 1:
             raise InputError(f'"{key}" takes only whole numbers, and this gives {value:g}')
-    low, high = numbers[:2] if span else (min(numbers), max(numbers))
-    return Range(key, low, high, tuple(dict.fromkeys(values)))
+    return spec
 
 
-def _spaced(low: float, high: float, count: float | None = None) -> list[float]:
-    if low > high or (low == high and count != 1):
-        raise InputError(f"LOW must be less than HIGH, but {low:g} is not less than {high:g}")
-    if count is None:
-        return []
+def _spaced(low: float, high: float, count: float) -> list[float]:
     if not math.isfinite(count) or count % 1 or not 1 + (low < high) <= count <= MAX_RUNS:
         raise InputError(f"COUNT must be a whole number from 2 to {MAX_RUNS:,}, not {count:g}")
     return np.clip(rounded(np.linspace(low, high, int(count)), 9), low, high).tolist()

@@ -1,0 +1,165 @@
+"""The kernels of Rally-v0: what an action does, what is observed, and what it is worth.
+
+Trained policies depend on all of this. A change of order, unit or meaning makes a new version.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from tsim.collision.raycast import MISS, Ray
+from tsim.compute.buffers import Buffer
+from tsim.compute.flow import gather, loop, parallel
+from tsim.compute.kernels import Bundle, kernel, lane_kernel
+from tsim.compute.lanes import Lanes, atan2, clamp, floor, leaves, maximum, select, total, whole, within
+from tsim.compute.tables import Many, Record, Table
+from tsim.compute.vectors import Vec3, unit
+from tsim.vehicle.controls import feel
+from tsim.vehicle.placement import set_down
+from tsim.vehicle.state import Car, Fleet
+from tsim.vehicle.timing import locate
+
+AHEAD = (5.0, 10.0, 20.0, 30.0, 45.0, 60.0, 85.0, 120.0)
+"""Metres along the road to each point that is observed."""
+OFF_ROAD = 3.0
+"""Metres from the road's edge to the centre of mass, at which an episode ends."""
+RAY_RANGE = 100.0
+LIMITS = (
+    *(100, 100, 100),  # Velocity: forward, left, up.
+    *(20, 20, 20),  # Angular velocity.
+    *(1, 1, 1),  # The vertical, in the car's axes.
+    *(1.2, 1600, 6),  # The road wheels' angle, engine speed and gear.
+    *(10,) * 4,  # Slip ratios.
+    *(math.pi / 2,) * 4,  # Slip angles.
+    *(100, math.pi, 100, 100, 5),  # Offset, heading from the road's, room to left and right, and friction.
+    *(250, 250, 250, 1) * len(AHEAD),  # Each point ahead: forward, left, up, and its curvature.
+)
+"""Each observation is held within ± this."""
+
+
+class Observation(Record):
+    values: Annotated[Many[Lanes], len(LIMITS)]
+
+
+class Outcome(Record):
+    reward: Lanes
+    terminated: Lanes
+    finished: Lanes
+    progress: Lanes
+
+
+class Before(Record):
+    """Where the step began."""
+
+    sample: Lanes
+    along: Lanes
+
+
+@dataclass
+class Task(Bundle):
+    fleet: Fleet
+    actions: Buffer
+    """(cars, 3): throttle, steer and handbrake."""
+    before: Table[Before]
+    observations: Table[Observation]
+    outcomes: Table[Outcome]
+
+
+@kernel
+def act(task: Task) -> None:
+    fleet = task.fleet
+    for car in parallel(0, task.actions.shape[0], 2048):
+        controls, race, before = fleet.controls.item(car), fleet.states.item(car).race, task.before.item(car)
+        controls.throttle, controls.steer = (within(Lanes(task.actions[car, axis]), 1.0) for axis in (0, 1))
+        controls.handbrake = clamp(Lanes(task.actions[car, 2]), 0.0, 1.0)
+        before.sample, before.along = race.sample, race.along
+
+
+@kernel
+def restart(task: Task, starts: Buffer, count: Buffer) -> None:
+    """Set cars down at rest on the centre line. Each row of `starts` is a car and a sample of the road."""
+    fleet, course, bodies = task.fleet, task.fleet.course, task.fleet.bodies
+    for row in parallel(0, Lanes(count[0]), 256):
+        index, sample = whole(Lanes(starts[row, 0])), Lanes(starts[row, 1])
+        for table in (fleet.states, bodies.motions):
+            cell = table.cell(index)
+            for slot in loop(0, table.slots):
+                cell(slot)._assign(0.0)
+        tables = fleet.parameters, fleet.controls, fleet.states, bodies.colliders, bodies.motions
+        car = Car(*(table.item(index) for table in tables))  # type: ignore[arg-type]
+        there = course.at(course.row(sample))
+        station, race, before = there.station, car.state.race, task.before.item(index)
+        set_down(
+            car,
+            course.origin(station, sample),
+            station.offset,
+            there.normal,
+            station.cosine,
+            station.sine,
+            0.0,
+        )
+        locate(course, car, sample, station)
+        race.finish, race.furthest = -1.0, sample  # type: ignore[assignment]
+        before.sample, before.along = sample, race.along
+
+
+@lane_kernel
+def observe(task: Task, groups: Any) -> None:
+    for group in parallel(0, groups, 32):
+        car, course = task.fleet.group(group), task.fleet.course
+        body, state, race, axes = car.body, car.state, car.state.race, car.body.orientation.axes()
+        seen, limits = task.observations.group(group).values, enumerate(LIMITS)
+
+        def note(*values: Any, seen: Any = seen, limits: Any = limits) -> None:
+            for value, (slot, limit) in zip(leaves(values), limits, strict=False):
+                seen[slot] = select(abs(value) < 1e30, within(value, float(limit)), 0.0)
+
+        velocity, nose = axes.to_local(body.velocity), unit(Vec3(axes.x.x, axes.x.y, 0.0))
+        note(velocity, axes.to_local(body.angular_velocity), axes.x.z, axes.y.z, axes.z.z)
+        note(state.steer_angle, state.engine_speed, state.gear)
+        slips = [list(wheel.patch.slip) for wheel in state.wheels]
+        note([ratio for ratio, _ in slips], [atan2(tangent, tangent * 0 + 1) for _, tangent in slips])
+        here = gather(lambda row: task.fleet.course.at(row).station, course.row(race.sample))
+        left, right = here.width_left - race.offset, here.width_right + race.offset
+        heading = atan2(nose.y * here.cosine - nose.x * here.sine, nose.x * here.cosine + nose.y * here.sine)
+        note(race.offset, heading - here.curvature * race.along, left, right, feel(car).friction)
+        for distance in AHEAD:
+            note(_road_ahead(task.fleet, car, nose, distance))
+
+        before, outcome = task.before.group(group), task.outcomes.group(group)
+        gained = (race.sample - before.sample) * course.spacing + (race.along - before.along)
+        sound = abs(gained + total(leaves(velocity))) < 1e30
+        driving = sound & (axes.z.z > 0) & (maximum(-left, -right) < OFF_ROAD) & (race.finish < 0)
+        outcome.reward, outcome.terminated = select(sound, gained, 0.0), select(driving, 0.0, 1.0)
+        outcome.finished = select(sound & (race.finish >= 0), 1.0, 0.0)
+        outcome.progress = select(sound, race.sample * course.spacing + race.along - course.start, 0.0)
+
+
+def _road_ahead(fleet: Fleet, car: Car, nose: Vec3, distance: float) -> tuple[Vec3, Lanes]:
+    """A point of the centre line from the car, in level axes that turn with its nose, and the curvature."""
+    course, race = fleet.course, car.state.race
+    exact = (race.along + distance) / course.spacing
+    sample = course.held(race.sample + floor(exact + 0.5))
+    station = gather(lambda row: course.at(row).station, course.row(sample))
+    away = (course.origin(station, sample) - car.body.anchor) + (station.offset - car.body.offset)
+    away += Vec3(station.cosine, station.sine, 0.0) * ((exact - (sample - race.sample)) * course.spacing)
+    return Vec3(
+        away.x * nose.x + away.y * nose.y, away.y * nose.x - away.x * nose.y, away.z
+    ), station.curvature
+
+
+@kernel
+def aim(fleet: Fleet, fan: Buffer, rays: Table[Ray], count: Any) -> None:
+    """From each car's middle, so that it does not see itself. `fan` has each ray's cosine and sine."""
+    for index in parallel(0, count, 1024):
+        world, which = index // Lanes(fan.shape[0]), index % Lanes(fan.shape[0])
+        body, ray = fleet.bodies.colliders.item(world), rays.item(index)
+        axes = body.orientation.axes()
+        origin = body.offset + axes.to_world(body.shift)
+        direction = axes.x * Lanes(fan[which, 0]) + axes.y * Lanes(fan[which, 1])
+        sound = abs(total(leaves((body.anchor, origin, direction)))) < 1e30
+        idle = Vec3(0.0, 0.0, 0.0), Vec3(0.0, 0.0, 0.0), Vec3(1.0, 0.0, 0.0), 0.0
+        ray.anchor, ray.offset, ray.direction, ray.distance = select(
+            sound, (body.anchor, origin, direction, RAY_RANGE), idle
+        )
+        ray.world, ray.member = world, MISS  # type: ignore[assignment]

@@ -85,6 +85,37 @@ SLEEP_SPEED = 0.02
 SLEEP_TIME = 0.5
 """s for which a whole island must rest before it sleeps: longer than a body lingers as it tips."""
 
+# ---- Particles ----
+
+TOUCHES = 4
+"""The nearest bodies that a particle meets in a frame, besides the ground: a corner, and a lid on it."""
+PARTICLE_MARGIN = 0.3
+"""m beyond its travel in which a particle looks for bodies, since a stick may yank it meanwhile."""
+SLAB = 0.5
+"""m across the slabs in which particles look bodies up. With that margin, each reads two or three."""
+WAKING_SPEED = 0.05
+"""m/s. A particle that is faster wakes the body that it is about to hit."""
+STEADY_ACCELERATION = 100.0
+"""m/s². Up to this, a body's change of speed is a load that particles may bear; past it, an impact."""
+TIE_SPEED = 10.0
+"""m/s at which an attached particle returns to its place, as after its body is set down elsewhere."""
+NEIGHBOUR_REACH = 1.25
+"""Times the distance at which two grains touch: those nearer are neighbours for a rigid substep."""
+NEIGHBOURS = 16
+"""The most that a grain has. No more equal balls fit within that reach."""
+SHEAR_STIFFNESS = 0.35
+"""Of the stiffness with which grains push: the spring that holds them while they stick. Stiffer, it rings."""
+GUST_LENGTH = 3.0
+"""m across an eddy of the wind: enough for a flag to ripple."""
+GUST_PERIOD = 0.9
+"""s in which one passes."""
+MAX_PARTICLES = 1 << 24
+"""In all worlds together: the indices that a float32 holds exactly."""
+MAX_PARTICLE_RADIUS = 100.0
+"""m. Anything larger is better a sphere."""
+MAX_COMPLIANCE = 1e6
+"""m/N. A stick this soft holds nothing."""
+
 # ---- Cars ----
 
 AIR_DENSITY = 1.2
@@ -153,6 +184,8 @@ TASK_BODIES = 128
 """Bodies that a CPU thread takes through a whole frame at once. That many cars fit its second-level cache."""
 CREW_BODIES = 512
 """Bodies for each thread that shares a large world. With fewer, waiting for each other costs the gain."""
+PARTICLES_TO_A_BODY = 2
+"""As many take about as long through a frame, with their sticks."""
 
 # ---- Limits on input ----
 

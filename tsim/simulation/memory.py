@@ -13,6 +13,7 @@ from tsim.compute.tables import slots_in
 from tsim.constants import CONTACTS_EACH, SMALL_MEMORY
 from tsim.errors import InputError
 from tsim.ground.query import Ground
+from tsim.particles.swarm import Grain, Obstacle, Particle, Stick
 from tsim.rigid.bodies import Build, Motion
 from tsim.rigid.contacts import Constraint
 from tsim.stage.stage import Stage
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from tsim.simulation.scene import Scene
 
 _INDICES = 160  # Bytes for each body, of small integer arrays on the device and the host.
+_PARTICLE_INDICES = 48  # Bytes for each particle or stick, of the same.
 _CAR_SCRATCH = 1200  # Bytes for each car, of NumPy's temporaries while it is set down.
 _CONTROL_GROUPS = (
     ("memory.max", "memory.stat", "anon"),
@@ -47,7 +49,17 @@ def of_world(cars: int, bodies: int = 0) -> int:
 def check(scene: "Scene", worlds: int) -> None:
     """Before anything is allocated."""
     what = f"{worlds:,} worlds of {len(scene.cars):,} cars and {len(scene.bodies):,} bodies"
-    require(worlds * of_world(len(scene.cars), len(scene.bodies)), what)
+    what += f" and {scene._particle_count:,} particles" * bool(scene._clouds)
+    require(worlds * (of_world(len(scene.cars), len(scene.bodies)) + _of_particles(scene)), what)
+
+
+def _of_particles(scene: "Scene") -> int:
+    if not scene._clouds:
+        return 0
+    grainy = any(cloud.radius.any() for cloud in scene._clouds)
+    each = _bytes(Particle) + _PARTICLE_INDICES + _bytes(Grain) * grainy
+    obstacles = (len(scene.cars) + len(scene.bodies)) * (_bytes(Obstacle) + _INDICES)
+    return scene._particle_count * each + scene._stick_count * (_bytes(Stick) + _PARTICLE_INDICES) + obstacles
 
 
 def held_by(owner: object) -> int:

@@ -22,6 +22,7 @@ from tsim.rigid.bodies import Bodies, anchored
 from tsim.rigid.contacts import FRICTION_RULES, Constraint, Solver
 from tsim.simulation import scenery
 from tsim.simulation.entries import BodyEntry
+from tsim.simulation.swarm_model import Rows, SwarmModel, check_counts
 from tsim.stage.scenery import FIXED_KINDS
 from tsim.stage.stage import Stage
 from tsim.vehicle import chassis
@@ -44,23 +45,27 @@ class Model:
     fleet: Fleet | None
     collisions: Collisions
     solver: Solver
+    particles: SwarmModel | None
 
     @property
     def layout(self) -> Layout:
         return self.bodies.layout
 
-    def slots(self, worlds: NDArray[np.intp], members: range) -> NDArray[np.intp]:
+    def slots(self, worlds: NDArray[np.intp], members: range | Rows) -> NDArray[np.intp]:
         """Of shape (worlds, members)."""
+        if isinstance(members, Rows):
+            return members.of(worlds)
         return self.layout.slot(worlds[:, None], np.arange(members.start, members.stop))
 
     @classmethod
-    def of(cls, scene: "Scene", worlds: int, substeps: int) -> "Model":
+    def of(cls, scene: "Scene", worlds: int, substeps: int, particle_substeps: int) -> "Model":
         stage, entries = scene.stage, scene.bodies
         layout = Layout.of(worlds, len(scene.cars), len(entries), len(stage._scenery) if stage else 0)
         if layout.slots > MAX_BODIES:
             raise InputError(
                 f"{worlds:,} worlds of {layout.movers:,} exceed the limit of {MAX_BODIES:,} bodies"
             )
+        check_counts(scene, worlds)
         bodies = Bodies.of(layout, substeps)
         bodies.conditions.host().gravity = Vec3(*scene._gravity)
         bodies.colliders.host().orientation = 0, 0, 0, 1
@@ -80,7 +85,9 @@ class Model:
         collisions = Collisions(layout, bodies.colliders, Shapes.of(list(numbers)), ground)
         rule = list(FRICTION_RULES).index(scene._friction_rule)
         solver = Solver(bodies, collisions.contacts, Table(Constraint, 16), rule)
-        return cls(bodies, _fleet_of(bodies, scene, ground) if layout.cars else None, collisions, solver)
+        fleet = _fleet_of(bodies, scene, ground) if layout.cars else None
+        particles = SwarmModel(scene, bodies, collisions, particle_substeps) if scene._clouds else None
+        return cls(bodies, fleet, collisions, solver, particles)
 
 
 def _ground_of(terrain: Terrain) -> Ground:

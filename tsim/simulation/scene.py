@@ -16,6 +16,7 @@ from tsim.rigid.contacts import FRICTION_RULES
 from tsim.simulation import arguments
 from tsim.simulation.arguments import Array
 from tsim.simulation.entries import BodyEntry, CarEntry
+from tsim.simulation.figure_scene import FigureScene
 from tsim.simulation.scenery import props_of
 from tsim.stage.stage import Stage
 from tsim.vehicle.line import TOP_SPEED
@@ -28,7 +29,7 @@ DRIVERS = ("manual", "auto")
 Indices = int | NDArray[np.intp]
 
 
-class Scene:
+class Scene(FigureScene):
     """What each world of a simulation holds at its start. With no `stage` there is no ground.
 
     `laps` sets the finish on a circuit. `props` adds the stage's cones and bales, as bodies after your own.
@@ -49,6 +50,7 @@ class Scene:
             raise InputError(f'stage must be a Stage, such as Stage.load("forest"), not {stage!r:.60}')
         if not isinstance(friction_rule, str) or friction_rule not in FRICTION_RULES:
             raise InputError(unknown("friction rule", friction_rule, FRICTION_RULES))
+        super().__init__()
         self._stage, self._friction_rule = stage, friction_rule
         self._laps = arguments.whole_number("laps", laps, 1, MAX_LAPS)
         self._gravity = arguments.shaped("gravity", gravity, (3,), MAX_SPEED)
@@ -162,18 +164,28 @@ class Scene:
         worlds: int = 1,
         device: str = "auto",
         substeps: int = 4,
+        particle_substeps: int = 16,
         seed: ArrayLike = 0,
         sleep: bool = True,
     ) -> "Simulation":
         """Make `worlds` copies of the scene, which never touch each other.
 
-        `device` is "auto", "cpu", "cuda", "vulkan" or "metal"; a process has one. `substeps` is for each
-        frame. `seed` varies the computer drivers: one number makes all worlds alike, an array gives one each.
+        `device` is "auto", "cpu", "cuda", "vulkan" or "metal"; a process has one. Both counts of substeps
+        are for each frame, and the particles' is rounded up to a multiple of the other.
+        `seed` varies the computer drivers: one number makes all worlds alike, an array gives one each.
         With `sleep`, bodies that have come to rest cost next to nothing until they are disturbed.
         """
         from tsim.simulation.simulation import Simulation
 
-        return Simulation(self, worlds=worlds, device=device, substeps=substeps, seed=seed, sleep=sleep)
+        return Simulation(
+            self,
+            worlds=worlds,
+            device=device,
+            substeps=substeps,
+            particle_substeps=particle_substeps,
+            seed=seed,
+            sleep=sleep,
+        )
 
 
 _OPTIONS: dict[str, Any] = {

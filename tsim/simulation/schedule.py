@@ -14,13 +14,15 @@ from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, as_long_as, loop, parallel, when
 from tsim.compute.kernels import Bundle, Kernel, lane_kernel
 from tsim.compute.lanes import Lanes, minimum, select
-from tsim.constants import BLOCK, CREW_BODIES, TASK_BODIES
+from tsim.constants import BLOCK, CREW_BODIES, PARTICLES_TO_A_BODY, TASK_BODIES
+from tsim.particles.swarm import Swarm
 from tsim.rigid.bodies import Bodies
 from tsim.rigid.colouring import Colouring
 from tsim.rigid.contacts import Solver
 from tsim.vehicle.state import Fleet
 
 _LINE = 16  # Integers in a cache line. Each counter has its own.
+SwarmPhase = Callable[[Swarm, Lanes], None]
 
 
 class Schedule(Protocol):
@@ -38,7 +40,16 @@ class Schedule(Protocol):
     def contacts(self, phase: Callable[[Solver, Lanes], None]) -> None:
         """For each lane group of contacts, colour by colour."""
 
+    def swarm(self, items: str, *phases: SwarmPhase) -> None:
+        """Each in turn, for every one of the items that a member of `Counts` names."""
+
+    def sticks(self, phase: SwarmPhase) -> None:
+        """For each stick, colour by colour."""
+
     def substeps(self) -> Iterator[Any]: ...
+
+    def particle_substeps(self) -> Iterator[Any]:
+        """Those in one rigid substep. Without particles there are none."""
 
 
 @dataclass
@@ -47,6 +58,7 @@ class Work(Bundle):
 
     solver: Solver
     fleet: Fleet | None
+    swarm: Swarm | None
     colouring: Colouring
     crew: Any
     """Threads that share each task."""
@@ -54,20 +66,21 @@ class Work(Bundle):
     """(tasks, crew + 1, a cache line): the last stage claimed of each part, then the parts done."""
 
     @classmethod
-    def of(cls, solver: Solver, fleet: Fleet | None, sleep: bool) -> "Work":
+    def of(cls, solver: Solver, fleet: Fleet | None, swarm: Swarm | None, sleep: bool) -> "Work":
         layout, running = solver.bodies.layout, device.current()
-        span = _span(layout, running.threads) if running.is_cpu else 1
+        load = layout.movers + (swarm.counts.particles // PARTICLES_TO_A_BODY if swarm else 0)
+        span = _span(layout, load, running.threads) if running.is_cpu else 1
         tasks = -(-layout.worlds // span)
-        useful = min(span, layout.worlds) * layout.movers // CREW_BODIES
+        useful = min(span, layout.worlds) * load // CREW_BODIES
         crew = max(min(running.threads // tasks, useful), 1) if running.is_cpu else 1
         counters = Buffer((tasks if crew > 1 else 1, crew + 1, _LINE), np.int32)
-        return cls(solver, fleet, Colouring.of(solver, span, sleep), crew, counters)
+        return cls(solver, fleet, swarm, Colouring.of(solver, span, sleep), crew, counters)
 
 
-def _span(layout: Layout, threads: int) -> int:
+def _span(layout: Layout, load: int, threads: int) -> int:
     """Worlds in a task. Their cars and their bodies must each fill whole blocks."""
     least = BLOCK // math.gcd(BLOCK, layout.cars, layout.bodies)
-    wanted = min(TASK_BODIES // max(layout.movers, 1), layout.worlds // threads)
+    wanted = min(TASK_BODIES // max(load, 1), layout.worlds // threads)
     return max(wanted // least, 1) * least
 
 
@@ -136,8 +149,29 @@ class Task:
                 phase(self._work.solver, group)
             start.value = stop
 
+    def swarm(self, items: str, *phases: SwarmPhase) -> None:
+        if swarm := self._work.swarm:
+            for phase in phases:
+                for item in self._share(*(world * getattr(swarm.counts, items) for world in self._worlds)):
+                    phase(swarm, item)
+
+    def sticks(self, phase: SwarmPhase) -> None:
+        if swarm := self._work.swarm:
+            for colour in loop(0, swarm.colour_first.shape[0] - 1):
+                for stick in self._share(*_sticks_of(swarm, colour, self._worlds)):
+                    phase(swarm, stick)
+
     def substeps(self) -> Iterator[Any]:
         return loop(0, self._work.solver.bodies.substeps)
+
+    def particle_substeps(self) -> Iterator[Any]:
+        return loop(0, self._work.swarm.substeps) if self._work.swarm else iter(())
+
+
+def _sticks_of(swarm: Swarm, colour: Any, worlds: tuple[Any, Any]) -> list[Lanes]:
+    """Where those of one colour start and stop, for a range of worlds."""
+    first, following = Lanes(swarm.colour_first[colour]), Lanes(swarm.colour_first[colour + 1])
+    return [first * swarm.bodies.layout.worlds + (following - first) * world for world in worlds]
 
 
 class Wide:
@@ -171,8 +205,21 @@ class Wide:
         for colour in self.colours:
             self._run(_over_colour(phase), self._work.solver, self._work.colouring.colours, colour)
 
+    def swarm(self, items: str, *phases: SwarmPhase) -> None:
+        if (swarm := self._work.swarm) and (count := getattr(swarm.counts, items)):
+            for phase in phases:
+                self._run(_over_items(phase), swarm, self._layout.worlds * count)
+
+    def sticks(self, phase: SwarmPhase) -> None:
+        if swarm := self._work.swarm:
+            for colour in range(swarm.colour_first.shape[0] - 1):
+                self._run(_over_sticks(phase), swarm, colour)
+
     def substeps(self) -> Iterator[Any]:
         return iter(range(self._work.solver.bodies.substeps))
+
+    def particle_substeps(self) -> Iterator[Any]:
+        return iter(range(self._work.swarm.substeps if self._work.swarm else 0))
 
 
 @cache
@@ -192,6 +239,16 @@ def _over_colour(phase: Callable[[Solver, Lanes], None]) -> Kernel:
         for row in parallel(0, Lanes(first[first.shape[0] - 1])):
             with when(Lanes(colours[row]) == colour):
                 phase(solver, row)
+
+    run.__name__ = phase.__name__
+    return lane_kernel(run)
+
+
+@cache
+def _over_sticks(phase: SwarmPhase) -> Kernel:
+    def run(swarm: Swarm, colour: Any) -> None:
+        for stick in parallel(*_sticks_of(swarm, colour, (0, swarm.bodies.layout.worlds))):
+            phase(swarm, stick)
 
     run.__name__ = phase.__name__
     return lane_kernel(run)

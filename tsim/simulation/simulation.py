@@ -20,6 +20,7 @@ from tsim.simulation.bodies import BodyView
 from tsim.simulation.cars import CarView
 from tsim.simulation.manifolds import ContactPoints
 from tsim.simulation.model import Model
+from tsim.simulation.particles import ParticleView
 from tsim.simulation.rays import RayHits, raycast
 from tsim.simulation.recording import Recording
 from tsim.simulation.scene import Scene
@@ -46,18 +47,30 @@ class Simulation:
     """
 
     def __init__(
-        self, scene: Scene, *, worlds: int, device: str, substeps: int, seed: ArrayLike, sleep: bool
+        self,
+        scene: Scene,
+        *,
+        worlds: int,
+        device: str,
+        substeps: int,
+        particle_substeps: int,
+        seed: ArrayLike,
+        sleep: bool,
     ) -> None:
         worlds = arguments.whole_number("worlds", worlds, 1, 10**18)
         memory.check(scene, worlds)
         substeps = arguments.whole_number("substeps", substeps, 1, MAX_SUBSTEPS)
+        particle_substeps = arguments.whole_number(
+            "particle_substeps", particle_substeps, 1, 4 * MAX_SUBSTEPS
+        )
         self._seeds, sleep = _seeds(seed, worlds), arguments.switch("sleep", sleep)
         self._device = devices.start(device)
         self._scene = copy.copy(scene)
         vars(self._scene).update(
             {name: list(value) for name, value in vars(scene).items() if type(value) is list}
         )
-        self._model = Model.of(self._scene, worlds, substeps)
+        self._model = Model.of(self._scene, worlds, substeps, particle_substeps)
+        self._particles = ParticleView(self._model, self._scene)
         self._cars, self._bodies = (
             CarView(self._model, self._scene),
             BodyView(self._model, self._scene.bodies),
@@ -75,6 +88,10 @@ class Simulation:
     @property
     def bodies(self) -> BodyView:
         return self._bodies
+
+    @property
+    def particles(self) -> ParticleView:
+        return self._particles
 
     @property
     def scene(self) -> Scene:
@@ -146,6 +163,7 @@ class Simulation:
             self._seeds[chosen] = _seeds(seed, self.worlds)[chosen] if every else _seeds(seed, len(chosen))
         self._cars._reset(chosen, self._seeds[chosen])
         self._bodies._reset(chosen)
+        self._particles._reset(chosen)
         manifolds.forget(self._model, chosen)
         self._world_frames[chosen] = 0
 
@@ -165,7 +183,7 @@ class Simulation:
             raise InputError(f"restore takes what snapshot() gave, not {snapshot!r:.60}")
         if snapshot._scene != self._digest:
             raise InputError(
-                "the snapshot is of another scene: its stage, its bodies or its number of cars differ"
+                "the snapshot is of another scene: its stage, bodies, particles or number of cars differ"
             )
         chosen, sources = snapshots.match(snapshot, worlds, self.worlds)
         if snapshot._stored is not None:
@@ -197,8 +215,10 @@ class Simulation:
         digest = hashlib.sha256(f"{stage._key if stage else None} {len(self._scene.cars)}".encode())
         sizes = [(*body.shape.stretch, body.shape.radius, body.mass) for body in bodies]
         digest.update(np.array(sizes, "<f4").tobytes())
+        digest.update(self._scene._particle_outline())
         return digest.hexdigest()[:16]
 
     def __repr__(self) -> str:
         members = f"{len(self.cars)} cars, {len(self.bodies)} bodies"
+        members += f", {len(self.particles):,} particles" * bool(self.particles)
         return f"<Simulation on {self.device}: {self.worlds:,} × ({members})>"

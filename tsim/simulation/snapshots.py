@@ -16,6 +16,7 @@ from tsim.errors import InputError
 from tsim.schema.files import PathLike
 from tsim.simulation import arguments, manifolds
 from tsim.simulation.model import Model
+from tsim.simulation.swarm_model import Rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,10 +53,10 @@ class Snapshot:
         return f"<Snapshot of {len(self):,} world{'s' * (len(self) != 1)}>"
 
 
-def _parts(model: Model) -> dict[str, tuple[Table, range, int]]:
+def _parts(model: Model) -> dict[str, tuple[Table, range | Rows, int]]:
     """Each table that holds state: the members that it has records for, and how many slots are state."""
     bodies, fleet, movers = model.bodies, model.fleet, range(model.layout.movers)
-    parts: dict[str, tuple[Table, range, int]] = {
+    parts: dict[str, tuple[Table, range | Rows, int]] = {
         "colliders": (bodies.colliders, movers, slot_of(Collider, "shape")),
         "motions": (bodies.motions, movers, bodies.motions.slots),
     }
@@ -63,7 +64,7 @@ def _parts(model: Model) -> dict[str, tuple[Table, range, int]]:
         cars = range(model.layout.cars)
         parts["controls"] = fleet.controls, cars, fleet.controls.slots
         parts["cars"] = fleet.states, cars, fleet.states.slots
-    return parts
+    return parts | (model.particles.state() if model.particles else {})
 
 
 @kernel
@@ -114,3 +115,5 @@ def put(model: Model, snapshot: Snapshot, worlds: NDArray[np.intp], sources: NDA
         origins = sources[:, None] * len(members) + np.arange(len(members))
         _move(snapshot._tables[name], origins, table, model.slots(worlds, members), slots)
     manifolds.copy_in(model, worlds, snapshot._manifolds, sources)
+    if model.particles:
+        model.particles.keep_velocities(worlds)

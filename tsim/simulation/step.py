@@ -3,6 +3,7 @@
 from tsim.compute import device
 from tsim.compute.flow import parallel
 from tsim.compute.kernels import lane_kernel
+from tsim.particles import coupling, grains, relations, verlet
 from tsim.rigid import bodies, contacts
 from tsim.rigid.colouring import Arranger
 from tsim.simulation.model import Model
@@ -18,6 +19,7 @@ def advance(run: Schedule) -> None:
     run.contacts(contacts.prepare)
     for _ in run.substeps():
         run.riders(supports.follow)
+        run.swarm("movers", coupling.follow)
         run.cars(dynamics.load_wheels)
         run.riders(supports.push_back)
         run.bodies(bodies.integrate_velocity)
@@ -25,6 +27,7 @@ def advance(run: Schedule) -> None:
         run.riders(supports.follow)
         run.cars(dynamics.turn_wheels)
         run.riders(supports.push_back)
+        _advance_particles(run)
         run.contacts(contacts.solve)
         run.bodies(bodies.integrate_position)
         run.contacts(contacts.relax)
@@ -32,6 +35,28 @@ def advance(run: Schedule) -> None:
     run.bodies(bodies.end_frame)
     run.cars(dynamics.end_frame)
     run.cars(timing.time_frame)
+
+
+def _advance_particles(run: Schedule) -> None:
+    """Through one rigid substep. It comes before the contacts are solved, which so have the last word."""
+    run.swarm("buckets", grains.empty)
+    run.swarm("grains", grains.count)
+    run.swarm("buckets", grains.make_room)
+    run.swarm("grains", grains.file)
+    run.swarm("buckets", grains.sort)
+    run.swarm("grains", grains.find_neighbours)
+    run.swarm("movers", coupling.take_forces)
+    for _ in run.particle_substeps():
+        run.swarm("particles", verlet.integrate)
+        run.swarm("ties", coupling.join)
+        run.swarm("ragdolls", relations.relax_hinges)
+        run.sticks(relations.relax_stick)
+        run.swarm("grains", grains.find_push, grains.take_push)
+        run.swarm("touchers", coupling.count_hits, coupling.collide)
+        run.swarm("confined", verlet.confine)
+        run.swarm("ties", coupling.release)
+        run.swarm("movers", coupling.respond)
+    run.swarm("movers", coupling.hand_back)
 
 
 @lane_kernel
@@ -43,7 +68,9 @@ def _advance_tasks(work: Work) -> None:
 class Stepper:
     def __init__(self, model: Model, sleep: bool) -> None:
         self._model = model
-        work = self._work = Work.of(model.solver, model.fleet, sleep)
+        work = self._work = Work.of(
+            model.solver, model.fleet, model.particles.swarm if model.particles else None, sleep
+        )
         self._arrange = Arranger(model.solver, work.colouring)
         self._find_supports = supports.finder(model.fleet, model.collisions)
         self._look_out = traffic.lookout(model.fleet)
@@ -53,6 +80,8 @@ class Stepper:
         """Told as each stage of a frame ends, for timing."""
 
     def frame(self) -> None:
+        if self._model.particles:
+            self._model.particles.survey()
         manifolds = self._model.collisions.detect()
         if self._find_supports and self._model.collisions.candidate_count:
             self._find_supports()

@@ -88,7 +88,10 @@ def _weigh(fleet: Fleet, support: Support, sharing: Lanes) -> None:
     give = (
         build.inverse_mass + maximum(*(dot(inverse_inertia @ moment, moment) for moment in moments))
     ) * sharing
-    support.give, support.share = minimum(give, SUPPORT_GIVE), minimum(give, SUPPORT_GIVE) / maximum(give, 1e-20)
+    support.give, support.share = (
+        minimum(give, SUPPORT_GIVE),
+        minimum(give, SUPPORT_GIVE) / maximum(give, 1e-20),
+    )
     with when(build.inverse_mass > 0):
         bodies.motions.item(slot).rest_time = 0.0  # type: ignore[assignment]
 

@@ -1,0 +1,62 @@
+"""Equal worlds give equal bits."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from swarms import everything, fingerprint
+
+import tsim
+
+
+def test_world_slots_restore_and_reset_are_bit_equal(tmp_path):
+    alone, many = everything().build(), everything().build(worlds=3)
+    many.particles.set(velocity=(1, 2, 3), where=[[True], [False], [False]])
+    for sim in (alone, many):
+        sim.step(25)
+    snapshot = alone.snapshot()
+    snapshot.save(tmp_path / "state.npz")
+    for sim in (alone, many):
+        sim.step(25)
+    expected = fingerprint(alone)
+    assert alone.particles.broken.any() and alone.finite.all()
+    assert fingerprint(many, 2) == expected != fingerprint(many, 0)
+    many.restore(snapshot, 0)
+    many.restore(tsim.Snapshot.load(tmp_path / "state.npz"), 1)
+    many.reset(2)
+    many.step(25)
+    assert fingerprint(many, 0) == fingerprint(many, 1) == expected
+    many.step(25)
+    assert fingerprint(many, 2) == expected
+
+
+def test_one_thread_and_a_crew_are_bit_equal(running_device):
+    if not running_device.is_cpu:
+        pytest.skip("a crew is a CPU's")
+    sim = everything().build()
+    sim.step(40)
+    script = (
+        "from swarms import *; sim = everything().build(device='cpu'); sim.step(40); print(fingerprint(sim))"
+    )
+    other = {"TSIM_THREADS": "2" if running_device.threads == 1 else "1"}
+    folder = Path(__file__).parents[1]
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=folder, env=os.environ | other, text=True
+    )
+    assert printed.strip() == fingerprint(sim)
+
+
+def test_a_snapshot_keeps_velocities_at_another_substep():
+    scene = tsim.Scene()
+    scene.add_particles((0, 0, 0), velocities=(3, 0, 0))
+    fine, coarse = scene.build(particle_substeps=32), scene.build(particle_substeps=4)
+    fine.step(10)
+    coarse.restore(fine.snapshot())
+    assert np.allclose(coarse.particles.velocity, fine.particles.velocity, atol=1e-5)
+    assert np.allclose(coarse.particles.position, fine.particles.position, atol=1e-6)
+    scene.add_particles((1, 0, 0))
+    with pytest.raises(tsim.InputError, match="another scene"):
+        scene.build().restore(fine.snapshot())

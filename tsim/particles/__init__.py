@@ -1,0 +1,1 @@
+"""Verlet particles: they store no velocity, collide by projection and are related by constraints."""

@@ -1,0 +1,208 @@
+"""Before each frame: the ground under each particle, and the bodies that it may touch.
+
+Space is cut into slabs along each axis, which repeat, and each slab has a bit for each body of the world.
+So a particle rules out 32 bodies with two ANDs, and nothing has to be sorted or can overflow.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tsim.collision.colliders import Mode
+from tsim.collision.scenery import SceneryGrid
+from tsim.collision.shapes import Kind, Shapes
+from tsim.compute.buffers import Buffer
+from tsim.compute.flow import Variable, as_long_as, loop, parallel, when
+from tsim.compute.kernels import Bundle, kernel
+from tsim.compute.lanes import Lanes, clamp, floor, leaves, map_leaves, maximum, minimum, select, sign, whole
+from tsim.compute.vectors import Vec3, dot, length, unit
+from tsim.constants import FRAME, PARTICLE_MARGIN, SCENERY_CELL, SLAB, TOUCHES, WAKING_SPEED
+from tsim.ground.query import Ground
+from tsim.particles.swarm import Obstacle, Particle, Swarm
+from tsim.rigid.bodies import anchored
+
+SLABS = 64
+WORD = 31
+"""Bodies to an integer, whose sign is left alone."""
+COUNT, HITS = TOUCHES, TOUCHES + 1
+"""The last columns of `Swarm.touches`."""
+_FAR = 1e9
+
+
+@dataclass
+class Search(Bundle):
+    ground: Ground
+    has_ground: Any
+    scenery: SceneryGrid
+    slabs: Buffer
+    """(worlds * words, 3, SLABS)."""
+    words: Any
+    hosts: Buffer
+    """(touchers of one world,): the member that each is attached to, or -1."""
+
+
+def _times(a: Vec3, b: Vec3) -> Vec3:
+    return Vec3(a.x * b.x, a.y * b.y, a.z * b.z)
+
+
+def arm_to(obstacle: Obstacle, particle: Particle) -> Vec3:
+    """From the centre of mass, as the substep began."""
+    return (particle.anchor - obstacle.anchor) + (particle.previous - obstacle.offset)
+
+
+def surface(shapes: Shapes, obstacle: Obstacle, arm: Vec3) -> tuple[Lanes, Vec3]:
+    """How far a point is outside, and the way out. Beside a hull's edge the distance errs short."""
+    axes = obstacle.axes
+    point = axes.to_local(arm) - obstacle.shift
+    beyond = map_leaves(abs, point) - obstacle.half
+    outside, most = map_leaves(lambda part: maximum(part, 0.0), beyond), maximum(*leaves(beyond))
+    on_z, on_y = beyond.z >= most, beyond.y >= most
+    face = select(on_z, Vec3(0.0, 0.0, 1.0), select(on_y, Vec3(0.0, 1.0, 0.0), Vec3(1.0, 0.0, 0.0)))
+    way = _times(select(most > 1e-6, unit(outside), face), map_leaves(sign, point))
+    nearest = Variable[Any]((length(outside) + minimum(most, 0.0), way))
+    with when(obstacle.faces > 0):
+        nearest.value, shrink = (-_FAR, way), map_leaves(lambda part: 1 / part, obstacle.scale)
+        for row in loop(obstacle.first_face, obstacle.first_face + obstacle.faces):
+            plane = shapes.faces.item(row)
+            normal = _times(plane.normal, shrink)
+            scale = 1 / length(normal)
+            height = (dot(normal, point) - plane.distance) * scale
+            with when(height > nearest.value[0]):
+                nearest.value = height, normal * scale
+    distance, way = nearest.value
+    return distance - obstacle.radius, axes.to_world(way)
+
+
+def _describe(swarm: Swarm, obstacle: Obstacle) -> None:
+    body, build = swarm.bodies.colliders.item(obstacle.slot), swarm.bodies.builds.item(obstacle.slot)
+    outline = swarm.shapes.outlines.item(body.shape)
+    obstacle.anchor, obstacle.offset, obstacle.axes = body.anchor, body.offset, body.orientation.axes()
+    obstacle.scale, obstacle.shift = _times(body.scale, outline.stretch), body.shift
+    obstacle.half = _times(map_leaves(abs, outline.middle) + outline.half, obstacle.scale)
+    obstacle.radius, obstacle.first_face = outline.radius * body.scale.x, outline.first_face
+    obstacle.faces = select(outline.kind == int(Kind.HULL), outline.faces, 0)
+    obstacle.pace = (length(body.velocity) + length(body.angular_velocity) * build.reach) * FRAME
+    obstacle.near = obstacle.ties
+
+
+def _cells(middle: Lanes, reach: Lanes, size: float, most: Any) -> tuple[Lanes, Lanes]:
+    """The range of a repeating grid that a stretch covers."""
+    first, last = (whole(clamp(floor((middle + side) * (1 / size)), -_FAR, _FAR)) for side in (-reach, reach))
+    return first, minimum(last + 1, first + most)
+
+
+def _wake(swarm: Swarm, obstacle: Obstacle) -> None:
+    body = swarm.bodies.colliders.item(obstacle.slot)
+    with when(body.mode >= int(Mode.ASLEEP)):
+        body.mode = int(Mode.AWAKE)  # type: ignore[assignment]
+        swarm.bodies.motions.item(obstacle.slot).rest_time = 0.0  # type: ignore[assignment]
+
+
+def _mark_slabs(swarm: Swarm, search: Search, row: Lanes) -> None:
+    world, first, movers = row // search.words, row % search.words * WORD, swarm.counts.movers
+    for slab in loop(0, SLABS):
+        for axis in range(3):
+            search.slabs[row, axis, slab] = 0
+    bit = Variable[Any](1)
+    for member in loop(first, minimum(first + WORD, movers)):
+        obstacle = swarm.obstacles.item(world * movers + member)
+        _describe(swarm, obstacle)
+        with when(obstacle.ties > 0):
+            _wake(swarm, obstacle)
+        with when(swarm.bodies.colliders.item(obstacle.slot).mode != int(Mode.OFF)):
+            extent = map_leaves(abs, obstacle.axes).to_world(obstacle.half + map_leaves(abs, obstacle.shift))
+            centre = obstacle.anchor + obstacle.offset
+            for axis, (middle, half) in enumerate(zip(leaves(centre), leaves(extent), strict=True)):
+                for slab in loop(*_cells(middle, half + obstacle.radius + obstacle.pace, SLAB, SLABS)):
+                    place = row, axis, slab & (SLABS - 1)
+                    search.slabs[place] = Lanes(search.slabs[place]) | bit.value
+        bit.value = bit.value + bit.value
+
+
+def _find_floor(swarm: Swarm, search: Search, particle: Particle, travel: Vec3) -> None:
+    """The terrain's tangent plane at the middle of its path, raised by its radius."""
+    middle = particle.previous + travel * 0.5
+    ground = search.ground.under(particle.anchor, middle.x, middle.y)
+    normal = particle.floor_normal = unit(Vec3(-ground.slope_x, -ground.slope_y, 1.0))
+    particle.floor_level = dot(normal, Vec3(middle.x, middle.y, ground.height)) + particle.radius
+
+
+def _find_touches(swarm: Swarm, search: Search, index: Lanes, travel: Lanes) -> None:
+    particle, counts, layout = swarm.particles.item(index), swarm.counts, swarm.bodies.layout
+    world, place = index // counts.particles, particle.anchor + particle.previous
+    reach, host = particle.radius + travel + PARTICLE_MARGIN, Lanes(search.hosts[index % counts.particles])
+    nearest = Variable[Any]([(reach, -1)] * TOUCHES)
+
+    def offer(number: Lanes) -> None:
+        """Keep the nearest, in order."""
+        obstacle = swarm.obstacles.item(number)
+        new = surface(swarm.shapes, obstacle, arm_to(obstacle, particle))[0] - obstacle.pace, number
+        kept = []
+        for old in nearest.value:
+            nearer = (new[0] < old[0]) & (new[1] != old[1])
+            kept.append(select(nearer, new, old))
+            new = select(nearer, old, select(new[1] == old[1], (_FAR, -1), new))
+        nearest.value = kept
+
+    ranges = [_cells(middle, reach, SLAB, SLABS) for middle in leaves(place)]
+    for word in loop(0, search.words):
+        bits, member = Variable[Any](-1), Variable(word * WORD)
+        for axis, bounds in enumerate(ranges):
+            seen = Variable[Any](0)
+            for slab in loop(*bounds):
+                seen.value |= Lanes(search.slabs[world * search.words + word, axis, slab & (SLABS - 1)])
+            bits.value &= seen.value
+        for _ in as_long_as(lambda: bits.value != 0):  # noqa: B023
+            with when(((bits.value & 1) != 0) & (member.value != host)):
+                offer(world * counts.movers + member.value)
+            bits.value, member.value = bits.value >> 1, member.value + 1
+
+    grid = search.scenery
+    with when(Lanes(layout.scenery) > 0):
+        for i in loop(*_cells(place.x, reach, SCENERY_CELL, grid.columns)):
+            for j in loop(*_cells(place.y, reach, SCENERY_CELL, grid.rows)):
+                cell = Lanes(grid.cell(i, j))
+                for row in loop(grid.first[cell], grid.first[cell + 1]):
+                    entry = grid.entries.item(row)
+                    with when(maximum(*leaves(entry.low - place), *leaves(place - entry.high)) < reach):
+                        offer(entry.index + (layout.worlds - 1) * counts.movers)
+
+    count = Variable[Any](0)
+    for column, (gap, number) in enumerate(nearest.value):
+        with when(number >= 0):
+            swarm.touches[index, column], count.value = number, column + 1
+            with when(number < layout.worlds * counts.movers):  # Threads that write here all write alike.
+                obstacle = swarm.obstacles.item(number)
+                obstacle.near = 1.0  # type: ignore[assignment]
+                with when((travel > WAKING_SPEED * FRAME) & (gap < particle.radius + 2 * travel)):
+                    _wake(swarm, obstacle)
+    swarm.touches[index, COUNT] = count.value
+
+
+@kernel
+def describe_scenery(swarm: Swarm) -> None:
+    layout = swarm.bodies.layout
+    for index in parallel(0, layout.scenery, 256):
+        _describe(swarm, swarm.obstacles.item(index + layout.worlds * swarm.counts.movers))
+
+
+@kernel
+def survey_bodies(swarm: Swarm, search: Search) -> None:
+    for row in parallel(0, swarm.bodies.layout.worlds * search.words, 16):
+        _mark_slabs(swarm, search, row)
+
+
+@kernel
+def survey_particles(swarm: Swarm, search: Search) -> None:
+    """It wakes the bodies that are about to be hit, so it comes before their own collision detection."""
+    counts = swarm.counts
+    for index in parallel(0, swarm.bodies.layout.worlds * counts.particles, 512):
+        particle = swarm.particles.item(index)
+        shift, particle.previous = anchored(particle.previous)
+        particle.anchor += shift
+        travel = particle.step * (FRAME / swarm.h)
+        with when(search.has_ground):
+            _find_floor(swarm, search, particle, travel)
+        with when(counts.touchers):
+            _find_touches(swarm, search, index, length(travel + particle.step))
+        with when(index % counts.particles == 0):
+            swarm.clocks.item(index // counts.particles).frames += 1

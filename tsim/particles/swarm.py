@@ -1,0 +1,213 @@
+"""The arrays of all the particles of all worlds.
+
+Phases take one item at a time, as scalars: particles mostly branch and reach for their neighbours, so each
+record is kept together. A table holds the first world's records, then the second's, and so on.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from tsim.collision.shapes import Shapes
+from tsim.compute.buffers import Buffer
+from tsim.compute.kernels import Bundle
+from tsim.compute.lanes import Lanes
+from tsim.compute.tables import Index, Many, Record, Table
+from tsim.compute.vectors import Axes, Quat, Symmetric, Vec3
+from tsim.constants import NEIGHBOURS
+from tsim.rigid.bodies import Bodies
+
+LIMBS = 4
+"""Hinges in a ragdoll."""
+
+
+class Particle(Record):
+    """It is at `anchor + previous + step`. Corrections go to `step`, which so is never found by subtracting
+    one position from another: in float32 that would stop a slow swing."""
+
+    block = 1
+    anchor: Vec3
+    previous: Vec3
+    step: Vec3
+    inverse_mass: Lanes
+    """0 for a pin."""
+    radius: Lanes
+    damping: Lanes
+    """The share of its motion through the air that it loses in a substep."""
+    floor_normal: Vec3
+    """This and `floor_level`, which is from the anchor, give the ground's plane for this frame."""
+    floor_level: Lanes
+
+
+def apart(a: Particle, b: Particle) -> Vec3:
+    """From a to b, as the substep began."""
+    return (b.anchor - a.anchor) + (b.previous - a.previous)
+
+
+class Stick(Record):
+    block = 1
+    intact: Lanes
+    a: Index
+    b: Index
+    """If either can never move, it is this one."""
+    shortest: Lanes
+    longest: Lanes
+    softness: Lanes
+    """Its compliance over the substep squared."""
+    breaking_length: Lanes
+    spare: Lanes
+    """With eight slots, finding one takes fewer instructions."""
+
+
+class Hinge(Record):
+    """A limb of three particles, which bends anticlockwise about the line between two others."""
+
+    block = 1
+    particles: Annotated[Many[Index], 5]
+    """The limb's root, joint and tip, then the axis's tail and head."""
+    alignment: Lanes
+    """The least cosine between that axis and the limb's own."""
+
+
+class Tie(Record):
+    """A particle that is attached to a body."""
+
+    block = 1
+    particle: Index
+    obstacle: Index
+    point: Vec3
+    """In the body's axes, from its centre of mass."""
+    own_inverse_mass: Lanes
+    """The particle's, which is kept here during a substep."""
+    body_inverse_mass: Lanes
+    body_step: Vec3
+    """Where the body alone would take the particle."""
+
+
+class Obstacle(Record):
+    """A rigid body as particles meet it. It follows the body, but at the particles' rate."""
+
+    block = 1
+    slot: Index
+    anchor: Vec3
+    offset: Vec3
+    axes: Axes
+    shift: Vec3
+    half: Vec3
+    """Of the box around its core. Unless it is a hull, that box is the core."""
+    radius: Lanes
+    scale: Vec3
+    first_face: Index
+    faces: Index
+    """0 unless it is a hull."""
+    pace: Lanes
+    """The furthest that a point of it goes in this frame."""
+    near: Lanes
+    """1 if some particle may touch it in this frame."""
+    ties: Lanes
+    inverse_mass: Lanes
+    inverse_inertia: Symmetric
+    orientation: Quat
+    velocity: Vec3
+    spin: Vec3
+    velocity_change: Vec3
+    """What forces and other bodies add in each particle substep, as is `spin_change`."""
+    spin_change: Vec3
+    velocity_gain: Vec3
+    """What particles have added in this rigid substep, as is `spin_gain`."""
+    spin_gain: Vec3
+    moved: Vec3
+    """In this rigid substep, as is `turned`."""
+    turned: Vec3
+
+
+class Neighbour(Record):
+    index: Index
+    """Within the world."""
+    shear: Vec3
+    """How far the two have slipped while they stuck."""
+
+
+class Grain(Record):
+    """What a particle needs to meet others."""
+
+    block = 1
+    count: Index
+    neighbours: Annotated[Many[Neighbour], NEIGHBOURS]
+    friction: Lanes
+    family: Lanes
+    """Particles that sticks connect have one family, and may come as near each other as `closest`."""
+    closest: Lanes
+    push: Vec3
+    bucket: Index
+    rank: Index
+
+
+class Surroundings(Record):
+    block = 1
+    wind: Vec3
+    gusts: Lanes
+    bounded: Lanes
+    low_anchor: Vec3
+    low: Vec3
+    high_anchor: Vec3
+    high: Vec3
+
+
+class Clock(Record):
+    block = 1
+    frames: Lanes
+    h: Lanes
+    """The substep that the world's steps are for, which in a snapshot may be another simulation's."""
+
+
+@dataclass
+class Counts(Bundle):
+    """The items of each kind that one world has. A phase over none is skipped."""
+
+    particles: Any
+    confined: Any
+    """The particles, if there is ground or there are bounds."""
+    touchers: Any
+    """The particles, if there are bodies or scenery for them to touch."""
+    grains: Any
+    """The particles, if at least two have a radius."""
+    buckets: Any
+    """Of the grains' hash table: a power of two."""
+    ragdolls: Any
+    ties: Any
+    movers: Any
+
+
+@dataclass
+class Swarm(Bundle):
+    bodies: Bodies
+    shapes: Shapes
+    counts: Counts
+    particles: Table[Particle]
+    surroundings: Table[Surroundings]
+    clocks: Table[Clock]
+    """One for each world."""
+    sticks: Table[Stick]
+    """In order of colour, then of world. No two of a colour share a particle."""
+    colour_first: Buffer
+    """(colours + 1,): how many of one world's sticks come before each colour."""
+    hinges: Table[Hinge]
+    ties: Table[Tie]
+    obstacles: Table[Obstacle]
+    """Each world's cars and bodies, and then the scenery."""
+    reactions: Buffer
+    """(worlds * movers, 16) integers, which threads add to in any order: see `coupling`."""
+    touches: Buffer
+    """(touchers, TOUCHES + 2): the obstacles near each, then how many, then a bit for each that it hits."""
+    grains: Table[Grain]
+    buckets: Buffer
+    """(buckets, 2): how many grains each holds, and where in `filed` they begin."""
+    filed: Buffer
+    filled: Buffer
+    """(worlds,): how much of `filed` is given out."""
+    cell: Any
+    """Metres along a cell of the grains' grid."""
+    substeps: Any
+    """In each rigid substep."""
+    h: Any
+    """Seconds in one."""

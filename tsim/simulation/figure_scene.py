@@ -1,0 +1,237 @@
+"""The part of `Scene` that builds ropes, cloth, soft boxes, ragdolls and heaps out of particles."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tsim.constants import MAX_COMPLIANCE, MAX_COORDINATE, MAX_MASS, MAX_PARTICLE_RADIUS, MAX_PARTICLES
+from tsim.errors import InputError
+from tsim.particles import figures
+from tsim.particles.figures import Ragdoll
+from tsim.simulation import arguments
+from tsim.simulation.arguments import Array
+from tsim.simulation.particle_entries import Cloud, Indices, Sheet
+from tsim.simulation.particle_scene import ParticleScene, indices, spans
+
+_FIRM = 0, math.inf  # The compliance and the breaking strain of what neither stretches nor tears.
+_THINNEST = 0.012  # Metres: the least radius that a rope is drawn with.
+
+
+def _number(name: str, given: Any, low: float, high: float) -> float:
+    return float(arguments.bounded(name, arguments.shaped(name, given, (), math.inf), low, high))
+
+
+def _point(name: str, given: Any) -> Array:
+    return arguments.shaped(name, given, (3,), MAX_COORDINATE)
+
+
+def _shape(given: Any, axes: int) -> tuple[int, ...]:
+    sizes = indices("shape", given)
+    if sizes.shape != (axes,) or sizes.min() < 2 or math.prod(sizes.tolist()) > MAX_PARTICLES:
+        raise InputError(
+            f"shape must be {axes} counts, each at least 2, up to {MAX_PARTICLES:,} in all, not {given!r:.60}"
+        )
+    return tuple(sizes.tolist())
+
+
+def _masses(total: Any, shape: tuple[int, ...], pinned: Any = ()) -> Array:
+    """Equal shares, flat. `pinned` is a mask, rows of grid places, or flat indices."""
+    mass = np.full(shape, _number("mass", total, 1e-6, MAX_MASS) / math.prod(shape))
+    if arguments.floats("pinned", pinned).shape == shape and np.asarray(pinned).dtype == bool:
+        return np.where(pinned, math.inf, mass).ravel()
+    places = indices("pinned", pinned)
+    grid = mass if places.ndim == 2 else mass.reshape(-1)
+    if places.ndim > 2 or (places.ndim == 2 and places.shape[1] != len(shape)):
+        raise InputError(f"pinned must list places in a grid of shape {shape}, not {pinned!r:.60}")
+    places = places.reshape(-1, grid.ndim)
+    for row in np.flatnonzero(((places >= grid.shape) | (-places > grid.shape)).any(axis=1))[:1]:
+        raise InputError(f"pinned[{row}] is {places[row].squeeze().tolist()}, outside the shape {shape}")
+    grid[tuple(places.T)] = math.inf
+    return mass.ravel()
+
+
+def _stuff(compliance: Any, breaking_strain: Any) -> tuple[float, float]:
+    return (
+        _number("compliance", compliance, 0, MAX_COMPLIANCE),
+        _number("breaking_strain", breaking_strain, 0, math.inf),
+    )
+
+
+class FigureScene(ParticleScene):
+    """`mass` is always a figure's total. `compliance` and `breaking_strain` are those of each stick."""
+
+    def _put(self, cloud: Cloud, shape: tuple[int, ...]) -> Indices:
+        self._clouds.append(cloud)
+        return cloud.first + np.arange(len(cloud)).reshape(shape)
+
+    def _join(self, pairs: Indices, *options: Any, least: Any = 1.0, most: Any = 1.0) -> None:
+        """With sticks that may be from `least` to `most` times as long as they are now."""
+        length = spans(self._places(pairs))
+        self._link(pairs, length * least, length * most, *options)
+
+    def _tether(self, cloud: Cloud, slack: float = 1.0) -> None:
+        """A pass carries a pull along one stick only, so a long chain of them sags. But what cannot stretch
+        never gets further from a pin than it lay when flat, and one slack stick can say so."""
+        self._join(
+            cloud.first + figures.tethers(cloud.position, cloud.mass == math.inf), least=0.0, most=slack
+        )
+
+    def add_rope(
+        self,
+        start: ArrayLike,
+        end: ArrayLike,
+        *,
+        segments: int = 20,
+        length: float | None = None,
+        mass: float = 1.0,
+        compliance: float = 0.0,
+        breaking_strain: float = math.inf,
+        pinned: ArrayLike = (),
+        radius: float = 0.0,
+        drag: float = 0.0,
+        colour: Any = None,
+    ) -> Indices:
+        """A straight rope, which has slack if its `length` is more than that. Gives its `segments + 1`
+        particles from start to end; `pinned` counts along those, so (0, -1) pins both ends."""
+        first, last = _point("start", start), _point("end", end)
+        count = arguments.whole_number("segments", segments, 1, MAX_PARTICLES - 1) + 1
+        straight, stuff = math.dist(first, last), _stuff(compliance, breaking_strain)
+        whole = straight if length is None else _number("length", length, 0, MAX_COORDINATE)
+        if whole == 0:
+            raise InputError("the rope has no length: its start and its end must differ")
+        places = figures.lattice(first, [last - first], (count,))
+        cloud = self._cloud(places, None, _masses(mass, (count,), pinned), radius, drag, colour, drawn=False)
+        rope, piece = self._put(cloud, (count,)), np.full(count - 1, 1 / (count - 1))
+        thickness = max(float(cloud.radius.max()), _THINNEST)
+        self._link(
+            figures.links(rope, (1,)), piece * min(whole, straight), piece * whole, *stuff, colour, thickness
+        )
+        if stuff == _FIRM and count > 2:
+            self._link(rope[None, [0, -1]], np.zeros(1), np.array([whole]))  # For ends that are attached.
+            if straight:
+                self._tether(cloud, whole / straight)
+        return rope
+
+    def add_cloth(
+        self,
+        corner: ArrayLike,
+        u: ArrayLike,
+        v: ArrayLike,
+        *,
+        shape: tuple[int, int],
+        mass: float = 1.0,
+        compliance: float = 0.0,
+        pinned: ArrayLike = (),
+        bending: float = math.inf,
+        breaking_strain: float = math.inf,
+        radius: float = 0.0,
+        drag: float = 0.0,
+        colour: Any = None,
+    ) -> Indices:
+        """A sheet with the edges `u` and `v`. Gives its particles as a grid, whose first axis runs along u.
+
+        `pinned` lists places in that grid, as in [(0, 0), (0, -1)]; a mask or flat indices do as well.
+        `bending` is the compliance of further sticks against folding. With a `radius` of about half its
+        spacing, it collides with itself.
+        """
+        sizes, edges, stuff = (
+            _shape(shape, 2),
+            [_point("u", u), _point("v", v)],
+            _stuff(compliance, breaking_strain),
+        )
+        if not np.cross(edges[0], edges[1]).any():
+            raise InputError("the cloth has no area: u and v must be two edges that are not parallel")
+        folding = _number("bending", bending, 0, math.inf)
+        if folding < math.inf:
+            _number("bending, unless it is math.inf,", folding, 0, MAX_COMPLIANCE)
+        places = figures.lattice(_point("corner", corner), edges, sizes).reshape(-1, 3)
+        cloud = self._cloud(places, None, _masses(mass, sizes, pinned), radius, drag, colour, drawn=False)
+        grid = self._put(cloud, sizes)
+        if stuff == _FIRM:
+            self._tether(cloud)
+        # Diagonals only pull. Two that pushed as well would make each square a plate, and the cloth a card.
+        self._join(figures.links(grid, (1, 1), (1, -1)), *stuff, least=0.0)
+        self._join(figures.links(grid, (1, 0), (0, 1)), *stuff)
+        if folding < math.inf:
+            self._join(figures.links(grid, (2, 0), (0, 2)), folding, stuff[1])
+        self._sheets.append(Sheet(figures.triangles(grid), cloud.colour))
+        return grid
+
+    def add_soft_box(
+        self,
+        size: ArrayLike,
+        position: ArrayLike,
+        *,
+        shape: tuple[int, int, int] = (4, 4, 4),
+        mass: float = 1.0,
+        compliance: float = 0.01,
+        breaking_strain: float = math.inf,
+        velocity: ArrayLike = (0, 0, 0),
+        radius: float = 0.0,
+        drag: float = 0.0,
+        colour: Any = None,
+    ) -> Indices:
+        """A box of this full extent, with every diagonal of its cells braced. Gives a grid of particles."""
+        sizes, stuff = _shape(shape, 3), _stuff(compliance, breaking_strain)
+        extent = arguments.bounded("size", _point("size", size), 1e-3, MAX_COORDINATE, "m")
+        places = figures.lattice(_point("position", position) - extent / 2, list(np.diag(extent)), sizes)
+        cloud = self._cloud(
+            places.reshape(-1, 3), velocity, _masses(mass, sizes), radius, drag, colour, drawn=False
+        )
+        grid = self._put(cloud, sizes)
+        self._join(figures.braces(grid), *stuff)
+        self._sheets.append(Sheet(figures.skin(grid), cloud.colour))
+        return grid
+
+    def add_ragdoll(
+        self,
+        position: ArrayLike,
+        *,
+        height: float = 1.75,
+        mass: float = 75.0,
+        heading: float = 0.0,
+        velocity: ArrayLike = (0, 0, 0),
+        colour: Any = None,
+    ) -> Indices:
+        """A figure that stands with its feet at `position`, and whose knees and elbows bend the right way.
+
+        Gives 15 particles: head, chest and back; then the left and the right shoulder, elbow, hand, hip, knee
+        and foot. `velocity` may be given for each.
+        """
+        tall, turn = _number("height", height, 0.05, 100), _number("heading", heading, -1e6, 1e6)
+        cosine, sine = math.cos(turn), math.sin(turn)
+        places = _point("position", position) + tall * Ragdoll.places @ [
+            [cosine, sine, 0],
+            [-sine, cosine, 0],
+            [0, 0, 1],
+        ]
+        masses = Ragdoll.masses * _number("mass", mass, 1e-6, MAX_MASS)
+        doll = self._put(
+            self._cloud(places, velocity, masses, tall * Ragdoll.radii, 0, colour), (len(places),)
+        )
+        self._join(doll[Ragdoll.bones], 0, math.inf, colour, tall * 0.026)
+        self._join(doll[Ragdoll.limits], least=Ragdoll.ranges[:, 0], most=Ragdoll.ranges[:, 1])
+        self._ragdolls.append(int(doll[0]))
+        return doll
+
+    def add_grains(
+        self,
+        count: int,
+        position: ArrayLike,
+        *,
+        radius: float = 0.05,
+        mass: float | None = None,
+        friction: float = 0.5,
+        colour: Any = None,
+    ) -> Indices:
+        """A heap, the middle of whose base is at `position`. Grains have up to this `radius`, and without a
+        total `mass` they are as dense as water."""
+        places, radii = figures.heap(arguments.whole_number("count", count, 1, MAX_PARTICLES))
+        size = _number("radius", radius, 1e-3, MAX_PARTICLE_RADIUS)
+        masses = 1000 * 4 / 3 * math.pi * (size * radii) ** 3
+        if mass is not None:
+            masses *= _number("mass", mass, 1e-6, MAX_MASS) / masses.sum()
+        places = _point("position", position) + places * size
+        return self._put(self._cloud(places, None, masses, radii * size, 0, colour, friction), (len(radii),))

@@ -49,12 +49,12 @@ def measure(kilometres: float) -> tuple[float, float, float, float]:
         path.write_text(mountain_log(kilometres))
         began = time.perf_counter()
         length = Stage.load(path).length
-        built, resident = time.perf_counter(), _peak_resident()
+        built, resident = time.perf_counter(), peak_resident()
         Stage.load(path)
         return length / 1000, built - began, time.perf_counter() - built, resident
 
 
-def _peak_resident() -> float:
+def peak_resident() -> float:
     """MB, or NaN on Windows, which has no `resource`."""
     if sys.platform == "win32":
         return np.nan

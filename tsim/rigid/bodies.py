@@ -20,6 +20,8 @@ class Build(Record):
     inverse_inertia: Symmetric
     reach: Lanes
     """Metres from the centre of mass to its farthest point."""
+    capsule_radius: Lanes
+    """0 for any other shape."""
     restitution: Lanes
     static_friction: Lanes
     dynamic_friction: Lanes

@@ -54,6 +54,7 @@ class Side(Record):
     slot: Index
     inverse_mass: Lanes
     inverse_inertia: Symmetric
+    capsule_radius: Lanes
     arms: Annotated[Many[Vec3], POINTS]
     centre: Vec3
     """The arm to the centre of pressure."""
@@ -198,7 +199,7 @@ def prepare(solver: Solver, group: Lanes) -> None:
     def read_body(slot: Lanes) -> tuple:
         build, motion = bodies.builds.item(whole(slot)), bodies.motions.item(whole(slot))
         material = build.restitution, build.static_friction, build.dynamic_friction
-        return build.inverse_mass, motion.inverse_inertia, material
+        return build.inverse_mass, motion.inverse_inertia, build.capsule_radius, material
 
     slots, count, normal, points, friction, contact.twist_impulse = gather(read_manifold, contact.manifold)
     contact.normal, contact.friction_impulse = normal, friction - normal * dot(friction, normal)
@@ -206,7 +207,7 @@ def prepare(solver: Solver, group: Lanes) -> None:
     materials = []
     for side, slot in zip((contact.a, contact.b), slots, strict=True):
         side.slot = slot
-        side.inverse_mass, side.inverse_inertia, material = gather(read_body, slot)
+        side.inverse_mass, side.inverse_inertia, side.capsule_radius, material = gather(read_body, slot)
         materials.append(material)
 
     pair = _Pair(solver, group)
@@ -343,6 +344,26 @@ def _join_arms(pair: _Pair) -> None:
         row.start_separation -= dot(cross(turned_b, move_b) - cross(turned_a, move_a), normal)
 
 
+def _turn_capsules(pair: _Pair, turned: tuple[Vec3, Vec3]) -> None:
+    """Let the arms of loaded capsules turn with their cores through the substep that has just ended.
+
+    A capsule that rolls and swerves has a large spin that changes its direction fast. On an arm that stood
+    still, that change would look like lifting off, and the capsule would sink.
+    """
+    contact, normal, h = pair.contact, pair.contact.normal, pair.bodies.h
+    for side, velocity, total_turn, way in zip(
+        (contact.a, contact.b), (pair.a, pair.b), turned, (-1, 1), strict=True
+    ):
+        turn = velocity.angular * h
+        for index, row in enumerate(contact.rows):
+            arm = side.arms[index]
+            step = cross(turn, arm + normal * (side.capsule_radius * way))
+            step = select((side.capsule_radius > 0) & (row.impulse > 0), step + cross(turn, step) * 0.5, ZERO)
+            side.arms[index] = arm + step
+            row.start_separation -= dot(cross(total_turn - turn * 0.5, step), normal) * way
+    _weigh_rows(contact)
+
+
 def _take_back_gain(pair: _Pair, bouncing: Lanes) -> None:
     """Points that bounce together can make energy. If they have, weaken the blow until it makes none."""
     contact = pair.contact
@@ -407,6 +428,8 @@ def relax(solver: Solver, group: Lanes) -> None:
         return Twist(motion.moved, motion.turned)
 
     a, b = gather(read, contact.a.slot), gather(read, contact.b.slot)
+    with when(any_lane(contact.a.capsule_radius + contact.b.capsule_radius > 0)):
+        _turn_capsules(pair, (a.angular, b.angular))
     struck = total(row.blow for row in contact.rows) * total(row.impulse for row in contact.rows) > 0
     bouncing = struck & (contact.restitution > 0)
     for row, arm_a, arm_b in zip(contact.rows, contact.a.arms, contact.b.arms, strict=True):

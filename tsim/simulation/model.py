@@ -119,6 +119,7 @@ def _fill_bodies(
     build.reach = np.array([np.linalg.norm(known.points, axis=1).max() + known.radius for known in numbers])[
         shape
     ]
+    build.capsule_radius = np.array([known.radius * (known.length > 0) for known in numbers])[shape]
     set_material(build, [entry.material for entry in entries])
 
 

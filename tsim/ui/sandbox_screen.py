@@ -33,7 +33,7 @@ _MOST_MARKS = 1500
 _AWAKE, _ASLEEP, _FIXED, _CONTACT = (0.2, 1, 0.45), (0.35, 0.6, 1), (0.92, 0.92, 0.92), (1, 0.15, 0.1)
 _HELP = (
     ("drag a body", "hold it; let go to throw"),
-    ("drag elsewhere", "turn the camera"),
+    ("drag the air", "turn the camera"),
     ("right drag", "pan"),
     ("wheel", "zoom, or push what is held"),
     ("F", "shoot a ball at the pointer"),
@@ -155,7 +155,7 @@ class SandboxScreen:
 
         def width(points: np.ndarray) -> np.ndarray:
             """About two pixels, however far away."""
-            return 0.0016 * np.linalg.norm(points - view.eye, axis=-1)
+            return 0.002 * np.linalg.norm(points - view.eye, axis=-1)
 
         shown = self._hidden & poses.body_active
         if self.choices.colliders:

@@ -69,7 +69,7 @@ def _film(director: "Director", path: Path, start: float, end: float, size: str,
         raise InputError(f'--size must be a width and a height, such as 1280x720, not "{size}"')
     times = start + np.arange(max(round((end - start) * VIDEO_RATE), 1)) / VIDEO_RATE
     with (
-        closing(Offscreen((int(sides[1]), int(sides[2])), renderer)) as camera,
+        closing(Offscreen((int(sides[1]), int(sides[2])), renderer, fine=True)) as camera,
         Progress(console=options.notes, transient=True, disable=not options.notes.is_terminal) as bar,
     ):
         task = bar.add_task("Filming", total=len(times))

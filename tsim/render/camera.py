@@ -143,7 +143,7 @@ class Orbit:
 
     target: NDArray[np.float64]
     distance: float = 12.0
-    heading: float = math.radians(55)
+    heading: float = math.radians(125)
     """The way that it looks."""
     pitch: float = math.radians(24)
     """How far it looks down."""
@@ -154,9 +154,11 @@ class Orbit:
         finite = points[np.isfinite(points).all(axis=1)]
         if not len(finite):
             return Orbit(np.zeros(3))
-        centre = (finite.min(axis=0) + finite.max(axis=0)) / 2
-        radius = np.linalg.norm(finite - centre, axis=1).max() + margin
-        return Orbit(centre, min(2.8 * float(radius), 1200))
+        orbit = Orbit((finite.min(axis=0) + finite.max(axis=0)) / 2)
+        axes = orbit.view().axes(16 / 9) * [[1.2], [1.1], [1]]
+        clip, zoom = (finite - orbit.target) @ axes.T, np.linalg.norm(axes[:2], axis=1)
+        orbit.distance = min(float((np.abs(clip[:, :2]) + margin * zoom - clip[:, 2:]).max()), 1200)
+        return orbit
 
     @staticmethod
     def looking(eye: NDArray, target: NDArray) -> "Orbit":

@@ -5,6 +5,7 @@ picture. A corner on its way there is a vector of x, y and depth in clip space, 
 and one more distance to clip by, which cuts the road out of the ground.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +23,7 @@ from tsim.constants import NEAR_PLANE
 VERTEX_FLOATS, VERTEX_COLOUR = 12, 8
 """A vertex as GGUI takes it: position, normal and texture coordinates (both unused), and colour."""
 OPAQUE, TRANSLUCENT = 0, 1
-_PLANES, _CORNER_FLOATS = 6, 8
+_PLANES, _CORNER_FLOATS, _BATCH = 6, 8, 32
 _POLYGON = (3 + _PLANES + 1) * _CORNER_FLOATS
 
 vec2, vec3, vec4, mat3 = ti.math.vec2, ti.math.vec3, ti.math.vec4, ti.math.mat3
@@ -54,6 +55,8 @@ class Lens(Record):
     """The view's centre and half size, in a picture that spans −1 to 1."""
     reach: Lanes
     """m. Where the fog is whole."""
+    road_reach: Lanes
+    """m. That of the last level of ground that can show a road. Each further one reaches twice as far."""
     altitude: Lanes
     """m above the ground."""
     detail: Lanes
@@ -65,45 +68,51 @@ class Lens(Record):
 
 
 Pen = ti.types.struct(
-    eye=vec3, subject=vec3, to_clip=mat3, frame=vec4, reach=float, altitude=float, detail=float,
+    eye=vec3, subject=vec3, to_clip=mat3, frame=vec4, reach=float, road_reach=float,
+    altitude=float, detail=float,
     haze=vec3, sun=vec3, sunlight=vec3, skylight=vec3,
-    view=int, task=int, slot=int, last_slot=int,
+    view=int, task=int, slot=int, last_slot=int, back_slot=int,
 )  # fmt: skip
 """What one task draws with: its view's lens, and the slots of the list that it has taken but not filled."""
 
 
 @dataclass
 class Canvas(Bundle):
+    """On a CPU, tasks take slots of the list in batches as they need them, so one drawing is enough.
+
+    A GPU draws twice, first only to count. That needs no atomics, which some drivers get wrong inside loops.
+    """
+
     vertices: Buffer
     """(capacity × 3 × VERTEX_FLOATS,). Opaque triangles fill it from the start, the rest from the end."""
-    counts: Buffer
-    """(2,) slots taken by each, which may be more than there are."""
+    cursors: Buffer
+    """The next opaque and translucent slot, maybe past the end: one pair in all, or one for each task."""
     polygons: Buffer
     """For each task, two polygons to clip back and forth between."""
-    capacity: int
-    batch: int
-    """Slots that a task takes at a time. On a CPU, taking them singly would cost more than the drawing."""
+    batched: bool
+    capacity: int = 0
 
     @staticmethod
     def empty(tasks: int) -> "Canvas":
-        batch = 32 if device.current().is_cpu else 1
-        return Canvas(Buffer(1), Buffer(2, np.int32), Buffer(tasks * 2 * _POLYGON), 0, batch)
+        batched = device.current().is_cpu
+        cursors = Buffer((1 if batched else tasks, 2), np.int32)
+        return Canvas(Buffer(1), cursors, Buffer(tasks * 2 * _POLYGON), batched)
 
-    def clear(self) -> None:
-        self.counts.edit()[:] = 0
-
-    def grow_to_fit(self) -> bool:
-        """Make room if the last drawing had too little, in which case it must be done again."""
-        needed = int(self.counts.read().sum())
-        if needed <= self.capacity:
-            return False
-        self.capacity = needed * 3 // 2
-        self.vertices.allocate(self.capacity * 3 * VERTEX_FLOATS)
-        return True
-
-    def finished(self) -> NDArray[np.float32]:
-        """The vertices, (n, VERTEX_FLOATS): the opaque triangles, then the translucent from back to front."""
-        opaque, translucent = self.counts.read()
+    def fill(self, draw: Callable[[], None]) -> NDArray[np.float32]:
+        """The vertices that `draw` adds, (n, VERTEX_FLOATS): the opaque, then the rest from the back."""
+        self.cursors.edit()[:] = 0
+        room, self.capacity = self.capacity, self.capacity * self.batched
+        draw()
+        counts = self.cursors.read().copy()
+        opaque, translucent = counts.sum(axis=0).tolist()
+        if opaque + translucent > self.capacity:
+            self.capacity = room
+            if opaque + translucent > room:
+                self.capacity = (opaque + translucent) * 3 // 2
+                self.vertices.allocate(self.capacity * 3 * VERTEX_FLOATS)
+            self.cursors.edit()[:] = counts.cumsum(axis=0) - counts
+            draw()
+            opaque, translucent = self.cursors.read().max(axis=0).tolist()
         triangles = self.vertices.read()[: self.capacity * 3 * VERTEX_FLOATS].reshape(-1, 3, VERTEX_FLOATS)
         last = triangles[self.capacity - translucent :]
         order = np.argsort(-(last[:, 0, 2] + last[:, 1, 2] + last[:, 2, 2]))
@@ -112,18 +121,22 @@ class Canvas(Bundle):
 
 
 @func
-def take_pen(lenses: Static, view: int, task: int) -> Any:
+def take_pen(canvas: Static, lenses: Static, view: int, task: int) -> Any:
     lens = lenses[view]
     pen = Pen(eye=lens.eye, frame=lens.frame, reach=lens.reach, altitude=lens.altitude, view=view, task=task)
-    pen.subject, pen.detail = lens.subject, lens.detail
+    pen.subject, pen.road_reach, pen.detail = lens.subject, lens.road_reach, lens.detail
     pen.to_clip = ti.Matrix.rows([vec3(lens.right), vec3(lens.up), vec3(lens.forward)])
     pen.haze, pen.sun, pen.sunlight, pen.skylight = lens.haze, lens.sun, lens.sunlight, lens.skylight
+    if ti.static(not canvas.batched):
+        pen.slot, pen.back_slot = canvas.cursors[task, OPAQUE], canvas.cursors[task, TRANSLUCENT]
     return pen
 
 
 @func
 def put_pen_down(canvas: Static, pen: Static) -> None:
-    """Fill the slots that are left over with triangles of no size."""
+    """Tell how far the task got, or fill what is left of its batch with triangles of no size."""
+    if ti.static(not canvas.batched):
+        canvas.cursors[pen.task, OPAQUE], canvas.cursors[pen.task, TRANSLUCENT] = pen.slot, pen.back_slot
     for vertex in range(3 * pen.slot, 3 * ti.min(pen.last_slot, canvas.capacity)):
         for axis in ti.static(range(3)):
             canvas.vertices[vertex * VERTEX_FLOATS + axis] = 0.0
@@ -195,15 +208,24 @@ def _clip(polygons: Static, source: int, target: int, count: int, plane: int) ->
 
 
 @func
-def _append(canvas: Static, pen: Static, corners: Any, pull: float) -> None:
-    slot = pen.slot
-    if ti.min(corners[0, 6], corners[1, 6], corners[2, 6]) < 0.99:
-        slot = canvas.capacity - 1 - ti.atomic_add(canvas.counts[TRANSLUCENT], 1)
+def _take_slot(canvas: Static, pen: Static, opaque: bool) -> int:
+    slot = 0
+    if opaque:
+        if ti.static(canvas.batched):  # noqa: SIM102
+            if pen.slot == pen.last_slot:
+                pen.slot = ti.atomic_add(canvas.cursors[0, OPAQUE], _BATCH)
+                pen.last_slot = pen.slot + _BATCH
+        slot, pen.slot = pen.slot, pen.slot + 1
     else:
-        if slot == pen.last_slot:
-            slot = ti.atomic_add(canvas.counts[OPAQUE], canvas.batch)
-            pen.last_slot = slot + canvas.batch
-        pen.slot = slot + 1
+        if ti.static(canvas.batched):
+            pen.back_slot = ti.atomic_add(canvas.cursors[0, TRANSLUCENT], 1)
+        slot, pen.back_slot = canvas.capacity - 1 - pen.back_slot, pen.back_slot + 1
+    return slot
+
+
+@func
+def _append(canvas: Static, pen: Static, corners: Any, pull: float) -> None:
+    slot = _take_slot(canvas, pen, ti.min(corners[0, 6], corners[1, 6], corners[2, 6]) > 0.99)
     if 0 <= slot < canvas.capacity:
         for k in ti.static(range(3)):
             first, nearness = (3 * slot + k) * VERTEX_FLOATS, 1 / corners[k, 2]

@@ -28,9 +28,11 @@ STEP = 2
 CELLS = TILE // STEP
 LEVELS = CELLS.bit_length()
 FINEST_REACH = 36.0
-"""m. The next level must not start to sink within a square's diagonal of this: see `Land.road_reach`."""
+"""m."""
 SINK_FROM = 0.75
 """The share of its reach at which a level starts to sink onto the next."""
+LEAST_ROAD_REACH = (FINEST_REACH + TILE * 2**0.5) / SINK_FROM + 1
+"""m. The second level must not start to sink within a square's diagonal of the first."""
 BANDS = (0.9, 0.0, -0.22)
 """m outside the road's edge at which its verge, rim and middle begin."""
 NO_ROAD = 30.0
@@ -78,9 +80,6 @@ class Land(Bundle):
     """0 on a plane, where a shadow lies exactly on the ground."""
     chequer: float
     """The contrast of a pattern that gives a bare plane its scale."""
-    road_reach: float = 190.0
-    """m. The reach of the last level that can show a road; each further one reaches twice as far. It must
-    be at least (FINEST_REACH + TILE √2) / SINK_FROM."""
 
 
 def build_land(terrain: Terrain, palette: Palette, objects: Instances, tasks: int) -> tuple[Land, Instances]:
@@ -129,7 +128,7 @@ def _mottle() -> NDArray[np.float64]:
 
 
 def _colours(palette: Palette, land_surface: str) -> NDArray[np.float64]:
-    bare = np.multiply.outer([1.2, 1.24], SURFACE_LOOKS[land_surface].middle).clip(max=0.9)
+    bare = np.multiply.outer([0.55, 0.58], SURFACE_LOOKS[land_surface].middle) + (0.36, 0.37, 0.36)
     grass = PALETTES["forest"].land if palette is PALETTES["snow"] else palette.land
     land = {"grass": grass, "snow": PALETTES["snow"].land}.get(land_surface, bare)
     looks = [SURFACE_LOOKS[name] for name in SURFACES]
@@ -202,14 +201,14 @@ def paint_ground(canvas: Static, land: Static, pen: Static, spots: Static, norma
 
 
 @func
-def _reach(land: Static, level: int) -> float:
-    return ti.select(level == 0, FINEST_REACH, land.road_reach * 0.5 * (1 << level))
+def _reach(pen: Static, level: int) -> float:
+    return ti.select(level == 0, FINEST_REACH, pen.road_reach * 0.5 * (1 << level))
 
 
 @func
 def _sample_square(land: Static, pen: Static, square: Vector, level: int) -> None:
     """Put the square's points at this level in the task's scratch."""
-    side, reach = (CELLS >> level) + 1, _reach(land, level)
+    side, reach = (CELLS >> level) + 1, _reach(pen, level)
     first = pen.task * (CELLS + 1) ** 2 * _POINT_FLOATS
     for u in range(side):
         for v in range(side):
@@ -240,7 +239,7 @@ def _stored_spot(land: Static, pen: Static, index: int) -> Any:
 def draw_square(canvas: Static, land: Static, pen: Static, square: Vector, distance: float) -> None:
     """Add one square of the ground, whose nearest point is `distance` from the eye."""
     level = 0
-    while level < LEVELS - 1 and distance >= _reach(land, level):
+    while level < LEVELS - 1 and distance >= _reach(pen, level):
         level += 1
     _sample_square(land, pen, square, level)
     cells = CELLS >> level

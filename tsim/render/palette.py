@@ -31,7 +31,7 @@ class Palette:
     @property
     def sun(self) -> np.ndarray:
         """The unit vector toward the sun."""
-        up, around = np.radians([self.sun_elevation_deg, 125])
+        up, around = np.radians([self.sun_elevation_deg, 262])
         return np.array([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
 
 

@@ -1,20 +1,19 @@
 """From a stage, its cast and their poses to the triangle list that a presenter draws."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsim.compute import device
-from tsim.constants import MAX_VIEWS, TILE
+from tsim.constants import MAX_VIEWS
 from tsim.ground.terrain import Terrain
 from tsim.render.camera import Follow, Orbit, View, above_ground
 from tsim.render.canvas import Canvas, Lens
 from tsim.render.figures import Figures
 from tsim.render.instances import SLOTS, Instances
-from tsim.render.land import FINEST_REACH, SINK_FROM, build_land
+from tsim.render.land import LEAST_ROAD_REACH, build_land
 from tsim.render.library import Instance, pack, table_of
 from tsim.render.mesh import Model
 from tsim.render.overlay import Overlay
@@ -26,10 +25,9 @@ from tsim.render.trails import Trails
 from tsim.render.triangles import Drawing, draw_views
 from tsim.stage.stage import Stage
 
-REACH, ROAD_REACH, SHADOW_REACH = 400.0, 190.0, 130.0
+REACH, ROAD_REACH, SHADOW_REACH = 400.0, 175.0, 130.0
 """m at full detail, to the end of the fog, of crisp road and of shadows."""
 GHOST = (0.8, 0.92, 1.0, 0.4)
-_LEAST_ROAD_REACH = (FINEST_REACH + TILE * 2**0.5) / SINK_FROM + 1
 _FURTHEST = 3500.0
 """m. An eye high above the ground sees further, up to here: still nearer than the sky."""
 
@@ -123,12 +121,7 @@ class Renderer:
         for view, car, ghost in ghosts:
             parts += self._figures.car_parts(ghost, slice(car, car + 1), GHOST, 1 << view)
         self._load(Instances.join(parts), aspect)
-        canvas = self._drawing.canvas
-        while True:
-            canvas.clear()
-            draw_views(self._drawing)
-            if not canvas.grow_to_fit():
-                return canvas.finished()
+        return self._drawing.canvas.fill(lambda: draw_views(self._drawing))
 
     def _load(self, moving: Instances, aspect: float) -> None:
         drawing, palette = self._drawing, self.palette
@@ -144,11 +137,12 @@ class Renderer:
             frame = (2 * left + width - 1, 1 - 2 * top - height, width, height)
             range_ = max(view.altitude, 0.5 * float(np.linalg.norm(view.target - view.eye)))
             reach = min(REACH * (0.3 + 0.7 * detail) + 9 * max(range_ - 12, 0), _FURTHEST)
+            overhead = min(3 * view.altitude, 600) * drawing.land.roughness
+            road_reach = max((ROAD_REACH + overhead) * detail, LEAST_ROAD_REACH)
             subject = np.zeros(3) if view.subject is None else view.subject - view.eye
             zoom = max(65 / view.field_deg, 1)
             lenses += [*view.eye, *view.axes(aspect).ravel(), *subject, *frame]
-            lenses += [reach, view.altitude, detail * zoom, *light]
+            lenses += [reach, road_reach, view.altitude, detail * zoom, *light]
         drawing.lenses.edit()[: len(lenses)] = lenses
         drawing.views, drawing.moving_count = len(self.views), len(moving)
         drawing.shadow_reach = SHADOW_REACH * detail
-        drawing.land = replace(drawing.land, road_reach=max(ROAD_REACH * detail, _LEAST_ROAD_REACH))

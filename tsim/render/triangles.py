@@ -36,7 +36,8 @@ _JOB = 4
 """Moving instances in one job."""
 _OVERHANG = 22.0
 """m. How far a fixed object, or its shadow, may reach out of its square."""
-_SHADOW_RANK = 2.2
+_SHADOW_RANK = 2.0
+"""Above every mark. Where shadows overlap, the darker ranks higher still."""
 _SOLID, _FACING, _SKY, _ON_GROUND, _ON_TOP = map(int, Placing)
 
 Placed = ti.types.struct(offset=vec3, axes=mat3, colour=vec4, model=int, views=int)
@@ -110,7 +111,7 @@ def _draw_on_ground(drawing: Static, pen: Static, thing: Static, mesh: int, stre
     entry = drawing.library.entries[thing.model]
     under, _ = spot_at(drawing.land, pen, thing.offset)
     slant, tint, sunshine = vec3(pen.sun.xy / pen.sun.z, 0), vec3(1), 1 - strength
-    rank = _SHADOW_RANK
+    rank = _SHADOW_RANK + 0.5 * strength
     if mesh != SHADOW:
         rank = thing.axes[2, 2]
         slant, tint, sunshine = vec3(0), ti.math.mix(1, thing.colour.rgb, strength * thing.colour.a), 1.0
@@ -146,7 +147,7 @@ def _draw_instance(drawing: Static, pen: Static, thing: Static, fixed: bool) -> 
             _draw_mesh(drawing, pen, thing, ti.select(far, FAR, NEAR), placing)
         mesh, strength = NEAR, remaining
         if placing != _ON_GROUND:
-            shadow_limit = ti.min(drawing.shadow_reach + pen.altitude, 90 * radius)
+            shadow_limit = ti.min(drawing.shadow_reach + pen.altitude, 130 * radius)
             mesh, strength = SHADOW, ti.min(3 * (1 - distance / shadow_limit), 1) * casts_shadow
         if drawing.has_ground and strength > 0 and entry.last_face[mesh] > entry.first_face[mesh]:
             _draw_on_ground(drawing, pen, thing, mesh, strength)
@@ -176,7 +177,7 @@ def _draw_land(drawing: Static, pen: Static, square: Vector) -> Any:
 def draw_views(drawing: Static) -> None:
     spread(1)
     for task in range(drawing.views * drawing.shares):
-        pen = take_pen(drawing.lenses, task // drawing.shares, task)
+        pen = take_pen(drawing.canvas, drawing.lenses, task // drawing.shares, task)
         around = int(pen.reach / TILE) + 1
         side = (2 * around + 1) * drawing.has_ground
         home = ti.floor((pen.eye.xy - vec2(drawing.land.origin_x, drawing.land.origin_y)) / TILE, int)

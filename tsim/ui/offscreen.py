@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from tsim.constants import MAX_PICTURE_SIDE
 from tsim.errors import DeviceError, InputError
@@ -40,9 +41,11 @@ def check_size(size: object) -> tuple[int, int]:
 class Offscreen:
     """Draws with GGUI, which needs no display. Failing that, with OpenGL in a hidden window, which does."""
 
-    def __init__(self, size: tuple[int, int], renderer: str = "auto") -> None:
+    def __init__(self, size: tuple[int, int], renderer: str = "auto", *, fine: bool = False) -> None:
+        """With `fine`, GGUI draws four samples for each pixel."""
         check_renderer(renderer)
         self.size, self._with_ggui = check_size(size), renderer != "gl"
+        self._samples = 2 if fine and 2 * max(self.size) <= MAX_PICTURE_SIDE else 1
         self._window: Window | None = None
 
     def image(self, renderer: Renderer, poses: Poses, views: Sequence[View]) -> NDArray[np.uint8]:
@@ -50,7 +53,10 @@ class Offscreen:
         vertices, why = renderer.draw(poses, views, self.size[0] / self.size[1]), ""
         if self._with_ggui:
             try:
-                return ggui.image(vertices, self.size, renderer.palette.haze)
+                large = self._samples * self.size[0], self._samples * self.size[1]
+                return np.array(
+                    Image.fromarray(ggui.image(vertices, large, renderer.palette.haze)).reduce(self._samples)
+                )
             except DeviceError as error:
                 self._with_ggui, why = False, f"{error}; and for OpenGL, "
         if self._window is None:

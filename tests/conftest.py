@@ -9,6 +9,8 @@ from tsim.compute import device
 
 # Compiled kernels are kept from run to run, but not in the user's own cache.
 os.environ.setdefault("TSIM_CACHE", str(Path(__file__).parents[1] / ".cache"))
+# Small scenes run quicker on one thread, and two tests run at once. Tests of threads start their own process.
+os.environ.setdefault("TSIM_THREADS", "1")
 
 
 @pytest.fixture(scope="session", autouse=True)

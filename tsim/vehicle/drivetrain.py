@@ -53,12 +53,15 @@ def change_gear(car: Car, direction: Lanes, speed: Lanes, manual: Lanes) -> None
 def _turn_engine(car: Car, shaft: Lanes, h: Lanes) -> Lanes:
     """The engine's speed after a substep on its own. The governor and the limiter hold it in its range."""
     engine, speed = car.setup.engine, car.state.engine_speed
-    blip = select(shaft > speed, 1.0, 0.0)  # In a change of gear, the revs are matched.
-    throttle = select(car.state.shifting > 0, blip, abs(car.state.applied.throttle))
     drag = engine.braking_torque * speed / engine.limit
-    torque = mix(-drag, full_torque(engine, speed) * car.setup.gearbox.efficiency, throttle)
+    torque = mix(
+        -drag, full_torque(engine, speed) * car.setup.gearbox.efficiency, abs(car.state.applied.throttle)
+    )
     coasting = speed - drag * h / engine.inertia
-    return clamp(speed + torque * h / engine.inertia, engine.idle, maximum(engine.limit, coasting))
+    # In a change of gear the revs are matched to the shaft's, so that the clutch closes without a kick.
+    matched = mix(speed, shaft, minimum(4 * h / (car.setup.gearbox.shift_time + h), 1.0))
+    speed = select(car.state.shifting > 0, matched, speed + torque * h / engine.inertia)
+    return clamp(speed, engine.idle, maximum(engine.limit, coasting))
 
 
 def _limit_slip(differential: Differential, apart: Lanes, drive: Lanes, h: Lanes) -> Lanes:

@@ -4,6 +4,7 @@ Each world's cars are kept in order along the road, so a driver looks only at it
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -118,62 +119,81 @@ def _sort(field: Field, world: int) -> None:
 
 
 @func
+def _gap(me: Any, them: Any, ahead: float) -> float:
+    """Between bumpers."""
+    return ti.abs(ahead) - me.half_length - them.half_length
+
+
+@func
+def _hindrance(
+    me: Any, them: Any, ahead: float, choices: Any, sweep: float, braking: float, flat_out: float
+) -> Any:
+    """What another car adds to the cost of each choice of offset. The line moves by `sweep` in a second."""
+    gap, closing, room = _gap(me, them, ahead), me.speed - them.speed, me.half_width + them.half_width
+    side = ti.select(them.offset > me.offset, 1.0, -1.0)
+    costs = choices * 0.0
+    if gap < 1 + 0.5 * ti.max(ti.select(ahead > 0, closing, -closing), 0):  # Alongside: keep to this side.
+        past = (choices - them.offset) * side + room + PASSING_ROOM
+        costs += ti.select(ti.abs(them.offset - me.offset) > 0.5 * room, 4.0, 0.0) * ti.max(past, 0)
+        costs[_LANES] += 4 * ti.max(past[_LANES] + sweep * side, 0)
+    slower = them.coming_speed < ti.max(me.speed - 2, 1) or (me.pace > _CLEARLY * them.pace and me.speed > 8)
+    if ahead > 0 and slower and them.coming_speed < flat_out:  # To be passed: keep out of its lane.
+        horizon = 10 + 0.5 * me.speed + ti.max(closing, 0) * (2.5 + closing / (2 * braking))
+        overlap = ti.max(1 - ti.abs(choices - them.offset) / (room + PASSING_ROOM), 0)
+        costs += 6 * ti.sqrt(overlap) * ti.max(1 - ti.max(gap, 0) / horizon, 0)
+    return costs
+
+
+@func
+def _allowance(me: Any, them: Any, ahead: float, lane: float, braking: float) -> Any:
+    """The speed that another car allows, and the speed at which this one may edge round it regardless."""
+    gap, room, aside = _gap(me, them, ahead), me.half_width + them.half_width, them.offset - me.offset
+    cap, creep = TOP_SPEED, _CREEP
+    until = ti.math.clamp(ti.abs(gap) / ti.max(me.speed - them.speed, 1), 0.6, 1.0)
+    soon = aside + (them.drift - me.drift) * until
+    if ahead <= 0:
+        if gap < 12 and them.pace > _CLEARLY * me.pace and ti.abs(aside) > room and them.speed > 10:
+            cap = ti.max(them.speed - 3, 9)  # Let a quicker driver by.
+    elif ti.min(ti.abs(aside), ti.abs(soon)) < room + 0.2 or aside * soon < 0:
+        # In its path: be able to stop behind it, should it brake as hard.
+        spare = gap - ti.select(them.coming_speed < 1, 4.0, 1.5) - 0.3 * ti.max(me.speed, 0)
+        cap = ti.sqrt(ti.max(ti.max(them.coming_speed, 0) ** 2 + 2 * braking * spare, 0))
+        blocked = gap < 5 and ti.abs(lane - them.offset) < them.half_width + 1
+        creep = ti.select(blocked, 0.0, ti.max(gap, 1.0))
+    return ti.Vector([cap, creep])
+
+
+@func
 def _decide(fleet: Fleet, field: Field, world: int, rank: int) -> None:
     course, cars, car = fleet.course, field.order.shape[1], field.order[world, rank]
     me, race = field.sightings[car], fleet.states[car].race
     row = course.row(race.sample)
     sample, lap = course.at(row), course.count * course.spacing
-    circuit = course.closed > 0 and course.endless == 0
     braking = 0.5 * GRAVITY * fleet.states.item(car).wheels[0].grip.friction
-    level, studs = int(race.grip_level), int(fleet.parameters[car].studs + 0.5)
-    lane_speed = ti.sqrt(course.speeds[int(row), 1, level, studs])
+    flat_out = ti.sqrt(
+        course.speeds[int(row), 1, int(race.grip_level), int(fleet.parameters[car].studs + 0.5)]
+    )
 
     # The last choice is the racing line itself. On wide ground the others lie either side of the car.
     line = sample.guide.offset + fleet.controls[car].habit + race.home
+    sweep = course.at(course.row(race.sample + ti.floor(me.speed))).guide.offset - sample.guide.offset
     held_up = race.speed_cap <= _CREEP or (race.in_lane > 0 and me.speed < 6 and race.stalled > 0.7)
     margin = ti.select(held_up, -_VERGE, LANE_MARGIN)
     low = ti.min(ti.max(margin - sample.station.width_right, me.offset - 5), line)
     high = ti.max(ti.min(sample.station.width_left - margin, me.offset + 5), line)
     choices = ti.Vector([low + (high - low) * (k / (_LANES - 1)) for k in ti.static(range(_LANES))] + [line])
     costs = 0.1 * ti.abs(choices - line) + 0.15 * ti.abs(choices - me.offset)
-    # Leaving the line costs time, and is unsafe above a lane's own speed.
-    costs[_LANES] -= ti.select(race.in_lane > 0.5, 0.1, 0.4) + ti.max(me.speed - lane_speed - 1, 0)
+    # Leaving the line costs time, and is unsafe above the speed at which a lane is flat out.
+    costs[_LANES] -= ti.select(race.in_lane > 0.5, 0.1, 0.4) + ti.max(me.speed - flat_out - 1, 0)
 
-    cap, creep = TOP_SPEED, _CREEP
+    allowed = ti.Vector([TOP_SPEED, _CREEP])
     for step in range(ti.min(_AHEAD + _BEHIND, cars - 1)):
-        them = field.sightings[
-            field.order[world, (rank + ti.select(step < _AHEAD, -1 - step, step - _AHEAD + 1)) % cars]
-        ]
+        neighbour = (rank + ti.select(step < _AHEAD, -1 - step, step - _AHEAD + 1)) % cars
+        them = field.sightings[field.order[world, neighbour]]
         ahead = them.along - me.along
-        ahead -= ti.select(circuit, lap * ti.floor(ahead / lap + 0.5), 0.0)
-        gap, closing = ti.abs(ahead) - me.half_length - them.half_length, me.speed - them.speed
-        room, aside = me.half_width + them.half_width, them.offset - me.offset
-        overlap = ti.max(1 - ti.abs(choices - them.offset) / (room + PASSING_ROOM), 0)
-        if gap < 1 + 0.5 * ti.max(ti.select(ahead > 0, closing, -closing), 0):
-            # Alongside: keep to this side of it.
-            past = (choices - them.offset) * ti.select(aside > 0, 1.0, -1.0) + room + PASSING_ROOM
-            costs += ti.select(ti.abs(aside) > 0.5 * room, 4.0, 0.0) * ti.max(past, 0)
-        if (
-            ahead <= 0
-            and gap < 12
-            and them.pace > _CLEARLY * me.pace
-            and ti.abs(aside) > room
-            and them.speed > 10
-        ):
-            cap = ti.min(cap, ti.max(them.speed - 3, 9))  # Let it by.
-        if ahead > 0:
-            horizon = 10 + 0.5 * me.speed + ti.max(closing, 0) * (2.5 + closing / (2 * braking))
-            quicker = me.pace > _CLEARLY * them.pace and me.speed > 8
-            if them.coming_speed < lane_speed and (quicker or them.coming_speed < ti.max(me.speed - 2, 1)):
-                costs += 6 * ti.sqrt(overlap) * ti.max(1 - ti.max(gap, 0) / horizon, 0)
-            soon = aside + (them.drift - me.drift) * ti.min(0.8, ti.max(gap, 0) / ti.max(closing, 1))
-            if ti.min(ti.abs(aside), ti.abs(soon)) < room + 0.2 or aside * soon < 0:
-                # In its path: be able to stop behind it, should it brake as hard.
-                spare = gap - ti.select(them.coming_speed < 1, 4.0, 1.5) - 0.3 * ti.max(me.speed, 0)
-                safe = ti.sqrt(ti.max(ti.max(them.coming_speed, 0) ** 2 + 2 * braking * spare, 0))
-                cap = ti.min(cap, safe)
-                blocked = ti.abs(race.lane - them.offset) < them.half_width + 1
-                creep = ti.min(creep, ti.select(gap < 5 and blocked, 0.0, ti.max(gap, 1.0)))
+        ahead -= ti.select(course.closed > course.endless, lap * ti.floor(ahead / lap + 0.5), 0.0)
+        costs += _hindrance(me, them, ahead, choices, sweep, braking, flat_out)
+        allowed = ti.min(allowed, _allowance(me, them, ahead, race.lane, braking))
 
     best, lane = costs[_LANES], line
     for k in ti.static(range(_LANES)):
@@ -182,4 +202,4 @@ def _decide(fleet: Fleet, field: Field, world: int, rank: int) -> None:
     start = ti.select(race.in_lane > 0, race.lane, me.offset)
     race.lane = start + ti.math.clamp(lane - start, -3 * FRAME, 3 * FRAME)
     race.in_lane = ti.math.clamp(race.in_lane + ti.select(leaving, 3 * FRAME, -FRAME), 0.0, 1.0)
-    race.speed_cap = ti.max(cap, ti.select(leaving, creep, 0.0))
+    race.speed_cap = ti.max(allowed[0], ti.select(leaving, allowed[1], 0.0))

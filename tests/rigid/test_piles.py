@@ -18,7 +18,8 @@ tables, path = read_scene("pile")
 tables["bodies"][0]["count"][2] = 4
 sim = make_scene(tables, path).build(device="cpu")
 sim.step(90)
-np.save(sys.argv[1], np.concatenate([sim.bodies.position, sim.bodies.orientation, sim.bodies.velocity], axis=-1)[0])
+bodies = sim.bodies
+np.save(sys.argv[1], np.concatenate([bodies.position, bodies.orientation, bodies.velocity], axis=-1)[0])
 """
 HEAP = """
 import sys
@@ -26,9 +27,10 @@ import numpy as np
 import tsim
 scene = tsim.Scene(tsim.Stage.plane())
 rock = np.random.default_rng(0).normal(0, 0.15, (12, 3)) * (1, 1, 2)
+tops = [("box", (0.6, 0.6, 0.6)), ("sphere", 0.3), ("capsule", 0.3, 0.2), ("hull", rock)]
 for row in range(40):
     scene.add_box((1, 1, 0.6), (3 * row, 0, 0.3))
-    shape, size = [("box", [(0.6, 0.6, 0.6)]), ("sphere", [0.3]), ("capsule", [0.3, 0.2]), ("hull", [rock])][row % 4]
+    shape, *size = tops[row % 4]
     getattr(scene, f"add_{shape}")(*size, (3 * row, 0.1, 1.3), velocity=(0, 0, -6 - row / 10))
 sim = scene.build(device=sys.argv[1], substeps=2)
 sim.step(6)

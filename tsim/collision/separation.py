@@ -4,6 +4,8 @@ Everything here is in the first solid's axes. Each search gives an axis: a norma
 second, the separation along it, and the feature of each solid that makes it.
 """
 
+from typing import Any
+
 from tsim.collision.solids import Proxy, Solid
 from tsim.collision.space import (
     FAR,
@@ -26,6 +28,8 @@ from tsim.constants import FACE_PREFERENCE, PARALLEL
 
 NONE = -1
 """In place of a feature. A face has NONE for its partner; otherwise both are edges."""
+
+_BATCH = 31  # Edges that one integer has bits for.
 
 Axis = tuple[Vector, Scalar, Scalar, Scalar]
 
@@ -111,24 +115,35 @@ def support(solid: Solid, direction: Vector) -> tuple[Scalar, Scalar]:
 
 @func
 def hull_axis(one: Solid, two: Solid, frame: Frame, position: Vector, enough: Scalar) -> Axis:
-    """Between any two cores, of which the first has faces if either has. `enough` is as for `box_axis`."""
-    separation, normal, a, b = -FAR, vector(0, 0, 1), 0, 0
-    for index in range(one.outline.faces):
-        face = one.face(index)
-        outward = one.normal(face)
-        gap = dot(outward, position - one.corner(face.first)) - support(two, -frame.inward(outward))[0]
-        if gap > separation:
-            separation, normal, a, b = gap, outward, index, NONE
+    """Between any two cores, of which the first has faces if either has. `enough` is as for `box_axis`.
+
+    No face or edge parts them by more than it does the ball inside the other, which rules most of them out.
+    """
+    # The line of centres is no candidate, but it is enough for most pairs that are well apart.
+    normal, a, b = unit(position), 0, 0
+    separation = dot(normal, position) - support(one, normal)[0] - support(two, -frame.inward(normal))[0]
+    if separation <= enough:
+        separation = -FAR
+        for index in range(one.outline.faces):
+            face = one.face(index)
+            outward = one.normal(face)
+            height = dot(outward, position - one.corner(face.first))
+            if height - two.inner > separation and separation <= enough:
+                gap = height - support(two, -frame.inward(outward))[0]
+                if gap > separation:
+                    separation, normal, a, b = gap, outward, index, NONE
     to_beat, seen = separation + FACE_PREFERENCE, frame.inward(position)
     for index in range(ti.select(separation > enough, 0, two.outline.faces)):
         face = two.face(index)
         own = two.normal(face)
-        outward = frame.outward(own)
-        gap = -dot(own, seen + two.corner(face.first)) - support(one, -outward)[0]
-        if gap > ti.max(separation, to_beat):
-            separation, normal, a, b = gap, -outward, NONE, index
+        height = -dot(own, seen + two.corner(face.first))
+        if height - one.inner > to_beat and separation <= enough:
+            outward = frame.outward(own)
+            gap = height - support(one, -outward)[0]
+            if gap > to_beat:
+                to_beat, separation, normal, a, b = gap, gap, -outward, NONE, index
     if separation <= enough:
-        across, gap, i, j = _crossed_edges(one, two, frame, position)
+        across, gap, i, j = _crossed_edges(one, two, frame, position, separation)
         if two.radius > 0:
             # A rounded shape also meets corners, and edges side-on.
             towards, distance, nearest = _nearest_edge(one, two, frame, position)
@@ -140,33 +155,56 @@ def hull_axis(one: Solid, two: Solid, frame: Frame, position: Vector, enough: Sc
 
 
 @func
-def _crossed_edges(one: Solid, two: Solid, frame: Frame, position: Vector) -> Axis:
+def _looks_at(solid: Solid, edge: Any, point: Vector, least: Scalar) -> Scalar:
+    """False if no plane that rests on this edge has a point as much as `least` outside it."""
+    left, right = unit(edge.left / solid.scale), unit(edge.right / solid.scale)
+    apart = point - edge.start * solid.scale
+    most = ti.max(dot(left, apart), dot(right, apart), 0.0)
+    # Halfway between two normals, their mean is shorter than 1 by the cosine of half their angle.
+    return (least <= 0) | (2 * most * most >= least * least * (1 + dot(left, right)))
+
+
+@func
+def _crossed_edges(one: Solid, two: Solid, frame: Frame, position: Vector, to_beat: Scalar) -> Axis:
     """The best cross product of two edges, among those whose arcs cross on the Gauss map.
 
     An edge's arc joins the normals of its two faces, and a capsule's is a whole circle. Stretching changes
     none of the signs, so the second's edge is taken to where the first is not stretched.
     """
     separation, normal, a, b = -FAR, vector(0, 0, 1), 0, 0
-    first, count, rounded = one.outline.first_edge, one.outline.edges, two.radius > 0
-    for j in range(two.outline.edges):
-        theirs = two.edge(j)
-        along = frame.outward(theirs.along * two.scale)
-        shrunk = along / one.scale
-        left = frame.outward(theirs.left / two.scale) * one.scale
-        right = frame.outward(theirs.right / two.scale) * one.scale
-        for i in range(count):
-            edge = one.shapes.edges[first + i]
-            straddled = dot(edge.left, shrunk) * dot(edge.right, shrunk) < 0
-            if straddled & (rounded | (dot(left, edge.along) * dot(right, edge.along) < 0)):
-                own = edge.along * one.scale
-                axis = cross(own, along)
-                if square(axis) > PARALLEL**2 * square(own) * square(along):
-                    start, arm = edge.start * one.scale, frame.outward(theirs.start * two.scale)
-                    axis = unit(axis) * ti.select(dot(axis, start) < 0, -1.0, 1.0)
-                    gap = dot(axis, position + arm - start)
-                    if gap > separation and (rounded or dot(axis, arm) < 0):
-                        separation, normal, a, b = gap, axis, i, j
+    count, rounded, seen = one.outline.edges, two.radius > 0, -frame.inward(position)
+    for batch in range(ti.select(two.outline.points > 1, (count + _BATCH - 1) // _BATCH, 0)):
+        first, hopeful = one.outline.first_edge + batch * _BATCH, 0
+        for k in range(ti.min(_BATCH, count - batch * _BATCH)):
+            hopeful = hopeful | ti.select(
+                _looks_at(one, one.shapes.edges[first + k], position, to_beat + two.inner), 1 << k, 0
+            )
+        for j in range(ti.select(hopeful != 0, two.outline.edges, 0)):
+            theirs = two.edge(j)
+            if rounded | _looks_at(two, theirs, seen, to_beat + one.inner):
+                along = frame.outward(theirs.along * two.scale)
+                shrunk, left_to_try = along / one.scale, hopeful
+                left = frame.outward(theirs.left / two.scale) * one.scale
+                right = frame.outward(theirs.right / two.scale) * one.scale
+                while left_to_try:
+                    k = 31 - ti.math.clz(left_to_try)
+                    edge, left_to_try = one.shapes.edges[first + k], left_to_try ^ (1 << k)
+                    straddled = dot(edge.left, shrunk) * dot(edge.right, shrunk) < 0
+                    if straddled & (rounded | (dot(left, edge.along) * dot(right, edge.along) < 0)):
+                        start, arm = edge.start * one.scale, frame.outward(theirs.start * two.scale)
+                        axis = _across(edge.along * one.scale, along, start)
+                        gap = dot(axis, position + arm - start)
+                        if gap > separation and square(axis) > 0 and (rounded or dot(axis, arm) < 0):
+                            separation, normal, a, b = gap, axis, batch * _BATCH + k, j
     return normal, separation, a, b
+
+
+@func
+def _across(first: Vector, second: Vector, outward: Vector) -> Vector:
+    """The unit vector across two edges that lies toward `outward`; or zero, if they are parallel."""
+    axis = cross(first, second)
+    way = ti.select(dot(axis, outward) < 0, -1.0, 1.0)
+    return unit(axis) * ti.select(square(axis) > PARALLEL**2 * square(first) * square(second), way, 0.0)
 
 
 @func

@@ -115,14 +115,18 @@ class Solid:
 
     _data_oriented = True
 
-    def __init__(self, shapes: Shapes, shape: Scalar, scale: Vector, radius: Scalar) -> None:
+    def __init__(
+        self, shapes: Shapes, shape: Scalar, scale: Vector, radius: Scalar, inner: Scalar = 0.0
+    ) -> None:
         hold = ti.lang.impl.expr_init
         self.shapes, self.outline = shapes, shapes.outlines[shape]
         self.scale, self.radius = hold(scale), hold(radius)
+        self.inner = hold(inner)
+        """The radius of a ball about the centre of mass that fits in the core."""
 
     @classmethod
     def of(cls, shapes: Shapes, proxy: Any) -> "Solid":
-        return cls(shapes, proxy.shape, proxy.scale, proxy.radius)
+        return cls(shapes, proxy.shape, proxy.scale, proxy.radius, proxy.inner - proxy.radius)
 
     def point(self, index: Scalar) -> Vector:
         return self.corner(self.outline.first_point + index)

@@ -151,12 +151,18 @@ class Sandbox:
             self.sim.scene.bodies[grip.body],
             self._pose(grip.body),
         )
-        arm, spin = axes @ grip.arm, bodies.angular_velocity[0, grip.body] * (1 - _HOLD_DAMPING)
-        velocity = bodies.velocity[0, grip.body] + np.cross(spin, arm) + self.sim.gravity * (FRAME / 2)
+        arm, spin = axes @ grip.arm, bodies.angular_velocity[0, grip.body]
+        # The swing about the held point is damped, and that point's own velocity left as it is.
+        linear, spin = (
+            bodies.velocity[0, grip.body] + np.cross(spin, arm) * _HOLD_DAMPING,
+            spin * (1 - _HOLD_DAMPING),
+        )
+        velocity = linear + np.cross(spin, arm) + self.sim.gravity * (FRAME / 2)
         lever = np.cross(np.eye(3), arm)
         give = np.eye(3) + lever @ axes @ np.linalg.inv(entry.shape.unit_inertia) @ axes.T @ lever.T
         change = np.linalg.solve(give, _HOLD_RATE * (grip.hand - centre - arm) - velocity)
         change *= min(_HOLD_STRENGTH * FRAME / (np.linalg.norm(change) + 1e-12), 1)
         where = self._only(grip.body)
-        bodies.set(angular_velocity=np.clip(spin, -MAX_SPEED, MAX_SPEED), where=where)
+        linear, spin = np.clip([linear, spin], -MAX_SPEED, MAX_SPEED)
+        bodies.set(velocity=linear, angular_velocity=spin, where=where)
         bodies.push(impulse=change * entry.mass, point=centre + arm, where=where)

@@ -30,7 +30,12 @@ def fit(collider: Any, build: Any, values: Values) -> None:
         *(values[f"suspension.{end}.droop_travel"] for end in ("front", "rear"))
     )
 
-    inertia = build.inertia = inertia_of(values)
+    inertia = inertia_of(values)
+    # No real body has one inertia above the sum of the other two, but sliders can ask for it. The gyroscopic
+    # term, which alone reads `build.inertia`, would then diverge: so it is scaled back, which keeps energy.
+    least, middle, most = np.sort(np.broadcast_arrays(inertia.xx, inertia.yy, inertia.zz), axis=0)
+    tamed = 1 / np.maximum((most - middle) / (2 * least), 1)
+    build.inertia = inertia.xx * tamed, inertia.yy * tamed, inertia.zz * tamed, 0, 0, 0
     build.inverse_mass = 1 / values["chassis.mass"]
     build.inverse_inertia = 1 / inertia.xx, 1 / inertia.yy, 1 / inertia.zz, 0, 0, 0
     build.reach = length(size) / 2

@@ -132,14 +132,17 @@ def _derive_axle(axle: Axle, values: Values, end: str) -> None:
     x = axle.ahead = values["chassis.wheelbase"] * (1 - weight) * (1 if end == "front" else -1)
     y, z = values["chassis.track"] / 2, values["chassis.com_height"]
     axle.static_load = mass * GRAVITY * weight / 2
-    axle.give = Vec3(
-        4 * (1 / mass + z * z / inertia.yy + y * y / inertia.zz),
-        4 * (1 / mass + z * z / inertia.xx + x * x / inertia.zz),
-        4 * (1 / mass + y * y / inertia.xx + x * x / inertia.yy),
-    )
+    # All four tyres push at once, and each must allow for the others, or the solver overshoots. Yaw answers
+    # pushes both along and across the car; and since wheels steer, the larger give serves both directions.
+    yaw = (4 * y + 2 * values["chassis.wheelbase"]) / inertia.zz
+    level = 4 / mass + np.maximum(4 * z * z / inertia.yy + y * yaw, 4 * z * z / inertia.xx + abs(x) * yaw)
+    axle.give = Vec3(level, level, 4 * (1 / mass + y * y / inertia.xx + x * x / inertia.yy))
+
+    # Softer than this, a heavy, tall and narrow car would topple onto its bump stops while parked.
+    upright = 1.2 * mass * GRAVITY * z / np.minimum(2 * y, values["chassis.wheelbase"]) ** 2
+    spring = np.maximum(values[f"suspension.{end}.wheel_rate"], upright * tyre / (tyre - upright))
 
     # The bar acts only when the wheels move apart, and the tyre is in series with either motion.
-    spring = values[f"suspension.{end}.wheel_rate"]
     together, apart = (
         _in_series(spring, tyre),
         _in_series(spring + 2 * values[f"suspension.{end}.anti_roll"], tyre),

@@ -11,6 +11,7 @@ from tsim.apps.sandbox import sandbox
 from tsim.apps.stage import stage
 from tsim.apps.stress import stress
 from tsim.apps.sweep import sweep
+from tsim.apps.tune import tune
 
 from tsim.errors import InputError, TsimError
 
@@ -18,6 +19,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(rally)
 app.command()(replay)
 app.command()(sandbox)
+app.command()(tune)
 app.command()(stage)
 app.command()(handling)
 app.command()(stress)

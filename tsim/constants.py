@@ -177,6 +177,18 @@ SMALL_MEMORY = 64 << 20
 """Bytes. Less than this is allocated without first asking how much is free."""
 CONTACTS_EACH = 4
 """Manifolds for each loose body that a memory estimate allows: what a pile of boxes has."""
+# ---- The tuner ----
+
+REWIND_FRAMES = 30 * FRAME_RATE
+"""Half a minute: several corners, in about 20 MB."""
+SNAPSHOT_EVERY = 6
+"""Frames between the moments that a drive can be taken up from: finer than a hand can scrub."""
+SHORTEST_SECTION = 5.0
+"""m of road for a loop or a what-if. A car's length: less has no time worth comparing."""
+MAX_COPIES = 512
+"""In a what-if. More paths than this cannot be told apart on a screen."""
+UNDO_STEPS = 1000
+"""An afternoon's changes, in a few megabytes."""
 
 # ---- Schedule ----
 

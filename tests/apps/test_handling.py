@@ -1,24 +1,14 @@
 import json
-import sys
+from functools import partial
 
 import pytest
 from PIL import Image
-from tsim.apps.main import main
 
 
 @pytest.fixture
-def handling(tmp_path, monkeypatch, capsys):
-    """Run the command in a scratch folder, and give its exit status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path))
-        monkeypatch.setattr(sys, "argv", ["tsim", "handling", *arguments])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return run
+def handling(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path))
+    return partial(command, "handling")
 
 
 def test_two_cars_side_by_side_with_a_page_of_plots(handling, tmp_path):

@@ -28,6 +28,7 @@ class Derived:
     """For a rally car's setup. Pairs are front and rear."""
 
     def __init__(self, setup: CarSetup) -> None:
+        self._grips: dict[tuple[str, str], tuple[Any, Any]] = {}
         self._car: Any = Table(Parameters, 1).host(0)
         derive(self._car, setup._values)
         car, axles = self._car, list(self._car.axles)
@@ -55,8 +56,10 @@ class Derived:
         return np.asarray(drivetrain.full_torque(self._car.engine, np.multiply(rpm, RPM)))
 
     def _grip(self, end: str, surface: str) -> tuple[Any, Any]:
-        axle, index = self._car.axles[ENDS.index(end)], np.array(surface_index(surface))
-        return tyre.grip_on(index, self._car, axle, -1.0), axle  # type: ignore[arg-type]
+        if (end, surface) not in self._grips:
+            axle, index = self._car.axles[ENDS.index(end)], np.array(surface_index(surface))
+            self._grips[end, surface] = tyre.grip_on(index, self._car, axle, -1.0), axle  # type: ignore[arg-type]
+        return self._grips[end, surface]
 
     def friction(self, end: str, surface: str, slip: Any, *, across: bool) -> Array:
         """Force over load, at the static load, for a slip ratio or else for the tangent of a slip angle."""
@@ -70,7 +73,13 @@ class Derived:
         unit: Any = (0.0, 1.0) if across else (1.0, 0.0)
         return float(grip.peak_slip / tyre.combined_slip(unit, axle))
 
-    def ideal_brake_bias(self, friction: float) -> float:
-        """The front's share of the load in a stop at this friction: with it, both axles lock together."""
-        car = self._car
+    def most_force(self, end: str, surface: str, load: float) -> tuple[float, float]:
+        """What one tyre can give under this load, along the wheel and across it."""
+        grip, axle = self._grip(end, surface)
+        along = float(grip.friction * tyre.gripping_load(np.array(load), self._car, axle))  # type: ignore[arg-type]
+        return along, along * float(axle.lateral_grip)
+
+    def ideal_brake_bias(self, surface: str) -> float:
+        """The front's share of the load in the hardest stop: with it, both axles lock together."""
+        car, friction = self._car, float(self._grip("front", surface)[0].friction)
         return min(self.axle_mass[0] / float(car.mass) + friction * float(car.com_height / car.wheelbase), 1)

@@ -12,6 +12,7 @@ from tsim.constants import FRAME, FRAME_RATE, GRAVITY
 from tsim.ground.surfaces import SURFACES
 from tsim.lab import lane_change
 from tsim.lab.derived import attitude
+from tsim.lab.slices import Sliced
 from tsim.simulation.arguments import Array
 from tsim.simulation.scene import Scene
 from tsim.stage.stage import Stage
@@ -70,12 +71,7 @@ class Report:
 
 def measure(setups: Sequence[CarSetup], surface: str = "tarmac", device: str = "auto") -> list[Report]:
     """Test each setup on level ground."""
-    work = measuring(setups, surface, device)
-    while True:
-        try:
-            next(work)
-        except StopIteration as done:
-            return done.value
+    return Sliced(measuring(setups, surface, device)).finish()
 
 
 def measuring(
@@ -88,8 +84,7 @@ def measuring(
         batch.step()
     reports = []
     for car, setup in enumerate(setups):
-        yield
-        reports.append(_report(setup, batch, car))
+        reports.append((yield from _report(setup, batch, car)))
     return reports
 
 
@@ -211,19 +206,23 @@ def _one_of(runs: dict[str, Array], index: Any) -> dict[str, Array]:
     return {name: (values if name == "time" else values[:, index])[running] for name, values in runs.items()}
 
 
-def _report(setup: CarSetup, batch: _Batch, car: int) -> Report:
+def _report(setup: CarSetup, batch: _Batch, car: int) -> Generator[None, None, Report]:
     launch, stop = batch.runs(ACCELERATING, car), batch.runs(BRAKING, car)
     stop["distance"] = np.cumsum(np.hypot(*(np.diff(stop[axis], prepend=stop[axis][0]) for axis in "xy")))
     figures = dict.fromkeys(FIGURES, math.nan)
     figures["zero_to_100_s"] = first_crossing(launch["speed"], 100 * KMH, launch["time"])
     figures["braking_100_m"] = first_crossing(-stop["speed"], -STOPPED, stop["distance"])
-    curves = {
-        "acceleration": launch,
-        "braking": stop,
-        "cornering": _cornering(batch.runs(CORNERING, car), setup["chassis.wheelbase"], batch.grip, figures),
-        "step_steer": _step_steer(batch.runs(STEPPING, car), batch.grip, figures),
-        "lane_change": _lane_change(batch.runs(SWERVING, car), batch.tracks[car], figures),
-    }
+    curves = {"acceleration": launch, "braking": stop}
+    yield
+    curves["cornering"] = _cornering(
+        batch.runs(CORNERING, car), setup["chassis.wheelbase"], batch.grip, figures
+    )
+    yield
+    curves["step_steer"] = _step_steer(batch.runs(STEPPING, car), batch.grip, figures)
+    yield
+    swerves = batch.runs(SWERVING, car)
+    yield
+    curves["lane_change"] = _lane_change(swerves, batch.tracks[car], figures)
     return Report(setup.name, figures, curves, batch.tracks[car])
 
 

@@ -68,11 +68,11 @@ class Figures:
             self._shape[index], self._stretch[index] = shapes[key], stretch
         self._colour = np.reshape([look.colour for look in cast.bodies], (-1, 3))
 
-    def cars(self, poses: Poses) -> list[Instances]:
+    def cars(self, poses: Poses, like: slice = slice(None), views: int = EVERY_VIEW) -> list[Instances]:
         lit = poses.braking
         return [
-            *self.car_parts(poses, slice(None), self._paint),
-            Instances.of(self._lights[lit], poses.position[lit], poses.axes[lit]),
+            *self.car_parts(poses, like, self._paint[like], views),
+            Instances.of(self._lights[like][lit], poses.position[lit], poses.axes[lit], views=views),
         ]
 
     def car_parts(

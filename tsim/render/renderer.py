@@ -40,6 +40,8 @@ class Renderer:
         """From 0 to 1. Less brings the fog nearer, and makes things plain sooner."""
         self.views: list[View] = []
         """Those of the last drawing, raised above the ground."""
+        self.apart: Sequence[Poses] = ()
+        """For cars in worlds of their own: the poses of each, which only its own view shows."""
         self._models: list[Model] = []
         scenery = {name: self._register(model) for name, model in scenery_models().items()}
         sky = self._register(sky_model(self.palette, mountains=bool(stage and stage._road)))
@@ -113,7 +115,9 @@ class Renderer:
         Each ghost is the view that shows it, the car whose shape it has, and its own poses.
         """
         self.views = above_ground(views, self.stage._terrain) if self.stage else list(views)
-        parts = [self._sky, *self._figures.cars(poses), *self.overlay.take()]
+        parts = [self._sky, *([] if self.apart else self._figures.cars(poses)), *self.overlay.take()]
+        for car, own in enumerate(self.apart):
+            parts += self._figures.cars(own, slice(car, car + 1), 1 << car)
         if self.stage and self.cast.cars:
             parts += self.trails.follow(poses)
         if self.cast.bodies:

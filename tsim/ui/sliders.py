@@ -1,6 +1,9 @@
 """Sliders for a car's setup, made from its schema."""
 
+import math
 import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -23,6 +26,7 @@ MOST_FELT = {
     "assists.stability": "stability assist",
 }
 """The group that is open at first."""
+_DECIMAL_COMMA = re.compile(r"\s*(0,\d+|\d+,\d\d?)\s*$")
 
 
 def _label(key: str) -> str:
@@ -61,28 +65,84 @@ def slider(spec: Spec, value: float) -> float | None:
     return min(max(float(f"{value:.6g}"), spec.low), spec.high) if moved else None
 
 
-def setup_sliders(setup: CarSetup, original: CarSetup) -> dict[str, Any]:
-    """Every number of the setup, in groups. Gives those that were changed in this frame.
+def in_range(spec: Spec, value: float) -> float:
+    """The nearest value that the key can take, to no more digits than mean anything."""
+    assert spec.low is not None and spec.high is not None
+    return spec.kind(
+        min(max(round(value) if spec.kind is int else float(f"{value:.4g}"), spec.low), spec.high)
+    )
 
-    A label is coloured where its value differs from the original, and a click on it puts that back.
+
+def _matches(search: str, heading: str, key: str) -> bool:
+    words = f"{heading} {key} {_label(key)} {spec_of(key).help}".lower()
+    return all(word in words for word in search.lower().split())
+
+
+def _row_menu(spec: Spec, value: float, actions: Mapping[str, Callable[[str], None]]) -> float | None:
+    """What a right click on a slider opens. Gives a value that was typed."""
+    typed = None
+    if imgui.begin_popup_context_item():
+        imgui.text_disabled(f"{spec.key}: {spec.low:g} to {spec.high:g} {spec.unit}")
+        if imgui.is_window_appearing():
+            imgui.set_keyboard_focus_here()
+        flags = imgui.InputTextFlags_.enter_returns_true | imgui.InputTextFlags_.auto_select_all
+        entered, text = imgui.input_text("##typed", f"{value:g}", flags)
+        with suppress(ValueError):
+            if entered and math.isfinite(
+                number := float(text.replace(",", ".") if _DECIMAL_COMMA.match(text) else text)
+            ):
+                exact = spec.kind is float and spec.low <= number <= spec.high  # type: ignore[operator]
+                typed = number if exact or (spec.automatic and number == 0) else in_range(spec, number)
+                imgui.close_current_popup()
+        for label, action in actions.items():
+            if imgui.selectable(label, False)[0]:
+                action(spec.key)
+        imgui.end_popup()
+    return typed
+
+
+def setup_sliders(
+    setup: CarSetup,
+    original: CarSetup,
+    search: str = "",
+    above: Callable[[str], dict[str, Any]] = lambda heading: {},
+    actions: Mapping[str, Callable[[str], None]] = {},
+) -> dict[str, Any]:
+    """Every number of the setup that `search` finds, in groups. Gives those that were changed in this frame.
+
+    A label is coloured where its value differs from the original, and a click on it puts that back. `above`
+    may draw more at the top of each group, and change values too. `actions` join each slider's menu.
     """
     changes: dict[str, Any] = {}
-    column = 0.52 * imgui.get_window_width()
+    column, found = 0.52 * imgui.get_window_width(), False
+    differing = {key for key, value in setup._values.items() if value != original._values.get(key)}
     for index, (heading, labels) in enumerate(_groups(tuple(setup)).items()):
-        if not imgui.collapsing_header(heading, 0 if index else imgui.TreeNodeFlags_.default_open):
-            continue
+        if search.strip():
+            labels = {key: label for key, label in labels.items() if _matches(search, heading, key)}
+            if not labels or heading == "Most felt":
+                continue
+            imgui.separator_text(heading)
+        else:
+            count = len(differing.intersection(labels))
+            title = f"{heading}{f'   ({count} changed)' * (count > 0)}###{heading}"
+            if not imgui.collapsing_header(title, 0 if index else imgui.TreeNodeFlags_.default_open):
+                continue
+            changes |= above(heading)
         imgui.push_id(heading)
         for key, label in labels.items():
-            spec, value = spec_of(key), setup[key]
-            differs = setup._values[key] != original._values[key]
+            spec, value, differs, found = spec_of(key), setup[key], key in differing, True
             imgui.align_text_to_frame_padding()
             imgui.text_colored((*(ACCENT if differs else PAPER), 1), label)
             if imgui.is_item_hovered():
-                imgui.set_tooltip(spec.help + ("\nClick to put it back" if differs else ""))
+                back = f"\nClick to put it back to {original[key]:g} {spec.unit}" if differs else ""
+                imgui.set_tooltip(f"{spec.help}\nRight-click the slider to type{back}")
                 if differs and imgui.is_item_clicked():
                     changes[key] = original._values[key]
             imgui.same_line(column)
-            if (moved := slider(spec, value)) is not None:
-                changes[key] = moved
+            for moved in (slider(spec, value), _row_menu(spec, value, actions)):
+                if moved is not None:
+                    changes[key] = moved
         imgui.pop_id()
+    if search.strip() and not found:
+        imgui.text_disabled("No value has that in its name or its help.")
     return changes

@@ -1,0 +1,52 @@
+"""`tsim tune`: change a car as it drives, and see why it behaves as it does."""
+
+from typing import Annotated
+
+from tsim.apps import options
+from tsim.apps.stages import load_stage
+from typer import Argument
+
+
+def tune(
+    car: Annotated[str, Argument(metavar="[CAR]", help="A preset, or a .toml file.")] = "rally_awd",
+    stage: options.StageName = "proving_ground",
+    route: options.Route = None,
+    scale: options.Scale = 1.0,
+    device: options.Device = "auto",
+    seed: options.Seed = 0,
+    renderer: options.Renderer = "auto",
+    frames: options.Frames = None,
+    screenshot: options.Screenshot = None,
+) -> None:
+    """Tune a car as it drives: sliders, telemetry, rewind, A against B, and what if.
+
+    Drive with W, A, S, D and Space, or press G and the computer will. Hold B to rewind.
+
+    Example: tsim tune my_car.toml --stage forest
+    """
+    from tsim.compute import device as devices
+    from tsim.lab.workbench import Workbench
+    from tsim.ui.display import open_window
+    from tsim.ui.tuner.draft import Draft
+
+    draft, road = Draft(car), load_stage(stage, route, scale)
+    options.notes.print(f"Simulating on {devices.start(device)}")
+    with open_window(
+        "tsim tune", (1600, 900), renderer=renderer, frames=frames, screenshot=screenshot
+    ) as window:
+        from tsim.ui.session import Session
+        from tsim.ui.tuner.screen import TuneScreen
+
+        session = Session(window)
+        session.go(
+            lambda: TuneScreen(session, draft, Workbench(road, draft.setup, device, seed)),
+            "Getting ready. The first run takes longest.",
+        )
+        try:
+            session.run()
+        finally:
+            draft.keep_safe()
+    for remark in draft.remarks:
+        options.notes.print(remark, soft_wrap=True)
+    if draft.unsaved and not draft.remarks:
+        options.notes.print("The unsaved changes are kept, for the next time that you tune this car.")

@@ -1,0 +1,301 @@
+"""`tsim tune`: the picture, the setup beside it, and the timeline and plots below."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from imgui_bundle import imgui
+
+from tsim.constants import FRAME, FRAME_RATE
+from tsim.errors import InputError
+from tsim.game.clock import Clock
+from tsim.game.controls import Hands, Intent
+from tsim.ground.surfaces import SURFACES
+from tsim.lab.history import COMPUTER, Inputs
+from tsim.lab.workbench import Workbench
+from tsim.schema import presets
+from tsim.ui.controls_page import spoken
+from tsim.ui.input import Input
+from tsim.ui.session import Session
+from tsim.ui.tuner import plots, telemetry
+from tsim.ui.tuner.draft import Draft, differences
+from tsim.ui.tuner.scene_view import SceneView
+from tsim.ui.tuner.setup_panel import SetupPanel, free_name, wrapped
+from tsim.ui.tuner.what_if_tab import WhatIfTab
+from tsim.ui.widgets import buttons, field, pressed
+from tsim.vehicle.setup import CarSetup
+
+WATCH_EVERY = 0.25
+"""s between looks at the setup's file, and between copies of the unsaved changes."""
+REWIND_RATE = 3.0
+"""Seconds of the drive for each second that the key is held."""
+TABS = ("Driving", "Wheels", "What if", "A against B", "Keys")
+_SHORTCUTS = {
+    "b": "hold to rewind",
+    "p": "pause, or go on",
+    "g": "computer drives",
+    "l": "loop the section",
+    "f": "force arrows",
+}
+
+
+class TuneScreen:
+    def __init__(self, session: Session, draft: Draft, bench: Workbench) -> None:
+        self._session, self.draft, self.bench = session, draft, bench
+        self.input, self._hands, self._clock = Input(session.settings, 1), Hands(), Clock()
+        self.view = SceneView(bench, session.settings.player(0).camera)
+        self.what_if = WhatIfTab(bench, draft)
+        self.panel = SetupPanel(draft, bench.device, self._ask_what_if)
+        self.computer = False
+        self.tab, self._wanted_tab = TABS[0], ""
+        self._gear: int | None = None
+        self._rewound: float | None = None
+        self._throttle, self._watched, self._rival_file = 0.0, 0.0, ""
+        for title, side in (("Timeline", "strip"), ("Setup", "right"), ("Plots", "bottom")):
+            session.window.dock(title, side)
+
+    @contextmanager
+    def _remarking(self) -> Iterator[None]:
+        """What cannot be done is said, and the window carries on."""
+        try:
+            yield
+        except InputError as error:
+            self._session.remarks.append(str(error))
+
+    def frame(self, seconds: float) -> None:
+        session, window, bench = self._session, self._session.window, self.bench
+        with self._remarking():
+            self._drive(seconds, self._read_input(seconds))
+        self._work_between_frames(seconds)
+        for title, fill in (("Timeline", self._timeline), ("Setup", self._setup), ("Plots", self._plots)):
+            with window.panel(title) as shown, self._remarking():
+                if shown:
+                    fill()
+        bench.tune(self.draft.setup)
+        session.remarks += self.draft.remarks
+        self.draft.remarks.clear()
+        with window.picture() as picture:
+            paths = self.what_if if self.what_if.orbit and self.tab == "What if" else None
+            self.view.draw(picture, seconds, self._clock.share, paths, self._status(), session.remarks)
+            session.show_remarks(picture)
+
+    def _work_between_frames(self, seconds: float) -> None:
+        if time.monotonic() - self._watched > WATCH_EVERY:
+            self._watched = time.monotonic()
+            self.draft.watch()
+            self.draft.keep_safe()
+        # A share of the frame, so that a slow display does not make the answers slow too.
+        frame = min(max(seconds, FRAME), 0.1)
+        self.what_if.advance(seconds, 0.6 * frame)
+        if not self.what_if.work:
+            self.panel.headlines.advance((0.2 if self.bench.cursor is None else 0.5) * frame)
+
+    # ---- Driving ----
+
+    def _pressed(self, name: str, *, held: bool = False) -> bool:
+        """One of the tuner's own keys, unless the user drives with it."""
+        settings, io, key = self._session.settings, imgui.get_io(), getattr(imgui.Key, name)
+        down = imgui.is_key_down(key) and not io.want_text_input if held else pressed(key)
+        return down and not any(name in vars(settings.player(seat).keys).values() for seat in (0, 1))
+
+    def _read_input(self, seconds: float) -> Intent:
+        bench, draft, io, intent = self.bench, self.draft, imgui.get_io(), self.input.poll()[0]
+        if io.key_ctrl and not imgui.is_key_down(imgui.Key.right_ctrl):  # That one is a handbrake.
+            intent = replace(intent, brake=0.0)
+            if pressed(imgui.Key.z) or pressed(imgui.Key.y):
+                (draft.redo if io.key_shift or pressed(imgui.Key.y) else draft.undo)()
+            if pressed(imgui.Key.s):
+                self.panel.save(elsewhere=io.key_shift)
+        if self._pressed("b", held=True):
+            self._rewound = (
+                bench.shown if self._rewound is None else self._rewound
+            ) - seconds * REWIND_RATE * FRAME_RATE
+            bench.hold(round(self._rewound))
+        elif self._rewound is not None:
+            self._rewound, self._throttle = None, 0.0  # A throttle that is still held goes on at once.
+        if (
+            self._pressed("p")
+            or self.input.start_pressed
+            or (self._session.window.minimised and bench.cursor is None)
+        ):
+            self._toggle_hold()
+        if self._pressed("l"):
+            self._toggle_loop()
+        if pressed(imgui.Key.f5):
+            bench.restart()
+        self.computer ^= self._pressed("g")
+        self.view.arrows ^= self._pressed("f")
+        if "camera" in intent.pressed:
+            self.view.next_camera()
+        if "recover" in intent.pressed:
+            bench.recover()
+        if intent.throttle > 0.3 >= self._throttle and self._rewound is None:
+            bench.resume()
+            bench.loop, self.computer = None, False
+        self._throttle = intent.throttle
+        return intent
+
+    def _toggle_hold(self) -> None:
+        (self.bench.hold if self.bench.cursor is None else self.bench.resume)()
+
+    def _toggle_loop(self) -> None:
+        if self.bench.loop:
+            self.bench.loop, self.computer = None, True
+        else:
+            self.bench.start_loop()
+
+    def _drive(self, seconds: float, intent: Intent) -> None:
+        bench = self.bench
+        manual = self._session.settings.player(0).manual_gears and "gearbox.gears" in bench.setup._values
+        if manual:
+            gear = int(bench.history["gear"][bench.shown]) if self._gear is None else self._gear
+            gear += ("gear_up" in intent.pressed) - ("gear_down" in intent.pressed)
+            held = bench.cursor is not None or self.computer or bench.loop
+            self._gear = None if held else min(max(gear, -1), bench.setup["gearbox.gears"])
+        for _ in range(self._clock.frames(seconds) if bench.cursor is None else 0):
+            bench.step(COMPUTER if self.computer else self._inputs(intent))
+
+    def _inputs(self, intent: Intent) -> Inputs:
+        sideslip, manual = float(self.bench.history["sideslip"][-1]), self._gear is not None
+        controls = self._hands.controls(
+            intent, sideslip, FRAME, manual=manual, speed=float(self.bench.history["speed"][-1])
+        )
+        return {**controls, "driver": "manual", "gear": self._gear if manual else "auto"}
+
+    def _status(self) -> str:
+        bench, key = self.bench, spoken(self._session.settings.player(0).keys.throttle)
+        if bench.cursor is not None:
+            back = (len(bench.history) - 1 - bench.cursor) * FRAME
+            return f"{f'{back:.1f} s back' if back else 'Paused'}.   {key}: drive on from here"
+        if bench.loop or self.computer:
+            return f"{'Looping' if bench.loop else 'The computer drives'}.   {key}: take over"
+        idle = bench.history.moments[0].frame == 0 and abs(bench.history["speed"]).max() < 1
+        return f"{key}: drive     G: let the computer drive     B: rewind" if idle else ""
+
+    # ---- Panels ----
+
+    def _timeline(self) -> None:
+        bench, wide = self.bench, 4.6 * imgui.get_font_size()
+        if imgui.button(("Pause" if bench.cursor is None else "Go on") + "###Pause", (wide, 0)):
+            self._toggle_hold()
+        imgui.same_line()
+        imgui.set_next_item_width(max(imgui.get_content_region_avail().x - 19 * imgui.get_font_size(), wide))
+        last = len(bench.history) - 1
+        label = (
+            f"{(bench.shown - last) * FRAME:.1f} s"
+            if bench.shown < last
+            else f"drag to rewind up to {last * FRAME:.0f} s"
+        )
+        moved, index = imgui.slider_int(
+            "##rewind", bench.shown, 0, max(last, 1), label, imgui.SliderFlags_.no_input
+        )
+        if moved:
+            bench.hold(index)
+        imgui.same_line()
+        self.computer = imgui.checkbox("Computer", self.computer)[1]
+        imgui.same_line()
+        loop = imgui.checkbox("Loop", bench.loop is not None)[0]
+        imgui.set_item_tooltip("The computer drives from where you rewound to, or else the last ten seconds")
+        imgui.same_line()
+        if imgui.button("Restart", (-imgui.FLT_MIN, 0)):
+            bench.restart()
+        if loop:
+            self._toggle_loop()
+
+    def _setup(self) -> None:
+        under = self.bench.history.moments[self.bench.shown].poses[0].surface[0, 0]
+        self.panel.frame(list(SURFACES)[max(int(under), 0)])
+
+    def _ask_what_if(self, key: str) -> None:
+        self.what_if.choose(key)
+        self._wanted_tab = "What if"
+
+    def _plots(self) -> None:
+        bench, export = self.bench, False
+        if imgui.begin_tab_bar("plots"):
+            for tab in TABS:
+                if imgui.begin_tab_item(
+                    tab, None, imgui.TabItemFlags_.set_selected * (tab == self._wanted_tab)
+                )[0]:
+                    self.tab = tab
+                    imgui.end_tab_item()
+            export, self._wanted_tab = imgui.tab_item_button("Export CSV", imgui.TabItemFlags_.trailing), ""
+            imgui.end_tab_bar()
+        if self.tab == "Driving":
+            telemetry.driving(bench)
+        elif self.tab == "Wheels":
+            telemetry.wheels(bench, self.panel.curves.derived(bench.history.moments[bench.shown].setup))
+        elif self.tab == "What if":
+            self.what_if.frame()
+        elif self.tab == "A against B":
+            self._compare()
+        else:
+            self._keys()
+        if export:
+            bench.export(path := free_name(f"{self.draft.path.stem}_telemetry", ".csv"))
+            self._session.remarks.append(f"Wrote {path}")
+
+    def _compare(self) -> None:
+        bench, draft = self.bench, self.draft
+        imgui.begin_child(
+            "rival", (min(21 * imgui.get_font_size(), imgui.get_content_region_avail().x / 2), 0)
+        )
+        action, name = buttons("B is the file", "B is A as it is now"), ""
+        if imgui.begin_combo(field("Or another"), "preset or file"):
+            name = next((name for name in presets.names("car") if imgui.selectable(name, False)[0]), "")
+            entered, self._rival_file = imgui.input_text_with_hint(
+                "##file", "path, then Enter", self._rival_file, imgui.InputTextFlags_.enter_returns_true
+            )
+            if entered:
+                name = self._rival_file.strip()
+                imgui.close_current_popup()
+            imgui.end_combo()
+        if bench.rival:
+            action = buttons("Line up", "Swap", "End") or action
+            changed = [
+                f"{key} {value:g}"
+                for key, value in differences(bench.rival, bench.setup).items()
+                if not isinstance(value, str)
+            ]
+            wrapped(
+                f"B has {', '.join(changed[:3])}{' …' * (len(changed) > 3)}"
+                if changed
+                else "They are alike: change A.",
+                plots.GREY,
+            )
+        imgui.end_child()
+        imgui.same_line()
+        if bench.rival:
+            telemetry.gap(bench, (-1, -1))
+        else:
+            wrapped(
+                "A is the setup in the panel. B starts where A is, with your inputs or the same driver.",
+                plots.GREY,
+            )
+        if name := name or next(iter(self._session.window.dropped), ""):
+            bench.compare(CarSetup.load(name))
+        elif action == "Line up":
+            bench.line_up()
+        elif action == "Swap" and (rival := bench.rival):
+            bench.compare(draft.setup)
+            draft.change(rival._values)
+        elif action:
+            bench.compare(
+                None if action == "End" else draft.saved if action == "B is the file" else draft.setup
+            )
+
+    def _keys(self) -> None:
+        keys = self._session.settings.player(0).keys
+        rows = {", ".join(map(spoken, (keys.throttle, keys.left, keys.brake, keys.right))): "drive"}
+        rows |= {spoken(keys.handbrake): "handbrake", spoken(keys.recover): "back to the road"}
+        rows |= {spoken(keys.camera): "camera", "F5": "restart"} | {
+            k.upper(): v for k, v in _SHORTCUTS.items()
+        }
+        rows |= {"Ctrl+Z": "undo", "Ctrl+Y": "redo", "Ctrl+S": "save", "Drag, when paused": "look round"}
+        if imgui.begin_table("keys", 6, imgui.TableFlags_.sizing_stretch_prop):
+            for key, meaning in rows.items():
+                for text, show in ((key, imgui.text_unformatted), (meaning, imgui.text_disabled)):
+                    imgui.table_next_column()
+                    show(text)
+            imgui.end_table()

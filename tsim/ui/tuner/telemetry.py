@@ -1,0 +1,164 @@
+"""The history as plots, and the tyres' forces as arrows on the car."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from imgui_bundle import imgui, implot
+
+from tsim.constants import FRAME_RATE, GRAVITY
+from tsim.ground.surfaces import SURFACES
+from tsim.lab.derived import Derived
+from tsim.lab.workbench import Workbench
+from tsim.render.instances import rotations
+from tsim.render.overlay import Overlay
+from tsim.render.poses import Poses
+from tsim.simulation.recording import WHEELS
+from tsim.ui.theme import BAD, GOOD, PAPER
+from tsim.ui.tuner import plots
+
+SPAN = 10.0
+"""s across each plot."""
+_ARROW = 2.4
+"""m for a force of a quarter of the car's weight."""
+_WHEEL_PLOTS = (
+    ("Slip ratio, %", "wheel_slip_ratio", 100),
+    ("Slip angle, °", "wheel_slip_angle", 180 / np.pi),
+    ("Load, kN", "wheel_load", 1e-3),
+    ("Travel, mm", "wheel_travel", 1e3),
+)
+
+
+class Span:
+    """The part of the history that is plotted: up to the present, or around the moment that is held."""
+
+    def __init__(self, bench: Workbench, plots_in_row: int) -> None:
+        self._bench, history, frames = bench, bench.history, round(SPAN * FRAME_RATE)
+        first = max(min(bench.shown + frames // 2, len(history) - 1) - frames, 0)
+        self._part = slice(first + history.moments[first].frame % 2, first + frames + 1, 2)
+        self.time = history["time"][self._part]
+        self._limits = history["time"][first], history["time"][first] + SPAN
+        room = imgui.get_content_region_avail()
+        self.square = min(room.y, room.x / 4), room.y
+        self._size = (room.x - self.square[0]) / plots_in_row - imgui.get_style().item_spacing.x, room.y
+
+    def __getitem__(self, column: str) -> np.ndarray:
+        return self._bench.history[column][self._part]
+
+    @contextmanager
+    def plot(self, title: str, y: plots.Limits = None) -> Iterator[bool]:
+        """Against time. A click in it rewinds to there."""
+        bench = self._bench
+        with plots.plot(title, self._size, self._limits, y) as shown:
+            yield shown
+            if shown and bench.cursor is not None:
+                plots.upright(bench.history["time"][bench.cursor], PAPER)
+            if shown and implot.is_plot_hovered() and imgui.is_mouse_clicked(imgui.MouseButton_.left):
+                bench.hold(int(np.searchsorted(bench.history["time"], implot.get_plot_mouse_pos().x)))
+        imgui.same_line()
+
+
+def _now(bench: Workbench, column: str) -> float:
+    return float(bench.history[column][bench.shown])
+
+
+def driving(bench: Workbench) -> None:
+    """Speed, inputs and the g-g diagram."""
+    span, history = Span(bench, 2), bench.history
+    with span.plot("Speed, km/h") as shown:
+        if shown:
+            before = history.undone("time")
+            if (
+                near := (before >= span.time.min(initial=np.inf)) & (before < history["time"][-1] + SPAN)
+            ).any():
+                plots.line("last time", before[near], 3.6 * history.undone("speed")[near], plots.GREY, 0.7, 1)
+            plots.line(
+                "A" if bench.rival else "##speed", span.time, 3.6 * span["speed"], plots.WARM, weight=2
+            )
+            if bench.rival:
+                plots.line("B", span.time, 3.6 * span["b_speed"], plots.COOL)
+    with span.plot("Inputs, as applied", (-1.1, 1.5)) as shown:
+        for name, colour in {
+            "throttle": GOOD,
+            "brake": BAD,
+            "steer": plots.COOL,
+            "handbrake": plots.WARM,
+        }.items():
+            if shown:
+                plots.line(name, span.time, span[f"controls_{name}"], colour)
+    reach = 1.6 * span.square[1] / max(span.square[0], 1)
+    with plots.plot("g-g", span.square, (-1.6, 1.6), (-reach, reach), bare=True) as shown:
+        if shown:
+            for radius in (0.5, 1.0, 1.5):
+                plots.ellipse(0, 0, radius, radius, plots.GREY, 0.5 if radius == 1 else 0.2)
+            implot.plot_text("1 g", 0.95, -0.95)
+            # As the driver feels the road: ahead is up, and left is left.
+            x, y = -span["acceleration_y"] / GRAVITY, span["acceleration_x"] / GRAVITY
+            plots.dots("##past", x, y, plots.WARM, 0.3, 1.5)
+            x, y = -_now(bench, "acceleration_y") / GRAVITY, _now(bench, "acceleration_x") / GRAVITY
+            plots.dots("##now", [x], [y], PAPER, size=4)
+
+
+def wheels(bench: Workbench, derived: Derived | None) -> None:
+    """Slip, load and travel of each wheel, and its friction circle."""
+    if derived is None:
+        imgui.text_disabled("This kind of car has no wheels of its own to measure.")
+        return
+    span = Span(bench, len(_WHEEL_PLOTS))
+    for title, channel, scale in _WHEEL_PLOTS:
+        with span.plot(title) as shown:
+            for wheel, colour in zip(WHEELS, plots.WHEEL_COLOURS, strict=True):
+                if shown:
+                    plots.line(
+                        f"##{wheel}", span.time, scale * span[f"{channel}_{wheel}"], colour, weight=1.2
+                    )
+    reach = 2 * span.square[1] / max(span.square[0], 1)
+    with plots.plot("Friction circles", span.square, (-2, 2), (-reach, reach), bare=True) as shown:
+        if shown:
+            _friction_circles(bench, derived)
+
+
+def _friction_circles(bench: Workbench, derived: Derived) -> None:
+    """Seen from above. Each ring is what that tyre could give under its load, and the line what it does."""
+    surfaces = [list(SURFACES)[index] for index in bench.history.moments[bench.shown].poses[0].surface[0]]
+    unit = 0.6 / max(derived.most_force("front", surfaces[0], sum(derived.axle_mass) * GRAVITY / 4)[0], 1)
+    for index, (wheel, colour) in enumerate(zip(WHEELS, plots.WHEEL_COLOURS, strict=True)):
+        x, y, end = index % 2 * 2 - 1, 1 - index // 2 * 2, "front" if index < 2 else "rear"
+        along, across = derived.most_force(end, surfaces[index], _now(bench, f"wheel_load_{wheel}"))
+        plots.ellipse(x, y, across * unit, along * unit, colour)
+        tip = (
+            x - _now(bench, f"wheel_force_{wheel}_y") * unit,
+            y + _now(bench, f"wheel_force_{wheel}_x") * unit,
+        )
+        plots.line("##force", [x, tip[0]], [y, tip[1]], colour, weight=2)
+        plots.dots("##tip", tip[:1], tip[1:], colour)
+        implot.plot_text(wheel.upper(), 1.75 * x, 1.75 * y)
+
+
+def gap(bench: Workbench, size: tuple[float, float]) -> None:
+    """The time between A and B along the road."""
+    history = bench.history
+    behind, gaps = np.minimum(history["progress"], history["b_progress"])[::3], history["gap"][::3]
+    reach = 1.15 * max(np.nanmax(np.abs(gaps), initial=0), 0.05)
+    with plots.plot(
+        "Seconds that A is behind B, by metres along the road", size, None, (-reach, reach)
+    ) as shown:
+        if shown:
+            plots.line("##level", behind, 0 * behind, plots.COOL, 0.7, 1)
+            plots.line("##gap", behind, gaps, plots.WARM, weight=2)
+
+
+def force_arrows(bench: Workbench, poses: Poses, overlay: Overlay) -> None:
+    """From each of car A's contact patches: the tyre's force along the ground, and its load."""
+    load = np.array([_now(bench, f"wheel_load_{wheel}") for wheel in WHEELS])
+    if not np.isfinite(load).all():
+        return
+    force = np.array([[_now(bench, f"wheel_force_{wheel}_{axis}") for axis in "xy"] for wheel in WHEELS])
+    up, across = poses.axes[0, :, 2], rotations(poses.wheel_orientation[0])[:, :, 1]
+    patches = poses.position[0] + poses.wheel_offset[0] - up * 0.8 * bench.setup["tyres.radius"]
+    scale = _ARROW / (bench.setup["chassis.mass"] * GRAVITY / 4)
+    pushes = force[:, :1] * np.cross(across, up) + force[:, 1:] * across
+    colours = np.array(plots.WHEEL_COLOURS)
+    for vectors, width in ((pushes, 0.07), (0.4 * load[:, None] * up, 0.035)):
+        tips = patches + np.clip(vectors * scale, -8, 8)
+        overlay.arrows(patches, tips, colours, width, on_top=True, views=1)

@@ -107,7 +107,8 @@ class _Batch:
         )
         self._lanes = np.arange(len(setups)) * _APART
         # Positions are of the centre of mass, and cones are hit by the body.
-        self._body_ahead = self._wheelbase * (0.5 - cars.parameter("chassis.front_weight_fraction"))
+        fronts = np.array([setup._values.get("chassis.front_weight_fraction", 0.5) for setup in setups])
+        self._body_ahead = self._wheelbase * (0.5 - fronts)
 
         speed, self._angle = np.zeros((2, SWERVING.stop, len(setups)))
         speed[BRAKING], speed[CORNERING], speed[STEPPING] = 100 * KMH, CORNERING_SPEED, STEP_SPEED

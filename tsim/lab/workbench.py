@@ -151,6 +151,7 @@ class Workbench:
         """Go on from the moment shown, with the present setup. What came after it is forgotten."""
         if self.shown < len(self.history) - 1:
             self._go_to(self.history.moments[self.shown])
+            self.loop = self.loop if self.loop and self.loop.start.frame <= self._frame else None
         self.cursor = None
 
     def _go_to(self, moment: Moment) -> None:

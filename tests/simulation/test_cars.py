@@ -28,9 +28,8 @@ def test_arrays_have_their_shapes_and_are_copies():
         (4, 2): "wheel_force",
     }
     tails[4,] = "orientation controls wheel_load wheel_spin wheel_slip_ratio wheel_slip_angle wheel_travel"
-    tails[()] = (
-        "speed heading sideslip steer_angle engine_rpm gear impact progress offset on_road finish_time recoveries"
-    )
+    tails[()] = "speed heading sideslip steer_angle engine_rpm gear impact "
+    tails[()] += "progress offset on_road finish_time recoveries"
     for tail, names in (tails | {(4, 4): "wheel_orientation"}).items():
         for name in names.split():
             before = getattr(cars, name).copy()

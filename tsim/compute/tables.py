@@ -55,6 +55,7 @@ def slot_of(kind: type, name: str) -> int:
     return _members(kind)[name][0]
 
 
+@cache
 def _repeated(kind: Any) -> tuple[Any, int] | None:
     return (get_args(get_args(kind)[0])[0], get_args(kind)[1]) if get_origin(kind) is Annotated else None
 
@@ -92,12 +93,12 @@ class _Cursor:
     def read(self, kind: Any, slot: Any) -> Any:
         if repeated := _repeated(kind):
             return Many(self, slot, *repeated)
-        if isinstance(kind, type) and issubclass(kind, Record):
+        if issubclass(kind, Record):
             return kind(self, slot)
         if self.native:
             return _Native(self, kind, slot)
-        if dataclasses.is_dataclass(kind):
-            return kind(*(self.read(member, slot + at) for at, member in _members(kind).values()))  # type: ignore[arg-type, operator]
+        if hasattr(kind, "__dataclass_fields__"):
+            return kind(*(self.read(member, slot + at) for at, member in _members(kind).values()))
         return whole(self.load(slot)) if kind is Index and self.integers else self.load(slot)
 
     def write(self, kind: Any, slot: Any, value: Any) -> None:
@@ -208,11 +209,16 @@ class Table(Buffer, Generic[R]):
         self.blocks(edit=True)[block, :slots, lane] = 0
 
     def host(self, items: Any = None) -> Any:
-        """On the host: the records at an array of indices, or all of them. Members are NumPy arrays."""
+        """On the host: the records at an array of indices, or all of them. Members are NumPy arrays.
+
+        A `Many` can be read at an array of indices too, which broadcasts against `items`.
+        """
         cells = self.cells(np.arange(self.count) if items is None else items)
 
-        def load(slot: int) -> Any:
-            return self.read()[slot * self.block :][cells].astype(np.float64)
+        def load(slot: Any) -> Any:
+            if isinstance(slot, int):
+                return self.read()[slot * self.block :][cells].astype(np.float64)
+            return self.read()[cells + slot * self.block].astype(np.float64)
 
         def store(slot: int, value: Any) -> None:
             self.edit()[slot * self.block :][cells] = value

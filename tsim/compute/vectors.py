@@ -127,7 +127,11 @@ class Quat:
 
 def stack(value: Any) -> NDArray[np.float64]:
     """On the host: a vector of arrays as one array, its components last."""
-    return np.stack(np.broadcast_arrays(*leaves(value)), axis=-1, dtype=np.float64)
+    parts = leaves(value)
+    stacked = np.empty((*np.broadcast(*parts).shape, len(parts)))
+    for index, part in enumerate(parts):
+        stacked[..., index] = part
+    return stacked
 
 
 def unstack(array: NDArray) -> Any:

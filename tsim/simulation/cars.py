@@ -181,7 +181,7 @@ class CarView(CarReadings):
             chosen.take("offset", offset, -far, far),
             chosen.take("speed", speed, -_FASTEST, _FASTEST),
         )
-        present = self.progress.reshape(-1)[items]
+        present = np.nan_to_num(self.progress.reshape(-1)[items])
         if position is None:
             along = (
                 self._on_road(present)
@@ -196,7 +196,10 @@ class CarView(CarReadings):
             lap = self._stage.length if self._stage and self._stage.closed else 1
             near = start.first_lap(self._stage) + lap * np.maximum(present // lap, 0)
             spots = start.Spots(
-                x, y, self.heading.reshape(-1)[items], start.nearest_progress(self._stage, x, y, near)
+                x,
+                y,
+                np.nan_to_num(self.heading.reshape(-1)[items]),
+                start.nearest_progress(self._stage, x, y, near),
             )
         if heading is not None:
             spots = start.Spots(spots.x, spots.y, chosen.take("heading", heading, -far, far), spots.progress)
@@ -211,7 +214,7 @@ class CarView(CarReadings):
         return -road.start, (len(road.heading) - 1) * road.spacing - road.start
 
     def _on_road(self, progress: Array) -> Array:
-        return np.clip(np.nan_to_num(progress), *self._ends())
+        return np.clip(progress, *self._ends())
 
     def _reset(self, worlds: NDArray[np.intp], seeds: NDArray[np.uint64]) -> None:
         slots = self._slots[worlds].reshape(-1)

@@ -11,8 +11,10 @@ from tsim.constants import FRAME
 from tsim.simulation.arguments import Array
 from tsim.simulation.model import Model
 from tsim.simulation.views import RigidView
-from tsim.vehicle.parameters import RPM, Parameters
+from tsim.vehicle.parameters import RPM, Parameters, hub_at_rest
 from tsim.vehicle.state import Car, CarState, Controls
+
+_WHEELS = np.arange(4)
 
 
 class CarReadings(RigidView):
@@ -32,7 +34,11 @@ class CarReadings(RigidView):
             self._car = Car(*records, self._body, model.bodies.motions.host(self._slots))  # type: ignore[call-arg]
             self._spacing = self._run_up = 0.0
         self._state, self._race = self._car.state, self._car.state.race
-        self._wheels = list(self._state.wheels)
+        # With a last axis, along which all four wheels are read at once.
+        each = self._slots[..., None]
+        self._chassis = model.bodies.colliders.host(each)
+        self._setup = (fleet.parameters if fleet else Table(Parameters, 0)).host(each)
+        self._wheel = (fleet.states if fleet else Table(CarState, 0)).host(each).wheels[_WHEELS]
 
     # ---- Motion ----
 
@@ -89,53 +95,50 @@ class CarReadings(RigidView):
     @property
     def wheel_position(self) -> Array:
         """Of the hubs."""
-        centre, axes = self._body.anchor + self._body.offset, self._body.orientation.axes()
-        hubs = (rest + Vec3(0, 0, wheel.travel) for wheel, _, rest in self._car.corners())
-        return np.stack([stack(centre + axes.to_world(hub)) for hub in hubs], axis=2)
+        chassis, axle = self._chassis, self._setup.axles[_WHEELS // 2]
+        hub = hub_at_rest(self._setup, axle, 1 - 2 * (_WHEELS % 2)) + Vec3(0, 0, self._wheel.travel)
+        return stack(chassis.anchor + chassis.offset + chassis.orientation.axes().to_world(hub))
 
     @property
     def wheel_orientation(self) -> Array:
         """With steer and spin. A wheel turns about its own y."""
-        chassis, turned = self._body.orientation, []
-        for wheel in self._wheels:
-            steer, roll = wheel.steer / 2, wheel.angle / 2
-            own = Quat(0, 0, np.sin(steer), np.cos(steer)) * Quat(0, np.sin(roll), 0, np.cos(roll))
-            turned.append(stack(chassis * own))
-        return np.stack(turned, axis=2)
+        steer, roll = self._wheel.steer / 2, self._wheel.angle / 2
+        own = Quat(0, 0, np.sin(steer), np.cos(steer)) * Quat(0, np.sin(roll), 0, np.cos(roll))
+        return stack(self._chassis.orientation * own)
 
     @property
     def wheel_load(self) -> Array:
-        return stack([wheel.load for wheel in self._wheels])
+        return self._wheel.load
 
     @property
     def wheel_force(self) -> Array:
         """From the ground, along the wheel and to its left: the mean over the last frame."""
-        return np.stack([stack(list(wheel.patch.mean_force)) for wheel in self._wheels], axis=2)
+        return stack(list(self._wheel.patch.mean_force))
 
     @property
     def wheel_spin(self) -> Array:
         """rad/s, positive when rolling forwards."""
-        return stack([wheel.spin for wheel in self._wheels])
+        return self._wheel.spin
 
     @property
     def wheel_slip_ratio(self) -> Array:
         """Tread speed less ground speed, over the ground speed or 1 m/s. 0 in the air."""
-        return stack([wheel.patch.slip[0] for wheel in self._wheels])
+        return self._wheel.patch.slip[0]
 
     @property
     def wheel_slip_angle(self) -> Array:
         """Radians, positive when the wheel slips to its left. 0 in the air."""
-        return np.arctan(stack([wheel.patch.slip[1] for wheel in self._wheels]))
+        return np.arctan(self._wheel.patch.slip[1])
 
     @property
     def wheel_travel(self) -> Array:
         """Metres up from the ride height."""
-        return stack([wheel.travel for wheel in self._wheels])
+        return self._wheel.travel
 
     @property
     def wheel_surface(self) -> NDArray[np.int_]:
         """What each wheel is on, counting from 0 in the order of configs/surfaces.toml."""
-        return stack([wheel.support.surface for wheel in self._wheels]).astype(int)
+        return self._wheel.support.surface.astype(int)
 
     # ---- The race ----
 

@@ -93,7 +93,7 @@ class Course(Bundle):
         sample = table.host()
         sample.station = 0, 0, 0, 0, 0, 0, 1, 0, 0, _ENDLESS, _ENDLESS
         sample.guide, sample.normal = (0, 1, 0, 0), unit(Vec3(-slope, 0, 1))
-        speeds = Buffer.of(np.full((1, 2, line.GRIP_LEVELS, 2), _PLANE_SPEED**2), constant=True)
+        speeds = Buffer.of(np.full((1, 2, line.GRIP_LEVELS, 2, 2), _PLANE_SPEED**2), constant=True)
         return cls(table, speeds, 1.0, 1.0, 0.0, 1.0, 1.0, float(slope))
 
     def held(self, sample: Lanes) -> Lanes:

@@ -23,7 +23,7 @@ from tsim.constants import GRAVITY
 from tsim.ground.terrain import bilinear
 from tsim.vehicle.controls import Feel, steering_assists
 from tsim.vehicle.course import Course, Guide
-from tsim.vehicle.line import GRIP_LEVELS, GRIP_STEP
+from tsim.vehicle.line import BRAKING_LEVELS, GRIP_LEVELS, GRIP_STEP
 from tsim.vehicle.state import Car, Pedals
 
 _PREVIEW = 0.1  # Seconds ahead at which it steers for a bend.
@@ -31,40 +31,56 @@ _REACTION = 0.3  # Seconds in which it means to reach the speed that the plan ha
 _RETURN = 0.7  # Seconds in which it means to turn back towards its path.
 
 
-def _usable_grip(car: Car, motion: Feel) -> Lanes:
-    """What this car can count on, as a factor on the surface's friction."""
+def _usable_grip(car: Car, motion: Feel) -> tuple[Lanes, Lanes]:
+    """What this car can count on in corners and under braking, as factors on the surface's friction."""
     setup = car.setup
     front, rear = setup.axles
     weight, square = setup.mass * GRAVITY, motion.speed * motion.speed
     bare = motion.friction * 2 / (front.grip + rear.grip)
+    roll_rate = front.own_rate - front.mate_rate + rear.own_rate - rear.mate_rate
+    brake_torque = front.brake_torque + rear.brake_torque
 
-    # The weaker axle decides, helped by its downforce. Load that moves outwards costs grip.
-    cornering = minimum(
-        *(
-            axle.grip * axle.lateral_grip * (1 + axle.downforce * square / (2 * axle.static_load))
-            for axle in (front, rear)
+    # The weaker axle decides. In a corner, the one that is stiffer in roll moves more load, which costs grip.
+    # Under braking load moves forwards, and an axle locks when its share of the braking outgrows its load.
+    cornering, braking = [], []
+    for axle, gains in ((front, 1), (rear, -1)):
+        grip = axle.grip * (1 + axle.downforce * square / (2 * axle.static_load))
+        rolling = (
+            weight * setup.com_height / (2 * setup.half_track) * (axle.own_rate - axle.mate_rate) / roll_rate
         )
-    )
-    transfer = minimum(motion.friction * setup.com_height / setup.half_track, 1.0)
-    cornering *= 1 - setup.load_sensitivity * transfer * transfer
+        moved = minimum(motion.friction * rolling / axle.static_load, 1.0)
+        cornering.append(grip * axle.lateral_grip * (1 - setup.load_sensitivity * moved * moved))
+        demand = (
+            axle.brake_torque / brake_torque - gains * motion.friction * setup.com_height / setup.wheelbase
+        )
+        braking.append(grip * 2 * axle.static_load / weight / maximum(demand, 0.01))
     tipping = 0.8 * setup.half_track / setup.com_height / bare
-    braking = 2 * (front.brake_torque + rear.brake_torque) / (setup.radius * weight * 0.75 * bare)
-    return minimum(cornering, tipping, braking) * car.controls.pace
+    strength = 2 * brake_torque / (setup.radius * weight * bare)
+    return minimum(*cornering, tipping) * car.controls.pace, minimum(*braking, strength) * car.controls.pace
 
 
-def _planned_speed(course: Course, car: Car, motion: Feel) -> Lanes:
+def planned_speed(course: Course, car: Car, motion: Feel, grip: Lanes, braking: Lanes | None = None) -> Lanes:
     """The lower of the plan's speeds here and a moment ahead, on the racing line or in a lane."""
-    level = clamp(_usable_grip(car, motion) * (1 / GRIP_STEP), 0.0, GRIP_LEVELS - 1.001)
+    braking = grip if braking is None else braking
+    grip = minimum(grip, braking / BRAKING_LEVELS[0])
+    level, brakes = (
+        clamp(grip * (1 / GRIP_STEP), 0.0, GRIP_LEVELS - 1.001),
+        ramp(braking / grip, *BRAKING_LEVELS),
+    )
 
-    def read(row: Lanes, below: Lanes, in_lane: Lanes) -> list[Lanes]:
+    def read(row: Lanes, below: Lanes, in_lane: Lanes) -> list[list[Lanes]]:
         sample, path, lower = whole(row), whole(in_lane), whole(below)
-        return [Lanes(course.speeds[sample, path, lower + up, studs]) for studs in (0, 1) for up in (0, 1)]
+        return [
+            [Lanes(course.speeds[sample, path, lower + up, studs, good]) for studs in (0, 1) for up in (0, 1)]
+            for good in (0, 1)
+        ]
 
     race, below, squares = car.state.race, floor(level), []
     for lead in (0, _REACTION):
         row = course.row(floor(race.sample + abs(motion.speed) * lead / course.spacing + 1))
-        corners = gather(read, row, below, select(race.in_lane > 0.3, 1.0, 0.0))
-        squares.append(bilinear(corners, level - below, car.setup.studs)[0])
+        plans = gather(read, row, below, select(race.in_lane > 0.3, 1.0, 0.0))
+        poor, good = (bilinear(corners, level - below, car.setup.studs)[0] for corners in plans)
+        squares.append(mix(poor, good, brakes))
     race.grip_level = level
     return sqrt(minimum(*squares))
 
@@ -116,7 +132,7 @@ def _steer(course: Course, car: Car, motion: Feel) -> tuple[Lanes, Lanes]:
 def drive(course: Course, car: Car, motion: Feel) -> Pedals:
     setup, knee = car.setup, motion.knee
     steer, cornering = _steer(course, car, motion)
-    target = minimum(_planned_speed(course, car, motion), car.state.race.speed_cap)
+    target = minimum(planned_speed(course, car, motion, *_usable_grip(car, motion)), car.state.race.speed_cap)
     wanted = (target - motion.speed) * (1 / _REACTION)
 
     # It feathers the throttle as wheels spin or the tail steps out, and the brake as a wheel locks.

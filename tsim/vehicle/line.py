@@ -13,9 +13,11 @@ GRIP_STEP = 0.25
 GRIP_LEVELS = 9
 """Speeds are planned for tyres of grip 0, GRIP_STEP and so on, bare and studded. Each limit is linear in
 grip, so a car that reads between two levels errs on the safe side."""
+BRAKING_LEVELS = 0.4, 1.2
+"""And for these ratios of grip under braking to grip in corners."""
 TOP_SPEED = 70.0
 _CORNERING = 0.86  # The share of the friction that is planned on in corners. The rest is for corrections.
-_BRAKING = 0.68  # And under braking, where one axle locks before the other.
+_BRAKING = 0.76  # And under braking.
 _FLIGHT = 30.0  # Metres that a jump may carry a car.
 _KNOT = 3  # Samples between the points that the line is solved for.
 
@@ -90,41 +92,39 @@ def _braking_for(limit: Array, deceleration: Array, road: Road) -> Array:
     return (np.minimum.accumulate((np.tile(limit, laps) + shed)[::-1])[::-1] - shed)[: len(limit)]
 
 
-def plan_speeds(road: Road, curvature: Array) -> NDArray[np.float32]:
-    """Squared speeds, of shape (samples, GRIP_LEVELS, 2): the last axis is bare and studded."""
+def _ceiling(road: Road, bend: Array, dip: Array) -> Array:
+    """The squared speed that the road's shape allows, whatever the grip."""
     from scipy.ndimage import maximum_filter1d
 
-    climb = grade(road)
-    dip = _smooth(_slope(climb, road), 3.0, road)
-    bend, crest = np.abs(_smooth(curvature, 2.0, road)), np.maximum(-dip, 0)
-    banking = np.clip(-road.bank * np.sign(curvature), -0.3, 0.1)
-    ceiling = np.minimum(
-        TOP_SPEED**2, 1.5 * GRAVITY / np.maximum(dip, 1e-6)
-    )  # A harder dip would bottom out.
+    bottoming = 1.5 * GRAVITY / np.maximum(dip, 1e-6)
     # A car in the air cannot steer, so it may leave the ground only where the road runs straight after.
     span = 2 * round(_FLIGHT / 2 / road.spacing) + 1
     coming = maximum_filter1d(bend, span, origin=-(span // 2), mode="wrap" if road.closed else "nearest")
-    ceiling = np.minimum(ceiling, GRAVITY * np.interp(coming, (1e-3, 5e-3), (1.3, 0.9)) / (crest + 1e-6))
+    flying = GRAVITY * np.interp(coming, (1e-3, 5e-3), (1.3, 0.9)) / np.maximum(-dip, 1e-6)
+    ceiling = np.minimum(TOP_SPEED**2, np.minimum(bottoming, flying))
     if not road.closed:
         ceiling[-round(6 / road.spacing) :] = 0
-    bare, studs = (
-        np.array([getattr(s, name) for s in SURFACES.values()]) for name in ("peak", "stud_friction")
-    )
+    return ceiling
 
-    plan = np.zeros((len(bend), GRIP_LEVELS, 2), np.float32)
-    for level, studded in np.ndindex(GRIP_LEVELS, 2):
+
+def plan_speeds(road: Road, curvature: Array) -> NDArray[np.float32]:
+    """Squared speeds for each sample, level of grip, bare or studded tyre, and level of braking."""
+    climb = grade(road)
+    bend, dip = np.abs(_smooth(curvature, 2.0, road)), _smooth(_slope(climb, road), 3.0, road)
+    crest, ceiling = np.maximum(-dip, 0), _ceiling(road, bend, dip)
+    banking = np.clip(-road.bank * np.sign(curvature), -0.3, 0.1)
+    bare, studs = np.transpose([(surface.peak, surface.stud_friction) for surface in SURFACES.values()])
+
+    plan = np.zeros((len(bend), GRIP_LEVELS, 2, 2), np.float32)
+    for level, studded, brakes in np.ndindex(plan.shape[1:]):
         friction = (bare + studs * studded)[road.surface] * max(level * GRIP_STEP, 0.02)
         # A crest takes away load as speed rises, but only for a moment.
         hold = np.maximum(_CORNERING * friction + banking, 0.3 * friction)
         limit = np.minimum(GRAVITY * hold / (bend + 0.5 * friction * crest + 1e-6), ceiling)
-        usable = np.ones_like(bend)
+        braking, usable = _BRAKING * BRAKING_LEVELS[brakes] * friction, np.ones_like(bend)
         for _ in range(2):  # What is left for braking depends on the speed, as the first pass finds it.
-            deceleration = GRAVITY * np.maximum(_BRAKING * friction * usable + climb, 0.1 * friction)
-            speeds = _braking_for(limit, deceleration, road)
-            load, cornering = (
-                np.clip(1 - speeds * crest / GRAVITY, 0, 1),
-                speeds * bend / (GRAVITY * friction),
-            )
+            speeds = _braking_for(limit, GRAVITY * np.maximum(braking * usable + climb, 0.15 * braking), road)
+            load, cornering = np.clip(1 - speeds * crest / GRAVITY, 0, 1), speeds * bend / GRAVITY / friction
             usable = np.sqrt(np.maximum(load**2 - cornering**2, 0.04))
-        plan[:, level, studded] = np.maximum(speeds, 0)
+        plan[:, level, studded, brakes] = np.maximum(speeds, 0)
     return plan

@@ -109,6 +109,11 @@ class Parameters(Record):
     assists: Assists
 
 
+def hub_at_rest(car: Parameters, axle: Axle, side: Any) -> Vec3:
+    """From the centre of mass, in the car's axes. `side` is 1 for the left wheel and -1 for the right."""
+    return Vec3(axle.ahead, car.half_track * side, car.radius - car.com_height)
+
+
 def inertia_of(values: Values) -> Symmetric:
     roll, pitch, yaw = (in_effect(values, f"chassis.{turn}_inertia") for turn in ("roll", "pitch", "yaw"))
     return Symmetric(roll, pitch, yaw, 0.0, 0.0, 0.0)

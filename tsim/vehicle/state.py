@@ -12,7 +12,7 @@ from tsim.compute.vectors import Vec3
 from tsim.ground.query import Ground
 from tsim.rigid.bodies import Bodies, Motion
 from tsim.vehicle.course import Course
-from tsim.vehicle.parameters import Axle, Parameters
+from tsim.vehicle.parameters import Axle, Parameters, hub_at_rest
 from tsim.vehicle.tyre import Grip
 
 NO_BODY = -1
@@ -186,5 +186,5 @@ class Car:
         """Each wheel with its axle, and where its hub rests in the car's axes."""
         setup = self.setup
         for index, wheel in enumerate(self.state.wheels):
-            axle, left = setup.axles[index // 2], setup.half_track
-            yield wheel, axle, Vec3(axle.ahead, -left if index % 2 else left, setup.radius - setup.com_height)
+            axle = setup.axles[index // 2]
+            yield wheel, axle, hub_at_rest(setup, axle, -1 if index % 2 else 1)

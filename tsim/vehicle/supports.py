@@ -16,6 +16,7 @@ from tsim.compute.lanes import Lanes, leaves, maximum, minimum, select, total
 from tsim.compute.vectors import Vec3, cross, dot
 from tsim.constants import FRAME, SUPPORT_GIVE
 from tsim.ground.surfaces import surface_index
+from tsim.vehicle.parameters import hub_at_rest
 from tsim.vehicle.state import NO_BODY, Fleet, Support
 
 _STEEPEST = 0.5  # The cosine of the steepest face that a wheel stands on.
@@ -60,8 +61,7 @@ def _try_body(fleet: Fleet, shapes: Shapes, car: Lanes, index: Lanes, slot: Lane
     colliders, setup = fleet.bodies.colliders, fleet.parameters.item(car)
     chassis, body, axle = colliders.item(car), colliders.item(slot), setup.axles[index >> 1]
     axes, support = chassis.orientation.axes(), fleet.states.item(car).wheels[index].support
-    left = select((index & 1) == 0, setup.half_track, -setup.half_track)
-    hub = axes.to_world(Vec3(axle.ahead, left, setup.radius - setup.com_height))
+    hub = axes.to_world(hub_at_rest(setup, axle, 1 - 2 * (index & 1)))
     centre = (chassis.anchor - body.anchor) + (chassis.offset - body.offset)
     origin = centre + hub + (chassis.velocity - body.velocity) * (FRAME / 2)
     reach = 2 * setup.radius + axle.droop_travel

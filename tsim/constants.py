@@ -329,5 +329,7 @@ MAX_MODEL_TRIANGLES = 50_000
 MAX_MODEL_BYTES = 64 << 20
 MAX_REPLAY_BYTES = 256 << 20
 """Of poses in memory: 20 minutes of 64 cars, or hours of a few. Recording stops there."""
+GGUI_SPELL = 300.0
+"""s after which the "auto" renderer hands over to OpenGL. GGUI loses 8 KB for good with every picture."""
 LONGEST_CATCH_UP = 0.25
 """s of physics for one picture. The game keeps its speed down to four pictures a second."""

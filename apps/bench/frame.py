@@ -30,7 +30,7 @@ LENGTHS = (3, 30)
 """km."""
 ROUNDS, FRAMES = 10, 120
 """The stages take turns, so that a change in the machine's speed falls on both."""
-SIZES = ((960, 540), (640, 480), (1200, 500), (800, 600))
+SIZES = ((800, 450), (640, 480), (900, 400), (560, 420))
 PARTS = ("physics", "triangle list", "panel, HUD and input")
 
 

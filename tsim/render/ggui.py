@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.compute import device, ti
+from tsim.compute import device, ti, vulkan
 from tsim.errors import DeviceError
 from tsim.render.mesh import Colour
 
-_RENEW_AFTER = 1000
-"""Frames. Some Vulkan drivers keep memory for every mesh drawn, until the window is closed."""
+_RENEW_AFTER = {False: 300, True: 20_000}
+"""Pictures, without and with a real GPU. Mesa's software Vulkan keeps 300 KB of each until it closes."""
 _CURE = "on Debian and Ubuntu: apt install libvulkan1 mesa-vulkan-drivers"
 _IDENTITY = np.eye(4, dtype=np.float32)[None]
 
@@ -28,7 +28,8 @@ class _Offscreen:
 
     def of_size(self, size: tuple[int, int]) -> Any:
         self._frames += 1
-        if self._window is None or size != self._size or self._frames > _RENEW_AFTER:
+        worn = self._frames > _RENEW_AFTER[any(adapter.hardware for adapter in vulkan.adapters())]
+        if self._window is None or size != self._size or worn:
             self.close()
             device.current()
             if not device.available("vulkan"):
@@ -49,7 +50,9 @@ class _Offscreen:
 
 
 _offscreen = _Offscreen()
-atexit.register(_offscreen.close)
+release = _offscreen.close
+"""Give GGUI's memory back. The next drawing takes it again."""
+atexit.register(release)
 
 
 def _screen_camera() -> Any:

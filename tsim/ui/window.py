@@ -28,8 +28,10 @@ import numpy as np
 from numpy.typing import NDArray
 from OpenGL import GL
 
+from tsim.constants import GGUI_SPELL
 from tsim.errors import DeviceError, InputError
 from tsim.game.clock import Governor
+from tsim.render import ggui
 from tsim.render.camera import Orbit, View
 from tsim.render.opengl import GguiPresenter, GlPresenter, Presenter, read_pixels
 from tsim.render.poses import Poses
@@ -85,7 +87,7 @@ class Window:
         self.governor = Governor(glfw.get_video_mode(monitor).refresh_rate or 60 if monitor else 60)
         self._presenter: Presenter | None = None
         self._size = self._wanted = (0, 0)
-        self._wanted_since = self._began = time.perf_counter()
+        self._opened = self._wanted_since = self._began = time.perf_counter()
         self._windowed: tuple[int, int, int, int] | None = None
         self._closing = False
         self._docked: dict[str, str] = {}
@@ -336,7 +338,10 @@ class Window:
     def present(
         self, vertices: NDArray, renderer: Renderer, size: tuple[int, int], smooth: bool = True
     ) -> int:
-        """Draw a triangle list into a texture. If GGUI fails, OpenGL takes over for good."""
+        """Draw a triangle list into a texture. If GGUI fails or has had its spell, OpenGL takes over."""
+        if self.renderer_name == "auto" and time.perf_counter() > self._opened + GGUI_SPELL:
+            self.renderer_name, self._presenter = "gl", None
+            ggui.release()
         try:
             return self.presenter.present(vertices, size, renderer.palette.haze, smooth)
         except DeviceError as error:

@@ -45,14 +45,14 @@ def standing(places, heading=0.0, time=0.0, **changes):
     return replace(poses, **changes)
 
 
-def steady_run(speed=20.0, seconds=2.0, finish_time=np.nan, cast=None):
+def steady_run(speed=20.0, seconds=2.0, cast=None):
     """A replay of two cars that go along the short stage, the second 8 m behind."""
     stage, cast = short_stage(), cast or cast_of(RED, BLUE)
     recorder, two = Recorder(cast), np.ones(2)
     for time in np.arange(round(seconds * 30) + 1) / 30:
         progress = speed * time - np.array([0, 8])
         road = stage.road(progress)
-        dash = Dash(speed * two, 3 * two, 0.5 * two, progress, finish_time * two)
+        dash = Dash(speed * two, 3 * two, 0.5 * two, progress, np.nan * two)
         recorder.add(standing(road.position, road.heading[0], time), dash)
     return Replay(stage._to_text(), 1, ("First", "Second"), cast, recorder.frames())
 

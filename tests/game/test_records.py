@@ -5,9 +5,7 @@ from tsim.game.records import Records
 
 
 def offer(records, time, car="rally_awd"):
-    return records.offer(
-        car, time, [time / 3, time / 2], steady_run(seconds=0.2, finish_time=time).of_one_car(0)
-    )
+    return records.offer(car, time, [time / 3, time / 2], steady_run(seconds=0.2).of_one_car(0))
 
 
 @pytest.fixture
@@ -27,7 +25,7 @@ def test_only_a_quicker_run_takes_the_record_and_it_lasts(records, remarks):
     assert offer(records, 27.0)
     record = Records(short_stage(), 1, remarks).find("rally_awd")
     assert (record.best.time_s, record.best.splits_s) == (27.0, (9.0, 13.5))
-    assert record.ghost.dash(0).finish_time == [27.0]
+    assert record.ghost.dash(1).finish_time == [27.0]
     assert remarks == []
 
 

@@ -108,3 +108,10 @@ def test_every_camera_has_its_car_in_the_picture(camera):
     for time in np.arange(0, 8, 0.1):
         poses, view = director.shot(time)
         assert (np.abs(view.project(poses.position[1], 16 / 9) - 0.5) < 0.45).all()
+
+
+def test_a_shape_that_cannot_be_drawn_is_refused(saved):
+    car = {"name": "Flat", "colour": RED, "shape": {"height": 1e-30}, "model": None}
+    rewrite_header(saved, cars=[car, car])
+    with pytest.raises(tsim.InputError, match="damaged"):
+        Replay.load(saved)

@@ -88,8 +88,8 @@ class Race:
         skills = [1.0] * plan.players + np.random.default_rng(abs(plan.seed)).permutation(spread).tolist()
         for car, (setup, skill) in enumerate(zip(self.setups, skills, strict=True)):
             scene.add_car(setup, driver="manual" if car < self.players else "auto", skill=skill)
+        self.cast = Cast.of(scene) if self._watched else Cast()
         self.sim = scene.build(device=plan.device, seed=plan.seed)
-        self.cast = Cast.of(scene)
         self._original = list(self.setups)
         self._limits = np.array([_value(setup, "engine.limit_rpm") for setup in self.setups])
         self._cars = np.arange(len(self.names))

@@ -72,6 +72,7 @@ class Records:
         if (standing := self.find(car)) and standing.best.time_s <= time:
             return False
         best = BestTime(stage=self._stage.name, car=car, laps=self._laps, time_s=time, splits_s=tuple(splits))
+        ghost.frames["finish_time"][-1] = time  # The recording may end a frame before the line.
         try:
             storage.write(self.path(car), best)
             ghost.save(self.path(car).with_suffix(SUFFIX))

@@ -20,6 +20,7 @@ from tsim.errors import InputError
 from tsim.game.dash import Dash
 from tsim.ground.surfaces import SURFACES, surface_index
 from tsim.render.car import CarShape
+from tsim.render.figures import Figures
 from tsim.render.mesh import solid
 from tsim.render.poses import BodyLook, CarLook, Cast, Poses
 from tsim.schema.files import PathLike, check_format, replacing
@@ -55,7 +56,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class _Car(Section):
     name: str
     colour: tuple[Share, Share, Share]
-    shape: dict[str, Annotated[float, Field(ge=0, le=100)]]
+    shape: dict[str, Annotated[float, Field(gt=0, le=100)]]
     model: int | None
     """Which of the file's meshes is its body."""
 
@@ -161,7 +162,8 @@ class Replay:
             ValueError,
             RuntimeError,
         ) as error:
-            raise InputError(f"{path}: is not a tsim replay, or is damaged ({error})") from None
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"{path}: is not a tsim replay, or is damaged ({cause})") from None
 
 
 def _array(file: zipfile.ZipFile, name: str) -> NDArray:
@@ -200,7 +202,10 @@ def _unpack(file: zipfile.ZipFile, source: str) -> Replay:
         BodyLook(np.array(body.points), body.radius, body.colour, body.prop_kind) for body in header.bodies
     ]
     names = tuple(car.name for car in header.cars)
-    return Replay(header.stage, header.laps, names, Cast(tuple(cars), tuple(bodies)), frames)
+    cast = Cast(tuple(cars), tuple(bodies))
+    with np.errstate(all="ignore"):
+        Figures(cast, lambda model: 0)  # A shape that cannot be drawn is refused here, and not in a window.
+    return Replay(header.stage, header.laps, names, cast, frames)
 
 
 class Recorder:

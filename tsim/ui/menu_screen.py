@@ -85,7 +85,12 @@ class MenuScreen:
 
     def _load(self, **changes: Any) -> None:
         wishes = self.wishes.model_copy(update=changes)
-        self._session.go(lambda: self._show(wishes), "Building the stage" * (self._kind == _FILE))
+
+        def attempt() -> Screen:
+            self._wish(**self._loaded)  # What stays if it fails.
+            return self._show(wishes)
+
+        self._session.go(attempt, "Building the stage" if self._kind == _FILE else "")
 
     def frame(self, seconds: float) -> None:
         session, race = self._session, self._backdrop
@@ -149,7 +154,6 @@ class MenuScreen:
                 closed=imgui.checkbox(field("Circuit"), wishes.closed)[1],
             )
             if self.wishes.model_dump(include=_STAGE_KEYS) != self._loaded and not imgui.is_any_item_active():
-                self._loaded = self.wishes.model_dump(include=_STAGE_KEYS)
                 self._load()
         if self.stage.closed:
             self._wish(laps=count("Laps", wishes.laps, 1, MAX_LAPS))
@@ -189,6 +193,8 @@ class MenuScreen:
 
     def _race(self) -> Screen:
         session, wishes, options = self._session, self.wishes, self._options
+        if wishes.stage == _GENERATED and wishes.model_dump(include=_STAGE_KEYS) != self._loaded:
+            self._show(wishes)  # A seed was still being typed.
         mine = self._players_cars()[: wishes.players] or list(wishes.cars)
         theirs = [wishes.opponent_car] if wishes.opponent_car else mine
         names = [*mine[: wishes.players], *(theirs[car % len(theirs)] for car in range(wishes.opponents))]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from colliding import KINDS, Body, collisions, corners, manifolds, random_shape, terrain_of
@@ -8,6 +10,9 @@ from tsim.constants import FRAME, MARGIN, SLOP
 from tsim.ground.terrain import Terrain
 
 HILLS = terrain_of(lambda x, y: 100 + np.sin(x / 2) * np.cos(y / 3) + 0.2 * x, origin=(8000.0, -32.0))
+LAND = replace(
+    HILLS, tile_at=np.full((2, 2), -1, np.int32), coarse=np.float32([[0, 9, 2], [7, -5, 8], [1, 12, 0]])
+)
 
 
 def surface(body):
@@ -22,7 +27,7 @@ def surface(body):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("terrain", [Terrain.plane(0, 0.4), HILLS], ids=["plane", "hills"])
+@pytest.mark.parametrize("terrain", [Terrain.plane(0, 0.4), HILLS, LAND], ids=["plane", "hills", "land"])
 def test_the_deepest_point_agrees_with_probing_the_whole_surface(kind, terrain):
     random, bodies = np.random.default_rng(KINDS.index(kind)), []
     heights = random.uniform(-0.02, 0.05, 30)

@@ -13,7 +13,7 @@ import numpy as np
 from tsim.collision.manifolds import Draft, add_backstop, offer
 from tsim.collision.rays import pierce
 from tsim.collision.solids import Proxy, Solid, Sweep
-from tsim.collision.space import FAR, Frame, Scalar, Vector, cross, dot, parts, square, unit, vector
+from tsim.collision.space import FAR, Frame, Scalar, Vector, cross, dot, length, parts, square, unit, vector
 from tsim.compute import ti, vectors
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, loop, parallel, when
@@ -22,12 +22,14 @@ from tsim.compute.lanes import Lanes, floor, map_leaves, maximum, minimum, selec
 from tsim.compute.vectors import Vec3
 from tsim.constants import COVER_REACH, CREST_TOLERANCE, MARGIN, SLOP, TILE
 from tsim.ground.query import Ground
+from tsim.ground.terrain import bilinear
 
 _PATCH = 2  # Metres along a patch of the cover.
 _PATCHES = TILE // _PATCH
 _WINDOW = _PATCH + 2 * COVER_REACH
 _NUDGE = 2e-4  # Metres to either side of a grid line, at which the slopes of its two cells are read.
 _MOST_PROBES = 256  # Along one line. Larger shapes skip some of the grid.
+_BEND = 0.3  # The change of slope at a kink that is foreseen. A sharper one is met a frame late.
 _CORNER, _CROSSING, _PEAK = range(3)
 
 
@@ -43,6 +45,7 @@ class Cover(Bundle):
 
     relief: int
     tile_at: Buffer
+    coarse: Buffer
     planes: Buffer
     """(tiles, patches, patches, 3): the height at the patch's middle, and the slopes along x and y."""
     origin_x: float = 0.0
@@ -57,7 +60,7 @@ class Cover(Bundle):
     def of(cls, ground: Ground | None) -> "Cover":
         planes = Buffer((1, 1, 1, 3))
         if ground is None:
-            return cls(int(Relief.NONE), Buffer((1, 1), np.int32), planes)
+            return cls(int(Relief.NONE), Buffer((1, 1), np.int32), Buffer((1, 1)), planes)
         tile_at, coarse = ground.tile_at.read(), ground.coarse.read()
         squares = np.argwhere(tile_at >= 0)
         summit = float(coarse.max())
@@ -71,7 +74,9 @@ class Cover(Bundle):
             summit = max(summit, float(heights.read().max()))
         relief = Relief.TERRAIN if len(squares) or np.ptp(coarse) else Relief.PLANE
         plane = ground.origin_x, ground.origin_y, float(coarse[0, 0]), ground.slope
-        return cls(int(relief), ground.tile_at, planes, *plane, FAR if ground.slope else summit)
+        return cls(
+            int(relief), ground.tile_at, ground.coarse, planes, *plane, FAR if ground.slope else summit
+        )
 
     def may_touch(self, sweep: Sweep) -> Lanes:
         """In a kernel: false if the collider surely stays clear of the ground through this frame."""
@@ -97,6 +102,26 @@ class Cover(Bundle):
                 height, along_x, along_y = (Lanes(self.planes[(*patch, k)]) for k in range(3))
                 rise = along_x * (corner[0] - (x + 0.5) * _PATCH) + along_y * (corner[1] - (y + 0.5) * _PATCH)
                 plane.value = (height - anchor.z + rise, along_x, along_y)
+            with when(tile < 0):
+                square = i >> shift, j >> shift
+                u, v = (corner[k] - square[k] * TILE + at for k, at in enumerate((middle.x, middle.y)))
+                # Within one square of coarse land, only its twist lifts the ground over a tangent plane.
+                with when((minimum(u, TILE - u) > size.x / 2) & (minimum(v, TILE - v) > size.y / 2)):
+                    heights = [
+                        Lanes(self.coarse[square[0] + di, square[1] + dj]) - anchor.z
+                        for dj in (0, 1)
+                        for di in (0, 1)
+                    ]
+                    height, along_x, along_y = bilinear(heights, u / TILE, v / TILE)
+                    twist = (
+                        abs(heights[0] - heights[1] - heights[2] + heights[3])
+                        * size.x
+                        * size.y
+                        / (2 * TILE) ** 2
+                    )
+                    along_x, along_y = along_x / TILE, along_y / TILE
+                    height += twist - along_x * middle.x - along_y * middle.y + anchor.x * self.slope
+                    plane.value = (height, along_x + self.slope, along_y)
         height, along_x, along_y = plane.value
         up = Vec3(0.0 - along_x, 0.0 - along_y, 1.0)
         own = sweep.axes.to_local(up)
@@ -160,6 +185,7 @@ def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, manif
     first_peak = ti.ceil(middle - extent)
     peaks = ti.cast(ti.floor((middle + extent - first_peak) / stride), ti.i32) + 1
 
+    leeway = _BEND * length(body.travel) + 2 * length(body.turn) * body.reach
     manifold.count, normals = 0, vector(0, 0, 0)
     # A run is a row of evenly spaced probes.
     for run in range(ti.select(rough, corners + 2 * edges + peaks.x, corners)):
@@ -176,22 +202,28 @@ def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, manif
                 vector(first_peak.x + (run - corners - 2 * edges) * stride, first_peak.y, middle.z) - offset
             )
             start.z -= extent.z + 1
+        nudge = ti.select(kind == _PEAK, vector(_NUDGE, _NUDGE, 0), step * (_NUDGE / stride))
         for k in range(count):
-            point, normal, nudge, valid = start + step * k, vector(0, 0, 1), vector(0, 0, 0), True
-            if kind == _CROSSING:
-                nudge = step * (_NUDGE / stride)
-            elif kind == _PEAK:
-                face, distance = pierce(solid, frame.inward(point), frame.inward(normal), FAR)
-                point.z += distance
-                normal, nudge, valid = -frame.outward(face), vector(_NUDGE, _NUDGE, 0), distance < FAR
-            if valid:
-                before = vector(0, 0, 0)
-                if kind != _CORNER or radius > 0:
-                    aside = vector((k & 1) - 0.5, (k >> 1) - 0.5, 0) * ti.select(kind == _CORNER, radius, 0.0)
-                    before = probe(ground, anchor, offset + point - nudge + aside)
+            point, normal, before, valid = start + step * k, vector(0, 0, 1), vector(0, 0, 0), True
+            if kind != _CORNER or radius > 0:
+                aside = vector((k & 1) - 0.5, (k >> 1) - 0.5, 0) * ti.select(kind == _CORNER, radius, 0.0)
+                before = probe(ground, anchor, offset + point - nudge + aside)
+                # Most probes end here, being clear by more than this frame's motion could close.
+                rise = ti.abs(before.x * body.travel.x + before.y * body.travel.y - body.travel.z)
+                clear = (MARGIN + radius) * (1 + ti.abs(before.x) + ti.abs(before.y)) + 2 * rise + leeway
                 if kind == _CORNER:
                     normal = upward(before)
                     point -= normal * radius
+                elif kind == _CROSSING:
+                    valid = before.z < clear
+                else:
+                    peak = frame.inward(point - normal * before.z) - body.middle
+                    valid = before.z < 0 and (ti.abs(peak) - body.half).max() < clear
+                    if valid or before.z < -1 - extent.z:
+                        face, distance = pierce(solid, frame.inward(point), frame.inward(normal), FAR)
+                        point.z += distance
+                        normal, valid = -frame.outward(face), distance < FAR
+            if valid:
                 after = probe(ground, anchor, offset + point + nudge)
                 if kind != _CORNER:
                     normal, valid = _on_crest(kind, before, after, unit(step), normal)

@@ -65,7 +65,7 @@ def test_drag_while_driving_rewind_undo_save_crash_and_reopen(display, tmp_path,
         app.click("Wheels")
         app.click("What if")
         app.click("Run")
-        app.until("screen.what_if.orbit is not None")
+        app.until("screen.what_if.showing")
         app.click("Adopt the best")
         best = app.ask("screen.what_if.outcome.values[screen.what_if.outcome.best]")
         assert app.ask("screen.bench.sim.cars.parameter('drivetrain.front_share')[0, 0]") == best

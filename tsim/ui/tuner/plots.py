@@ -30,6 +30,7 @@ def plot(
     scale = imgui.get_style().font_scale_dpi
     imgui.push_font(None, 13)
     implot.push_style_color(implot.Col_.plot_bg, (0, 0, 0, shade))
+    implot.push_style_color(implot.Col_.plot_border, (1, 1, 1, shade / 2))
     implot.push_style_color(implot.Col_.legend_bg, (0, 0, 0, 0.35))
     implot.push_style_color(implot.Col_.axis_grid, (1, 1, 1, 0.08))
     implot.push_style_color(implot.Col_.axis_text, (*GREY, 1))
@@ -52,7 +53,7 @@ def plot(
         if shown:
             implot.end_plot()
         implot.pop_style_var(4)
-        implot.pop_style_color(4)
+        implot.pop_style_color(5)
         imgui.pop_font()
 
 

@@ -75,9 +75,8 @@ class SceneView:
         bench, renderer = self._bench, self._renderer
         self._dress([bench.setup, *([bench.rival] if bench.rival and not paths else [])], remarks)
         poses = renderer.apart = self._poses(share)
-        if paths and paths.orbit:
-            picture.steer(paths.orbit)
-            picture.draw(renderer, poses[0], [paths.orbit.view()])
+        if paths:
+            picture.draw(renderer, poses[0], [paths.view(picture)])
             paths.draw_paths(picture, renderer.views[0])
         else:
             rects = split_screen(len(poses))

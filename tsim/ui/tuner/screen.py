@@ -76,9 +76,13 @@ class TuneScreen:
         session.remarks += self.draft.remarks
         self.draft.remarks.clear()
         with window.picture() as picture:
-            paths = self.what_if if self.what_if.orbit and self.tab == "What if" else None
+            paths = self.what_if if self._showing_paths else None
             self.view.draw(picture, seconds, self._clock.share, paths, self._status(), session.remarks)
             session.show_remarks(picture)
+
+    @property
+    def _showing_paths(self) -> bool:
+        return self.what_if.showing and self.tab == "What if"
 
     def _work_between_frames(self, seconds: float) -> None:
         if time.monotonic() - self._watched > WATCH_EVERY:
@@ -127,7 +131,7 @@ class TuneScreen:
         self.computer ^= self._pressed("g")
         self.view.arrows ^= self._pressed("f")
         if "camera" in intent.pressed:
-            self.view.next_camera()
+            (self.what_if.toggle_following if self._showing_paths else self.view.next_camera)()
         if "recover" in intent.pressed:
             bench.recover()
         if intent.throttle > 0.3 >= self._throttle and self._rewound is None:
@@ -165,6 +169,10 @@ class TuneScreen:
 
     def _status(self) -> str:
         bench, key = self.bench, spoken(self._session.settings.player(0).keys.throttle)
+        if self._showing_paths:
+            camera = spoken(self._session.settings.player(0).keys.camera)
+            other = "see it all" if self.what_if.following else "follow the copies"
+            return f"{camera}: {other}     {key}: drive it again"
         if bench.cursor is not None:
             back = (len(bench.history) - 1 - bench.cursor) * FRAME
             return f"{f'{back:.1f} s back' if back else 'Paused'}.   {key}: drive on from here"

@@ -20,6 +20,8 @@ from tsim.vehicle.setup import spec_of
 
 _FIRST_KEY = "drivetrain.front_share"
 _MOST_PATHS = 130
+_CLOSE = 22.0
+"""m from the camera to the copies, while it follows them."""
 _NEAR = 14
 """Pixels within which the mouse points at a copy."""
 
@@ -32,8 +34,9 @@ class WhatIfTab:
         self.copies, self.same_inputs = 64, False
         self.work: Sliced[Outcome] | None = None
         self.outcome: Outcome | None = None
-        self.orbit: Orbit | None = None
-        """The camera over the paths, for as long as they are shown."""
+        self.showing = self.following = False
+        """Whether the picture is of the paths, and whether its camera goes with the copies."""
+        self._orbit: Orbit | None = None
         self._section: Section | None = None
         self._pointed: int | None = None
         self._pointing: int | None = None
@@ -60,11 +63,8 @@ class WhatIfTab:
         self._pointed, self._pointing = self._pointing, None
         if self.work and (outcome := self.work.advance(budget)):
             self.work, self.outcome, self._clock = None, outcome, 0.0
-            self._pointed = None
-            if self._bench.cursor is not None:
-                self.orbit = _overview(outcome.paths[outcome.present])
-        if self._bench.cursor is None:
-            self.orbit = None
+            self._pointed, self._orbit, self.showing = None, None, True
+        self.showing &= self._bench.cursor is not None
 
     def _colour(self, outcome: Outcome, copy: int) -> Colour:
         """From blue at the lowest value to orange at the highest."""
@@ -182,14 +182,32 @@ class WhatIfTab:
 
     # ---- The paths ----
 
+    def toggle_following(self) -> None:
+        self.following, self._orbit = not self.following, None
+
+    def _places(self, outcome: Outcome) -> np.ndarray:
+        """Where the copies are now, in a showing that starts again after a second's rest."""
+        count = outcome.paths.shape[1]
+        whole, part = divmod(min(self._clock / (SAMPLE * FRAME) % (count + 10), count - 1.001), 1)
+        return outcome.paths[:, int(whole)] * (1 - part) + outcome.paths[:, int(whole) + 1] * part
+
+    def view(self, picture: Picture) -> View:
+        outcome = self.outcome
+        assert outcome
+        if self._orbit is None:
+            self._orbit = _overview(outcome.paths[outcome.present], picture.aspect)
+            self._orbit.distance = _CLOSE if self.following else self._orbit.distance
+        picture.steer(self._orbit)
+        if self.following:
+            self._orbit.target = np.nan_to_num(self._places(outcome)[outcome.present])
+        return self._orbit.view()
+
     def draw_paths(self, picture: Picture, view: View) -> None:
         """Over the picture, so that they stay crisp at any distance and trees do not hide them."""
         if not (outcome := self.outcome):
             return
         shares = view.project(outcome.paths, picture.aspect)
-        x, y, count = shares[..., 0], 1 - shares[..., 1], shares.shape[1]
-        whole, part = divmod(min(self._clock / (SAMPLE * FRAME) % (count + 10), count - 1.001), 1)
-        cars = shares[:, int(whole)] * (1 - part) + shares[:, int(whole) + 1] * part
+        x, y, cars = shares[..., 0], 1 - shares[..., 1], view.project(self._places(outcome), picture.aspect)
         imgui.set_cursor_screen_pos(picture.corner)
         with plots.canvas(picture.size) as shown:
             if not shown:
@@ -208,9 +226,11 @@ class WhatIfTab:
                 self._point_at(outcome, int(nearest.argmin()))
 
 
-def _overview(path: np.ndarray) -> Orbit:
-    """From high up, with the drive running across the picture."""
+def _overview(path: np.ndarray, aspect: float) -> Orbit:
+    """From high up, with the drive running across the picture and filling it."""
     orbit, (x, y, _) = Orbit.around(path, 8), path[-1] - path[0]
     orbit.heading, orbit.pitch = float(np.nan_to_num(np.arctan2(x, -y))), 0.95
-    orbit.distance *= 0.65
+    for _ in range(3):
+        reach = np.nan_to_num(np.abs(orbit.view().project(path, aspect) - 0.5)).max()
+        orbit.distance = min(max(orbit.distance * reach / 0.44, _CLOSE), 1200)
     return orbit

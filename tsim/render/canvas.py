@@ -153,7 +153,7 @@ def in_sight(pen: Static, centre: Vector, radius: float) -> bool:
 @func
 def daylight(pen: Static, normal: Vector, sunshine: float) -> Vector:
     """The light on a face, of which the share `sunshine` is out of the shadow."""
-    return pen.skylight * (0.86 + 0.14 * normal.z) + pen.sunlight * sunshine * ti.max(normal.dot(pen.sun), 0)
+    return pen.skylight * (0.94 + 0.06 * normal.z) + pen.sunlight * sunshine * ti.max(normal.dot(pen.sun), 0)
 
 
 @func

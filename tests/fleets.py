@@ -1,21 +1,27 @@
-"""Helpers for the tests of stress runs, sweeps and searches."""
+"""Helpers for the tests of sweeps and searches."""
 
-import shlex
-import sys
+import csv
 
-import pytest
-from tsim.apps.main import main
+SHORT_STAGE = 'format = 1\nbiome = "forest"\nseed = 4\n\n[generate]\nlength = 300\n'
 
 
-def command(name, folder, monkeypatch, capsys):
-    """A function that runs a subcommand in `folder`, and gives its exit status, output and errors."""
-    monkeypatch.chdir(folder)
-    monkeypatch.setenv("MPLCONFIGDIR", str(folder / "matplotlib"))
+def rows_of(path):
+    with open(path, newline="") as file:
+        return list(csv.DictReader(file))
 
-    def run(arguments):
-        monkeypatch.setattr(sys, "argv", ["tsim", name, *shlex.split(arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return (stopped.value.code, *capsys.readouterr())
 
-    return run
+def count_batches(monkeypatch, stop_at=None, stop=KeyboardInterrupt):
+    """A list of the sizes of the batches that this process drives. The one at `stop_at` raises `stop`."""
+    from tsim.lab import trials
+
+    sizes, drive = [], getattr(trials.drive, "real", trials.drive)
+
+    def counted(trial, runs, *arguments):
+        if len(sizes) == stop_at:
+            raise stop
+        sizes.append(len(runs))
+        return drive(trial, runs, *arguments)
+
+    counted.real = drive
+    monkeypatch.setattr(trials, "drive", counted)
+    return sizes

@@ -6,6 +6,7 @@ The search is a function of its seed and of the runs' results, so a journal of t
 import dataclasses
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,27 +14,47 @@ from numpy.typing import NDArray
 from tsim.constants import CHECK_SEEDS, FINALISTS, RECOVERY_PENALTY
 from tsim.errors import InputError, TsimError
 from tsim.lab.jobs import Job
-from tsim.lab.ranges import Range, parse, rounded
+from tsim.lab.ranges import Range, rounded
 from tsim.lab.trials import Runs, Trial
 from tsim.schema.extras import need
-from tsim.vehicle.setup import CarSetup
+from tsim.vehicle.setup import CarSetup, spec_of
 
-_FIRST_STEP = 0.15  # Of each range.
-_HOMESICKNESS = 1e-3  # Of the time, for a move across a whole range: a key that does nothing stays put.
+_FIRST_STEP = 0.25  # Of each range.
+_HOMESICKNESS = 3e-4  # Of the time, for a move across a whole range: a key that does nothing stays put.
 _PATIENCE = 1.5  # Times the unchanged car's slowest run, after which a candidate has not finished.
 
 
 def adjustable(setup: CarSetup) -> list[Range]:
-    """What a mechanic could change between stages, of the parts that it has: never grip, power or mass."""
-    springs = "wheel_rate", "bump_damping", "rebound_damping", "anti_roll"
-    keys = [f"suspension.{end}.{name}" for end in ("front", "rear") for name in springs]
-    keys += ["brakes.bias", "gearbox.final_drive", "gearbox.shift_up_rpm", "gearbox.shift_down_rpm"]
-    share = setup["drivetrain.front_share"]
-    fitted = {"front": share > 0, "centre": 0 < share < 1, "rear": share < 1}
-    keys += [f"drivetrain.{name}.lock" for name in fitted if fitted[name]]
-    if fitted["centre"]:
-        keys.append(f"drivetrain.front_share={min(share, 0.2)}:{max(share, 0.8)}")
-    return parse(keys)
+    """What a mechanic could change between stages, and by how much: never grip, power or mass."""
+    limits: dict[str, tuple[float, float]] = {}
+
+    def near(key: str, low: float, high: float, *, plus: float = 0.0) -> None:
+        limits[key] = setup[key] * low - plus, setup[key] * high + plus
+
+    for end in ("front", "rear"):
+        for name in ("wheel_rate", "bump_damping", "rebound_damping"):
+            near(f"suspension.{end}.{name}", 0.5, 2)
+        near(f"suspension.{end}.anti_roll", 0, 2, plus=15000)
+        near(f"aerodynamics.{end}_downforce_area", 1, 1, plus=0.3)  # The splitter and the wing.
+    near("chassis.front_weight_fraction", 1, 1, plus=0.04)  # Where the ballast lies, as is the next.
+    near("chassis.com_height", 0.9, 1.1)
+    near("gearbox.final_drive", 0.6, 1.4)
+    limiter, share = setup["engine.limit_rpm"], setup["drivetrain.front_share"]
+    limits["gearbox.shift_up_rpm"] = 0.6 * limiter, limiter
+    limits["gearbox.shift_down_rpm"] = 0.25 * limiter, 0.8 * limiter
+    limits["brakes.bias"] = 0.4, 0.85
+    for name, fitted in (("front", share > 0), ("centre", 0 < share < 1), ("rear", share < 1)):
+        if fitted:
+            limits[f"drivetrain.{name}.lock"] = 0, 0.9
+    if 0 < share < 1:
+        limits["drivetrain.front_share"] = 0.25, 0.75
+
+    def allowed(key: str, low: float, high: float) -> Range:
+        spec: Any = spec_of(key)
+        ends = rounded(np.array([low, high]), 3).tolist()
+        return Range(key, max(min(*ends, setup[key]), spec.low), min(max(*ends, setup[key]), spec.high))
+
+    return [allowed(key, *ends) for key, ends in limits.items()]
 
 
 class _Cube:

@@ -14,7 +14,7 @@ from tsim.constants import MAX_SEED
 from tsim.lab import optimize as lab
 from tsim.lab import ranges, trials
 from tsim.simulation.arguments import whole_number
-from tsim.vehicle.setup import SPECS, CarSetup
+from tsim.vehicle.setup import CarSetup, spec_of
 
 
 def optimize(
@@ -89,7 +89,7 @@ def optimize(
     else:
         lines.append("  Nothing that was tried beat it, so the file holds the setup as it was")
     for key, value in found.changes.items():
-        lines.append(f"  {key:<36}{setup[key]:>8g} to {value:g} {SPECS[key].unit}".rstrip())
+        lines.append(f"  {key:<36}{setup[key]:>8g} to {value:g} {spec_of(key).unit}".rstrip())
     options.out.print("\n".join(lines), soft_wrap=True)
 
 

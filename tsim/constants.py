@@ -254,6 +254,8 @@ SLOW_BUILD = 0.75
 """s of processor time. A stage that took longer to build is cached."""
 STAGE_CACHE_BYTES = 1 << 30
 """About twenty mountain roads of 45 km."""
+MAX_MAP_SIDE = 2000.0
+"""m along a tile map, all of whose ground is fine terrain. The largest takes a few seconds to build."""
 
 # ---- Road files ----
 

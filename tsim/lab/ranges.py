@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tsim.constants import MAX_RUNS
 from tsim.errors import InputError
-from tsim.vehicle.setup import SPECS, spec_of
+from tsim.vehicle.setup import spec_of
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,11 @@ class Range:
 
     @property
     def whole(self) -> bool:
-        return SPECS[self.key].kind is int
+        return spec_of(self.key).kind is int
 
     @property
     def label(self) -> str:
-        return ", ".join(filter(None, (self.key, SPECS[self.key].unit)))
+        return ", ".join(filter(None, (self.key, spec_of(self.key).unit)))
 
     def at(self, fraction: NDArray) -> NDArray:
         """Evenly from `low` to `high`, as `fraction` goes from 0 to 1."""

@@ -18,7 +18,7 @@ from tsim.simulation.simulation import Simulation
 from tsim.simulation.snapshots import Snapshot
 from tsim.simulation.stopwatch import Stopwatch
 from tsim.stage.stage import Stage
-from tsim.vehicle.setup import SPECS, CarSetup
+from tsim.vehicle.setup import SPECS, CarSetup, spec_of
 
 SPELL = FRAME_RATE // 2
 """Frames for which inputs are held."""
@@ -69,7 +69,10 @@ def randomise_setups(sim: Simulation, random: np.random.Generator) -> None:
     shape = sim.worlds, len(sim.cars)
     changes: dict[str, Any] = {}
     spec: Any
-    for key, spec in SPECS.items():
+    for key in dict.fromkeys(
+        key for setup in dict.fromkeys(car.setup for car in sim.scene.cars) for key in setup
+    ):
+        spec = spec_of(key)
         if spec.kind is int:
             changes[key] = random.integers(spec.low, spec.high, shape, endpoint=True)
         elif spec.low is not None and not spec.automatic:
@@ -218,7 +221,9 @@ def save_failure(sim: Simulation, failure: Failure, path: Path) -> None:
         "setups": list(kinds.values()),
         "cars": [number[id(car.setup)] for car in sim.scene.cars],
         "tuned": {
-            key: values[failure.world % len(values)].tolist() for key, values in sim.cars._values.items()
+            key: values[failure.world % len(values)].tolist()
+            for key, values in sim.cars._values.items()
+            if any(key in kind for kind in kinds.values())
         },
     }
     snapshot_file.write(failure.snapshot, path, {"stress": notes})

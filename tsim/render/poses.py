@@ -12,6 +12,7 @@ from tsim.render.instances import rotations
 from tsim.render.mesh import Colour, Mesh
 from tsim.render.model_file import load_model
 from tsim.render.palette import BODY_COLOURS, PAINTS
+from tsim.vehicle.classic_schema import completed
 
 if TYPE_CHECKING:
     from tsim.simulation.scene import Scene
@@ -34,11 +35,11 @@ class CarLook:
     @staticmethod
     def shape_of(setup: "CarSetup") -> CarShape:
         """What the setup does not say is as on an ordinary rally car."""
-        known = set(setup.keys())
+        values = completed(setup._values)
         keys = {
             field.name: _SHAPE_KEYS.get(field.name, f"chassis.{field.name}") for field in fields(CarShape)
         }
-        return CarShape(**{name: setup[key] for name, key in keys.items() if key in known})
+        return CarShape(**{name: values[key] for name, key in keys.items()})
 
     @staticmethod
     def of(setup: "CarSetup") -> "CarLook":
@@ -105,7 +106,7 @@ class Poses:
 
     @staticmethod
     def of(sim: "Simulation", world: int = 0, time: float | None = None) -> "Poses":
-        cars, bodies = sim.cars, sim.bodies
+        cars, bodies = sim.cars._as_drawn, sim.bodies
         position, velocity, controls = cars.position[world], cars.velocity[world], cars.controls[world]
         speed = cars.speed[world]
         # How fast each tread rubs over the ground, from its slip and the speed that the slip is a share of.

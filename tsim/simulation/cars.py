@@ -14,11 +14,11 @@ from tsim.simulation.arguments import Array, Selection, bounded
 from tsim.simulation.model import Model
 from tsim.simulation.readings import CarReadings
 from tsim.simulation.scene import DRIVERS, Scene
-from tsim.vehicle import chassis
+from tsim.vehicle import chassis, classic, classic_schema
 from tsim.vehicle.line import TOP_SPEED
 from tsim.vehicle.parameters import body_centre, derive
 from tsim.vehicle.schema import MOST_GEARS
-from tsim.vehicle.setup import SPECS, in_effect, spec_of
+from tsim.vehicle.setup import SPECS, in_effect, lacking, spec_of
 
 _NUMBERS = [key for key, spec in SPECS.items() if spec.low is not None]
 _FASTEST = 3 * TOP_SPEED
@@ -41,12 +41,18 @@ class CarView(CarReadings):
     """
 
     def __init__(self, model: Model, scene: Scene) -> None:
-        super().__init__(model)
+        self._classic = np.array([entry.setup.kind == "classic" for entry in scene.cars], bool)
+        super().__init__(model, self._classic)
+        self._as_drawn = CarReadings(model)
+        """With the wheels that a classic car is only drawn with."""
         self._stage, self._entries = scene.stage, scene.cars
         self._spots = start.starting_spots(scene.stage, self._entries)
         self._fleet: Any = model.fleet
-        setups = [entry.setup._values for entry in self._entries]
-        self._values = {key: np.array([[setup[key] for setup in setups]], float) for key in _NUMBERS}
+        known = {id(entry.setup): entry.setup._values for entry in self._entries}
+        known = {number: classic_schema.completed(values) for number, values in known.items()}
+        setups = [known[id(entry.setup)] for entry in self._entries]
+        keys = _NUMBERS + list(classic_schema.OWN) * bool(self._classic.any())
+        self._values = {key: np.array([[setup[key] for setup in setups]], float) for key in keys}
         """Of shape (1, cars), until a key is tuned."""
         if len(self):
             self._derive(self._slots, self._values)
@@ -55,6 +61,13 @@ class CarView(CarReadings):
         bodies = self._model.bodies
         derive(self._fleet.parameters.host(slots), values)
         chassis.fit(bodies.colliders.host(slots), bodies.builds.host(slots), values)
+        if self._classic.any():
+            classic.derive(
+                self._fleet.parameters.host(slots),
+                bodies.builds.host(slots),
+                values,
+                self._classic[slots % len(self)],
+            )
 
     def drive(
         self,
@@ -124,13 +137,21 @@ class CarView(CarReadings):
         return np.broadcast_to(self._values[key], self._slots.shape).reshape(-1)
 
     def _number(self, key: object) -> str:
-        if spec_of(key).key not in self._values:
+        if spec_of(key).low is None:
             raise InputError(f'"{key}" is not a number, and cannot change in a running simulation')
         return str(key)
 
+    def _having(self, key: str, cars: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Which of these cars have a key. Some must."""
+        having = np.where(self._classic[cars], key in classic_schema.KEYS, key in SPECS)
+        if not having.any() and (len(cars) or key not in self._values):
+            raise InputError(lacking("classic" if key in SPECS else "rally", key))
+        return having
+
     def parameter(self, key: str) -> Array:
-        """The present value of a setup's key, for each car."""
-        return np.broadcast_to(in_effect(self._values, self._number(key)), self._slots.shape).copy()
+        """The present value of a setup's key, for each car: NaN for one of a kind that lacks it."""
+        having = self._having(self._number(key), np.arange(len(self)))
+        return np.where(np.broadcast_to(having, self._slots.shape), in_effect(self._values, key), np.nan)
 
     def tune(self, changes: Mapping[str, ArrayLike], *, where: ArrayLike | None = None) -> None:
         """Change keys of the cars' setups from the next frame on. Nothing is compiled, and no car jumps."""
@@ -139,14 +160,15 @@ class CarView(CarReadings):
         chosen, slots = self._select(where)
         checked = {}
         for key, given in changes.items():
-            spec: Any = SPECS[self._number(key)]
+            spec: Any = spec_of(self._number(key))
+            having = self._having(key, chosen.items % max(len(self), 1))
             values = chosen.take(
                 f'"{key}"', given, 0 if spec.automatic else spec.low, spec.high, unit=spec.unit
             )
             bounded(f'"{key}"', values[values > 0], spec.low, spec.high, spec.unit)
             if spec.kind is int and (values % 1).any():
                 raise InputError(f'"{key}" must be a whole number, not {values[values % 1 > 0][0]:g}')
-            checked[key] = values
+            checked[key] = np.where(having, values, self._each(key)[chosen.items])
         if not len(slots):
             return
 

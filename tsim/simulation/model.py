@@ -46,6 +46,8 @@ class Model:
     collisions: Collisions
     solver: Solver
     particles: SwarmModel | None
+    car_kind: str
+    """That of all the cars, or "mixed"."""
 
     @property
     def layout(self) -> Layout:
@@ -87,7 +89,8 @@ class Model:
         solver = Solver(bodies, collisions.contacts, Table(Constraint, 16), rule)
         fleet = _fleet_of(bodies, scene, ground) if layout.cars else None
         particles = SwarmModel(scene, bodies, collisions, particle_substeps) if scene._clouds else None
-        return cls(bodies, fleet, collisions, solver, particles)
+        kinds = {car.setup.kind for car in scene.cars} or {"rally"}
+        return cls(bodies, fleet, collisions, solver, particles, "mixed" if len(kinds) > 1 else kinds.pop())
 
 
 def _ground_of(terrain: Terrain) -> Ground:

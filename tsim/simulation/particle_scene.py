@@ -26,14 +26,16 @@ _STICK_THICKNESS = 0.008  # Metres: the radius that a plain stick is drawn with.
 def each(name: str, given: Any, shape: tuple[int, ...], low: float, high: float, noun: str) -> Array:
     """A value for all, or one for each, broadcast to `shape`. An error names the first that is wrong."""
     values = arguments.floats(name, given)
-    if values.shape not in (shape, shape[1:]):
-        one = f"{shape[-1]} numbers" if len(shape) > 1 else "one number"
+    count, *tail = shape
+    if values.shape not in (shape, tuple(tail)):
+        one = "three numbers" if tail else "one number"
         raise InputError(
-            f"{name} must be {one}, or that for each of the {shape[0]:,} {noun}s, not of shape {values.shape}"
+            f"{name} must be {one}, or that for each of the {count:,} {noun}s, not of shape {values.shape}"
         )
     if values.size and not (low <= values.min() and values.max() <= high):
-        place = np.argwhere(~((values >= low) & (values <= high)))[0] if values.shape == shape else ()
-        arguments.bounded(f"{name} of {noun} {place[0]}" if len(place) else name, values, low, high)
+        if values.shape == shape:
+            name += f" of {noun} {np.argwhere(~((values >= low) & (values <= high)))[0, 0]}"
+        arguments.bounded(name, values, low, high)
     return np.broadcast_to(values, shape)
 
 

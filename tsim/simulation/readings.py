@@ -1,5 +1,7 @@
 """The arrays of `sim.cars`."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -17,10 +19,22 @@ from tsim.vehicle.state import Car, CarState, Controls
 _WHEELS = np.arange(4)
 
 
-class CarReadings(RigidView):
-    """Wheels go front left, front right, rear left, rear right."""
+def _rally_only(read: Callable[[Any], Array]) -> Callable[[Any], Array]:
+    @wraps(read)
+    def masked(cars: "CarReadings") -> Array:
+        values = read(cars)
+        if cars._lacking is not None:
+            values[:, cars._lacking] = np.nan
+        return values
 
-    def __init__(self, model: Model) -> None:
+    return masked
+
+
+class CarReadings(RigidView):
+    """Wheels go front left, front right, rear left, rear right. What a classic car lacks reads NaN."""
+
+    def __init__(self, model: Model, classic: NDArray[np.bool_] | None = None) -> None:
+        self._lacking = classic if classic is not None and classic.any() else None
         super().__init__(model, range(model.layout.cars), "cars")
         self._car: Any
         if fleet := model.fleet:
@@ -72,6 +86,7 @@ class CarReadings(RigidView):
         return self._state.steer_angle
 
     @property
+    @_rally_only
     def engine_rpm(self) -> Array:
         return self._state.engine_speed / RPM
 
@@ -93,6 +108,7 @@ class CarReadings(RigidView):
     # ---- Wheels ----
 
     @property
+    @_rally_only
     def wheel_position(self) -> Array:
         """Of the hubs."""
         chassis, axle = self._chassis, self._setup.axles[_WHEELS // 2]
@@ -100,6 +116,7 @@ class CarReadings(RigidView):
         return stack(chassis.anchor + chassis.offset + chassis.orientation.axes().to_world(hub))
 
     @property
+    @_rally_only
     def wheel_orientation(self) -> Array:
         """With steer and spin. A wheel turns about its own y."""
         steer, roll = self._wheel.steer / 2, self._wheel.angle / 2
@@ -107,30 +124,36 @@ class CarReadings(RigidView):
         return stack(self._chassis.orientation * own)
 
     @property
+    @_rally_only
     def wheel_load(self) -> Array:
         return self._wheel.load
 
     @property
+    @_rally_only
     def wheel_force(self) -> Array:
         """From the ground, along the wheel and to its left: the mean over the last frame."""
         return stack(list(self._wheel.patch.mean_force))
 
     @property
+    @_rally_only
     def wheel_spin(self) -> Array:
         """rad/s, positive when rolling forwards."""
         return self._wheel.spin
 
     @property
+    @_rally_only
     def wheel_slip_ratio(self) -> Array:
         """Tread speed less ground speed, over the ground speed or 1 m/s. 0 in the air."""
         return self._wheel.patch.slip[0]
 
     @property
+    @_rally_only
     def wheel_slip_angle(self) -> Array:
         """Radians, positive when the wheel slips to its left. 0 in the air."""
         return np.arctan(self._wheel.patch.slip[1])
 
     @property
+    @_rally_only
     def wheel_travel(self) -> Array:
         """Metres up from the ride height."""
         return self._wheel.travel

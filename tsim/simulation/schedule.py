@@ -19,6 +19,7 @@ from tsim.particles.swarm import Swarm
 from tsim.rigid.bodies import Bodies
 from tsim.rigid.colouring import Colouring
 from tsim.rigid.contacts import Solver
+from tsim.vehicle import kinds
 from tsim.vehicle.state import Fleet
 
 _LINE = 16  # Integers in a cache line. Each counter has its own.
@@ -31,8 +32,8 @@ class Schedule(Protocol):
     def bodies(self, phase: Callable[[Bodies, Lanes], None]) -> None:
         """For each lane group of bodies, chassis included."""
 
-    def cars(self, phase: Callable[[Fleet, Lanes], None]) -> None:
-        """For each lane group of cars."""
+    def cars(self, phase: Callable[[Fleet, Lanes], None], kind: str = "") -> None:
+        """For each lane group of cars, or for those cars that are "rally" or "classic"."""
 
     def riders(self, phase: Callable[[Fleet, Lanes], None]) -> None:
         """For each world, if it has bodies that wheels could stand on."""
@@ -58,6 +59,8 @@ class Work(Bundle):
 
     solver: Solver
     fleet: Fleet | None
+    kind: str
+    """That of all the cars, or "mixed". Kernels hold no code for a kind that is absent."""
     swarm: Swarm | None
     colouring: Colouring
     crew: Any
@@ -66,7 +69,7 @@ class Work(Bundle):
     """(tasks, crew + 1, a cache line): the last stage claimed of each part, then the parts done."""
 
     @classmethod
-    def of(cls, solver: Solver, fleet: Fleet | None, swarm: Swarm | None, sleep: bool) -> "Work":
+    def of(cls, solver: Solver, fleet: Fleet | None, kind: str, swarm: Swarm | None, sleep: bool) -> "Work":
         layout, running = solver.bodies.layout, device.current()
         load = layout.movers + (swarm.counts.particles // PARTICLES_TO_A_BODY if swarm else 0)
         span = _span(layout, load, running.threads) if running.is_cpu else 1
@@ -74,7 +77,12 @@ class Work(Bundle):
         useful = min(span, layout.worlds) * load // CREW_BODIES
         crew = max(min(running.threads // tasks, useful), 1) if running.is_cpu else 1
         counters = Buffer((tasks if crew > 1 else 1, crew + 1, _LINE), np.int32)
-        return cls(solver, fleet, swarm, Colouring.of(solver, span, sleep), crew, counters)
+        return cls(solver, fleet, kind, swarm, Colouring.of(solver, span, sleep), crew, counters)
+
+    def for_kind(self, kind: str, phase: kinds.Phase) -> kinds.Phase | None:
+        if kind in ("", self.kind):
+            return phase
+        return kinds.only(kind, phase) if self.kind == "mixed" else None
 
 
 def _span(layout: Layout, load: int, threads: int) -> int:
@@ -129,10 +137,10 @@ class Task:
         for group in self._share(start, stop + last - first):
             phase(self._work.solver.bodies, select(group < stop, group, group - stop + first))
 
-    def cars(self, phase: Callable[[Fleet, Lanes], None]) -> None:
-        if self._work.fleet:
+    def cars(self, phase: Callable[[Fleet, Lanes], None], kind: str = "") -> None:
+        if self._work.fleet and (fitted := self._work.for_kind(kind, phase)):
             for group in self._share(*self._cars):
-                phase(self._work.fleet, group)
+                fitted(self._work.fleet, group)
 
     def riders(self, phase: Callable[[Fleet, Lanes], None]) -> None:
         if self._work.fleet:
@@ -193,9 +201,9 @@ class Wide:
         if self._layout.first_scenery:
             self._run(_over_items(phase), self._work.solver.bodies, self._layout.first_scenery)
 
-    def cars(self, phase: Callable[[Fleet, Lanes], None]) -> None:
-        if self._work.fleet:
-            self._run(_over_items(phase), self._work.fleet, self._layout.worlds * self._layout.cars)
+    def cars(self, phase: Callable[[Fleet, Lanes], None], kind: str = "") -> None:
+        if self._work.fleet and (fitted := self._work.for_kind(kind, phase)):
+            self._run(_over_items(fitted), self._work.fleet, self._layout.worlds * self._layout.cars)
 
     def riders(self, phase: Callable[[Fleet, Lanes], None]) -> None:
         if self._work.fleet and self._layout.bodies:

@@ -216,6 +216,7 @@ class Simulation:
         sizes = [(*body.shape.stretch, body.shape.radius, body.mass) for body in bodies]
         digest.update(np.array(sizes, "<f4").tobytes())
         digest.update(self._scene._particle_outline())
+        digest.update(np.flatnonzero(self._cars._classic).astype("<i4").tobytes())
         return digest.hexdigest()[:16]
 
     def __repr__(self) -> str:

@@ -8,24 +8,26 @@ from tsim.rigid import bodies, contacts
 from tsim.rigid.colouring import Arranger
 from tsim.simulation.model import Model
 from tsim.simulation.schedule import Schedule, Task, Wide, Work
-from tsim.vehicle import dynamics, supports, timing, traffic
+from tsim.vehicle import classic, dynamics, supports, timing, traffic
 
 
 def advance(run: Schedule) -> None:
     """Move everything by one frame, once its contacts are known."""
     run.bodies(bodies.begin_frame)
-    run.cars(dynamics.find_ground)
-    run.cars(dynamics.take_controls)
+    run.cars(dynamics.find_ground, "rally")
+    run.cars(dynamics.take_controls, "rally")
+    run.cars(classic.take_controls, "classic")
     run.contacts(contacts.prepare)
     for _ in run.substeps():
         run.riders(supports.follow)
         run.swarm("movers", coupling.follow)
-        run.cars(dynamics.load_wheels)
+        run.cars(dynamics.load_wheels, "rally")
         run.riders(supports.push_back)
         run.bodies(bodies.integrate_velocity)
         run.contacts(contacts.warm_start)
         run.riders(supports.follow)
-        run.cars(dynamics.turn_wheels)
+        run.cars(dynamics.turn_wheels, "rally")
+        run.cars(classic.move, "classic")
         run.riders(supports.push_back)
         _advance_particles(run)
         run.contacts(contacts.solve)
@@ -69,7 +71,11 @@ class Stepper:
     def __init__(self, model: Model, sleep: bool) -> None:
         self._model = model
         work = self._work = Work.of(
-            model.solver, model.fleet, model.particles.swarm if model.particles else None, sleep
+            model.solver,
+            model.fleet,
+            model.car_kind,
+            model.particles.swarm if model.particles else None,
+            sleep,
         )
         self._arrange = Arranger(model.solver, work.colouring)
         self._find_supports = supports.finder(model.fleet, model.collisions)

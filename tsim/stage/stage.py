@@ -24,6 +24,7 @@ from tsim.stage.biomes import biome_named
 from tsim.stage.cache import Built, cached
 from tsim.stage.design import FORMAT, Design, Generate, SurfaceName, to_text
 from tsim.stage.scenery import Objects
+from tsim.stage.tile_map import TileFile
 
 _NOTHING = Objects(np.zeros(0, np.uint8), np.zeros((0, 3)), np.zeros(0), np.zeros((0, 3)))
 
@@ -73,7 +74,7 @@ class Stage:
     _props: Objects = _NOTHING
     _friction: float | None = None
     _material: Material | None = None
-    _source: Design | _Plane
+    _source: Design | _Plane | TileFile
 
     def __init__(self) -> None:
         raise InputError("make a stage with Stage.load, Stage.generate or Stage.plane")
@@ -221,6 +222,13 @@ class Stage:
         if re.search(r"^\[plane\]", text, re.MULTILINE) and "plane" in (tables := _tables(text, source)):
             return cls.plane(**dict(validate(_PlaneFile, tables, source).plane))
 
+        if re.search(r"^\s*\[?\s*tiles\b", text, re.MULTILINE) and "tiles" in (
+            tables := _tables(text, source)
+        ):
+            return cls._of_tiles(
+                validate(TileFile, {"name": name} | tables, source).scaled(scale, source), source
+            )
+
         def from_tables(notes: list[str]) -> Design:
             from tsim.stage.sources import settle
 
@@ -228,6 +236,18 @@ class Stage:
 
         content = text.encode(errors="replace")
         return cls._made(cached(content, (name, scale), lambda: _build(from_tables, source, progress)))
+
+    @classmethod
+    def _of_tiles(cls, file: TileFile, source: str) -> "Stage":
+        from tsim.stage import tile_build
+
+        stage = cls.__new__(cls)
+        stage.name, stage.biome, stage._source = file.name, file.biome, file
+        try:
+            stage._terrain, stage._road, stage._scenery = tile_build.build(file.tiles)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+        return stage
 
     @classmethod
     def _made(cls, built: Built) -> "Stage":
@@ -242,6 +262,8 @@ class Stage:
         """Names the road as it is driven, whatever the stage is called and wherever its file lies."""
         if isinstance(self._source, _Plane):
             return hashlib.sha256(self._to_text().encode()).hexdigest()[:16]
+        if isinstance(self._source, TileFile):
+            return hashlib.sha256(self._source.tiles.to_text().encode()).hexdigest()[:16]
         road, line = self._road, self._source.road
         assert road and line
         digest = hashlib.sha256(np.rint(np.array(line.points) * 100).astype("<i8").tobytes())
@@ -254,6 +276,8 @@ class Stage:
         """The self-contained stage file. A plane's material is not kept."""
         if isinstance(self._source, Design):
             return to_text(self._source)
+        if isinstance(self._source, TileFile):
+            return self._source.to_text()
         values = "".join(f"{key} = {value!r}\n" for key, value in self._source if value is not None)
         return f"format = {FORMAT}\n\n[plane]\n{values}"
 

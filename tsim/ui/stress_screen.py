@@ -29,7 +29,7 @@ class _Crowd:
     def __init__(self, sim: Simulation, worlds: int) -> None:
         model = sim._model
         fewer = replace(model.bodies, layout=replace(model.layout, worlds=worlds))
-        self._cars = CarReadings(replace(model, bodies=fewer))
+        self._cars, self._as_drawn = CarReadings(replace(model, bodies=fewer)), self
 
     def __getattr__(self, name: str) -> Any:
         values = getattr(self._cars, name)

@@ -85,7 +85,7 @@ def planned_speed(course: Course, car: Car, motion: Feel, grip: Lanes, braking: 
     return sqrt(minimum(*squares))
 
 
-def _path(course: Course, car: Car, speed: Lanes) -> Guide:
+def path_of(course: Course, car: Car, speed: Lanes) -> Guide:
     """The racing line or, in traffic, a lane beside the centre line. Its curvature is that a moment ahead."""
     race = car.state.race
 
@@ -107,7 +107,7 @@ def _path(course: Course, car: Car, speed: Lanes) -> Guide:
 def _steer(course: Course, car: Car, motion: Feel) -> tuple[Lanes, Lanes]:
     """The steering, and the share of the tyres' grip that it asks for."""
     speed = maximum(motion.speed, 1.0)
-    path = _path(course, car, speed)
+    path = path_of(course, car, speed)
 
     # The curve that it wants: its path's own, and a damped return to that path.
     travel = car.body.velocity + motion.forward  # At a standstill, the way that the nose points.

@@ -7,33 +7,38 @@ from tsim.compute.lanes import Lanes, floor, maximum, select, total
 from tsim.compute.vectors import ZERO, Vec3, cross, dot, length, unit
 from tsim.constants import FRAME, SLIP_SPEED_FLOOR
 from tsim.vehicle import controls, driver, drivetrain, suspension, tyre
+from tsim.vehicle.parameters import Axle
 from tsim.vehicle.state import NO_BODY, Car, Fleet, Wheel
 
 
-def find_ground(fleet: Fleet, group: Lanes) -> None:
-    """Give each wheel the terrain's tangent plane at the middle of its path through this frame.
+def find_support(fleet: Fleet, car: Car, wheel: Wheel, axle: Axle, hub: Vec3) -> None:
+    """Give a wheel the terrain's tangent plane at the middle of its path through this frame.
 
     A wheel that was found to stand on a body keeps that, unless the terrain is higher.
     """
+    body = car.body
+    reach = hub + body.velocity * (FRAME / 2)
+    ground = gather(fleet.ground.under, body.anchor, body.offset.x + reach.x, body.offset.y + reach.y)
+    normal = unit(Vec3(-ground.slope_x, -ground.slope_y, 1.0))
+    distance = dot(normal, Vec3(-reach.x, -reach.y, body.offset.z - ground.height))
+
+    support = wheel.support
+    higher = support.distance + dot(support.normal, hub) < distance + dot(normal, hub)
+    on_body = (car.state.riding > 0) & (support.body != NO_BODY) & higher
+    support.normal, support.distance, support.surface, support.body, support.give = select(
+        on_body,
+        (support.normal, support.distance, support.surface, support.body, support.give),
+        (normal, distance, ground.surface, NO_BODY, 0.0),
+    )
+    support.velocity = ZERO
+    wheel.grip = tyre.grip_on(support.surface, car.setup, axle, select(on_body, -1.0, fleet.friction))
+
+
+def find_ground(fleet: Fleet, group: Lanes) -> None:
     car = fleet.group(group)
     body, axes = car.body, car.body.orientation.axes()
     for wheel, axle, rest in car.corners():
-        hub = axes.to_world(rest)
-        reach = hub + body.velocity * (FRAME / 2)
-        ground = gather(fleet.ground.under, body.anchor, body.offset.x + reach.x, body.offset.y + reach.y)
-        normal = unit(Vec3(-ground.slope_x, -ground.slope_y, 1.0))
-        distance = dot(normal, Vec3(-reach.x, -reach.y, body.offset.z - ground.height))
-
-        support = wheel.support
-        higher = support.distance + dot(support.normal, hub) < distance + dot(normal, hub)
-        on_body = (car.state.riding > 0) & (support.body != NO_BODY) & higher
-        support.normal, support.distance, support.surface, support.body, support.give = select(
-            on_body,
-            (support.normal, support.distance, support.surface, support.body, support.give),
-            (normal, distance, ground.surface, NO_BODY, 0.0),
-        )
-        support.velocity = ZERO
-        wheel.grip = tyre.grip_on(support.surface, car.setup, axle, select(on_body, -1.0, fleet.friction))
+        find_support(fleet, car, wheel, axle, axes.to_world(rest))
         wheel.patch.mean_force[0] = wheel.patch.mean_force[1] = 0.0  # type: ignore[assignment]
     car.state.start_velocity = body.velocity
 

@@ -83,6 +83,17 @@ class Assists(Record):
     stability: Lanes
 
 
+class Classic(Record):
+    """All zero for a rally car. Rates are those at which sideways motion is lost, in 1/s."""
+
+    acceleration: Lanes
+    top_speed: Lanes
+    braking: Lanes
+    front_rate: Lanes
+    rear_rate: Lanes
+    handbrake_rate: Lanes
+
+
 class Parameters(Record):
     mass: Lanes
     wheelbase: Lanes
@@ -107,6 +118,7 @@ class Parameters(Record):
     drag: Lanes
     """Over speed squared."""
     assists: Assists
+    classic: Classic
 
 
 def hub_at_rest(car: Parameters, axle: Axle, side: Any) -> Vec3:

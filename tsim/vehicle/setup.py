@@ -11,17 +11,26 @@ from tsim.errors import InputError, unknown
 from tsim.schema import presets
 from tsim.schema.files import PathLike, read_text, read_toml, write_text
 from tsim.schema.values import Spec, flatten, nest, specs, validate
+from tsim.vehicle import classic_schema
 from tsim.vehicle.schema import Car
 
 FORMAT = 1
 SPECS = {spec.key: spec for spec in specs(Car)}
+"""A rally car's."""
+_EVERY_SPEC = SPECS | classic_schema.OWN
 _MODEL = "body.model"
 
 
 def spec_of(key: object, source: str = "") -> Spec:
-    if not isinstance(key, str) or key not in SPECS:
-        raise InputError((f"{source}: " if source else "") + unknown("key", key, SPECS))
-    return SPECS[key]
+    if not isinstance(key, str) or key not in _EVERY_SPEC:
+        raise InputError((f"{source}: " if source else "") + unknown("key", key, _EVERY_SPEC))
+    return _EVERY_SPEC[key]
+
+
+def lacking(kind: str, key: str) -> str:
+    """The message for a key of the other kind of car."""
+    keys = f". Its keys are {', '.join(classic_schema.KEYS)}" if kind == "classic" else ""
+    return f'a {kind} car has no "{key}"{keys}'
 
 
 def in_effect(values: Mapping[str, Any], key: str) -> Any:
@@ -29,7 +38,7 @@ def in_effect(values: Mapping[str, Any], key: str) -> Any:
 
     The radii of gyration are rules of thumb for road cars, whose mass lies mostly between the axles.
     """
-    if not SPECS[key].automatic:
+    if not _EVERY_SPEC[key].automatic:
         return values[key]
     length, width, height = (values[f"chassis.{side}"] for side in ("length", "width", "height"))
     along = 0.5 * (0.45 * values["chassis.wheelbase"]) ** 2 + 0.5 * (0.26 * length) ** 2
@@ -54,13 +63,19 @@ class CarSetup:
 
     @classmethod
     def _of(cls, values: Mapping[str, Any], name: str, source: str = "") -> "CarSetup":
+        classic = classic_schema.is_classic(values)
         for key in values:
-            spec_of(key, source)
+            if spec_of(key, source).key not in classic_schema.KEYS and classic:
+                raise InputError((f"{source}: " if source else "") + lacking("classic", key))
         plain = {
             key: value.item() if isinstance(value, np.generic) else value for key, value in values.items()
         }
         setup = cls.__new__(cls)
-        setup._values, setup._name = flatten(validate(Car, nest(plain), source).model_dump()), name
+        checked = flatten(
+            validate(classic_schema.ClassicCar if classic else Car, nest(plain), source).model_dump()
+        )
+        setup._values = {key: checked[key] for key in classic_schema.KEYS} if classic else checked
+        setup._name = name
         return setup
 
     @classmethod
@@ -83,6 +98,10 @@ class CarSetup:
                 raise InputError(f'{path}: "extends": {error}') from None
             values = cls._read(parent, (*children, path.resolve()))._values
         own = flatten(tables)
+        if values and classic_schema.is_classic(own) and not classic_schema.is_classic(values):
+            raise InputError(
+                f'{path}: has a [classic] table, but extends a rally car. Say extends = "classic"'
+            )
         if isinstance(own.get(_MODEL), str) and own[_MODEL]:
             own[_MODEL] = os.path.abspath(path.parent / os.path.expanduser(own[_MODEL]))
         return cls._of(values | own, path.stem, str(path))
@@ -92,6 +111,16 @@ class CarSetup:
         """That of the preset or the file that it came from."""
         return self._name
 
+    @property
+    def kind(self) -> str:
+        """ "rally", or "classic" for the car of two particles, which has other and fewer keys."""
+        return "classic" if "classic.top_speed" in self._values else "rally"
+
+    def _own(self, key: object) -> str:
+        if spec_of(key).key not in self._values:
+            raise InputError(lacking(self.kind, str(key)))
+        return str(key)
+
     def keys(self) -> KeysView[str]:
         return self._values.keys()
 
@@ -99,14 +128,14 @@ class CarSetup:
         return iter(self._values)
 
     def __getitem__(self, key: str) -> Any:
-        value = in_effect(self._values, spec_of(key).key)
+        value = in_effect(self._values, self._own(key))
         return value.item() if isinstance(value, np.ndarray) else value
 
     def replace(self, changes: Mapping[str, Any]) -> "CarSetup":
         """A copy in which these keys have these values."""
         if not isinstance(changes, Mapping):
             raise InputError(f"replace takes a mapping from keys to values, not {changes!r:.60}")
-        return self._of(self._values | dict(changes), self._name)
+        return self._of(self._values | {self._own(key): changes[key] for key in changes}, self._name)
 
     def without_assists(self) -> "CarSetup":
         """A copy that is plain physics."""
@@ -122,6 +151,8 @@ class CarSetup:
         try:
             present, document = self._read(target, ())._values, tomlkit.parse(read_text(target))
         except InputError:
+            present = {}
+        if present.keys() != self._values.keys():
             present, document = {}, tomlkit.parse(f"format = {FORMAT}\n")
         for key, value in self._values.items():
             if present.get(key) == value:
@@ -133,7 +164,7 @@ class CarSetup:
             fresh = name not in table
             table[name] = _near(value, target) if key == _MODEL and value else value
             if fresh and not present:
-                spec = SPECS[key]
+                spec = spec_of(key)
                 table[name].comment(f"{spec.unit}. {spec.help}" if spec.unit else spec.help)
         write_text(target, tomlkit.dumps(document))
 

@@ -1,0 +1,222 @@
+"""The classic car: a front and a rear particle, joined by a stick.
+
+Each end keeps its motion along its wheels, but only a share of its motion across them: that is all the
+steering and all the drifting. The two particles are stored as the chassis body that lies between them, so
+the contact solver bumps it like any other, and they take up whatever that did in the next substep.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tsim.compute.flow import any_lane, when
+from tsim.compute.lanes import (
+    Lanes,
+    atan2,
+    clamp,
+    maximum,
+    minimum,
+    mix,
+    ramp,
+    select,
+    sign,
+    sin_cos,
+    sqrt,
+    within,
+)
+from tsim.compute.vectors import Vec3, cross, dot, length, unit
+from tsim.constants import FRAME, FRAME_RATE, GRAVITY, MAX_PUSH_OUT, REVERSING_SPEED
+from tsim.particles.relations import tension
+from tsim.vehicle import controls, driver, dynamics
+from tsim.vehicle.controls import Feel
+from tsim.vehicle.parameters import Axle, Values
+from tsim.vehicle.state import Car, Fleet, Pedals, Wheel
+
+_REACH = 0.25  # Metres above the ground in which an end still grips, as on a suspension.
+_SETTLING = 30.0  # 1/s at which a sunk end comes up, and at a third of which the body rolls level.
+_REVERSE = 0.3  # Of the top speed.
+_COASTING = 0.6  # m/s² that it loses with no throttle.
+_PLOUGHING = 4.0  # 1/s of drag for each unit of rolling resistance: grass is slow.
+_REAR_RESERVE = 1.15  # The rear's limit over the front's, so that a slide comes back by itself.
+_DARING = 0.8  # The share of its grip that the computer driver plans on.
+
+
+def derive(setup: Any, build: Any, values: Values, present: Any) -> None:
+    """Fill in records on the host, once they are filled as for a rally car. `present` marks classic ones."""
+    own = setup.classic
+    for name in ("acceleration", "top_speed", "braking"):
+        setattr(own, name, values[f"classic.{name}"] * present)
+    for name in ("front", "rear", "handbrake"):
+        setattr(
+            own, f"{name}_rate", -FRAME_RATE * np.log(np.where(present, values[f"classic.{name}_slide"], 1))
+        )
+    # That of two points, given to every axis so that the body has no gyroscopic turn of its own.
+    inertia = values["chassis.mass"] * values["chassis.wheelbase"] ** 2 / 4
+    for name, moment in (("inertia", inertia), ("inverse_inertia", 1 / inertia)):
+        old = getattr(build, name)
+        setattr(build, name, [np.where(present, moment, part) for part in (old.xx, old.yy, old.zz)] + [0] * 3)
+
+
+def _ends(car: Car) -> Iterator[tuple[Wheel, Axle]]:
+    """The front, then the rear. Each keeps its ground in the record of its left wheel."""
+    return ((car.state.wheels[2 * end], car.setup.axles[end]) for end in (0, 1))
+
+
+def _feel(car: Car) -> Feel:
+    axes = car.body.orientation.axes()
+    velocity, yaw_rate = axes.to_local(car.body.velocity), dot(axes.z, car.body.angular_velocity)
+    onward = ramp(velocity.x + abs(velocity.y), 1.0, 4.0)
+    front, rear = (
+        atan2(velocity.y + yaw_rate * axle.ahead, abs(velocity.x)) * onward for _, axle in _ends(car)
+    )
+    friction, none = minimum(*(wheel.grip.friction for wheel, _ in _ends(car))), velocity.x * 0
+    return Feel(axes.x, velocity.x, yaw_rate, front, rear, friction, none + 1, none + 1, none, none)
+
+
+def _footing(friction: Lanes) -> Lanes:
+    """A factor on how fast sideways motion is lost. On ice more of it is kept."""
+    return minimum(sqrt(friction * 0.7), 1.0)
+
+
+def _steer_for(car: Car, motion: Feel, yaw_rate: Lanes) -> Lanes:
+    """The angle from the rear's course at which the front wheels hold a yaw rate."""
+    lag = 1 / (car.setup.classic.front_rate * _footing(motion.friction))
+    return yaw_rate * (car.setup.wheelbase / maximum(abs(motion.speed), 1.0) + lag)
+
+
+def _steering(car: Car, motion: Feel) -> tuple[Lanes, Lanes]:
+    """The front wheels' angle is `centre + steer * span`."""
+    setup, tightest = car.setup, motion.friction * GRAVITY / maximum(abs(motion.speed), 1.0)
+    useful = minimum(_steer_for(car, motion, tightest * 1.5), setup.lock)
+    span = mix(setup.lock, useful, setup.assists.speed_sensitive_steering)
+    return setup.assists.countersteer * motion.rear_course, span
+
+
+def _drive(fleet: Fleet, car: Car, motion: Feel) -> Pedals:
+    """The computer driver, on the same line and the same plan of speeds as in a rally car."""
+    setup, own, race, speed = car.setup, car.setup.classic, car.state.race, maximum(motion.speed, 1.0)
+    tyres = minimum(*(axle.grip for axle in setup.axles))
+    brakes = own.braking * tyres / (0.75 * GRAVITY * motion.friction)
+    # A loose tail needs a wide angle for its force, and long to swing from one side to the other.
+    grip = minimum(tyres * _DARING * minimum(sqrt(minimum(own.front_rate, own.rear_rate) / 4), 1.0), brakes)
+    target = minimum(
+        driver.planned_speed(fleet.course, car, motion, grip * car.controls.pace), race.speed_cap
+    )
+    wanted = (target - motion.speed) * 3
+
+    path = driver.path_of(fleet.course, car, speed * 3)
+    travel = car.body.velocity + motion.forward
+    askew = atan2(
+        travel.y * path.cosine - travel.x * path.sine, travel.x * path.cosine + travel.y * path.sine
+    )
+    reach = maximum(speed * 0.55, 2.0)
+    astray = atan2(within(race.offset - path.offset, 6.0), reach * 1.6)
+    turn = within(
+        (path.curvature - (askew + astray) / reach) * speed, 1.4 * motion.friction * GRAVITY / speed
+    )
+    # Its course follows its nose late, so it turns the nose further, until the tail is far enough out.
+    drift = turn / (own.rear_rate * _footing(motion.friction)) * ramp(speed, 3.0, 8.0)
+    yaw_rate = turn + 3 * (within(drift, 0.6) + motion.rear_course)
+    centre, span = _steering(car, motion)
+    steer = within((motion.rear_course + _steer_for(car, motion, yaw_rate) - centre) / span, 1.0)
+    throttle = select(target < 0.5, 0.0, clamp(0.3 + wanted / own.acceleration, 0.0, 1.0))
+    brake = select(target < 0.5, 1.0, clamp((-wanted - 1) / own.braking, 0.0, 1.0))
+    return Pedals(throttle, brake, steer, 0.0)  # type: ignore[arg-type]
+
+
+def take_controls(fleet: Fleet, group: Lanes) -> None:
+    """Once a frame: find the ground under each end, and work the pedals and the wheel."""
+    car = fleet.group(group)
+    setup, state, forward = car.setup, car.state, car.body.orientation.axes().x
+    for wheel, axle in _ends(car):
+        dynamics.find_support(fleet, car, wheel, axle, forward * axle.ahead)
+    state.start_velocity = car.body.velocity
+
+    motion, computer = _feel(car), car.controls.computer > 0
+    state.applied = controls.cruise(car, motion)
+    with when(any_lane(computer)):
+        state.applied = select(computer, _drive(fleet, car, motion), state.applied)
+    pedals = state.applied
+    against = select(sign(pedals.throttle) * motion.speed < -REVERSING_SPEED, abs(pedals.throttle), 0.0)
+    throttle = select(against > 0, 0.0, pedals.throttle)
+    state.gear = select(throttle == 0, state.gear, sign(throttle))
+
+    centre, span = _steering(car, motion)
+    wanted = within(centre + pedals.steer * span, setup.lock)
+    state.steer_angle += within(wanted - state.steer_angle, setup.steering_rate * FRAME)
+    state.applied = Pedals(
+        throttle, maximum(pedals.brake, against), state.steer_angle / setup.lock, pedals.handbrake
+    )
+
+    # It has no wheels, but is drawn with them, and leaves marks where it slides.
+    for index, wheel in enumerate(state.wheels):
+        end, course = state.wheels[index & 2], (motion.front_course - state.steer_angle, motion.rear_course)
+        wheel.angle += motion.speed * FRAME / setup.radius
+        wheel.patch.slip[1], wheel.load, wheel.support.surface = (
+            course[index // 2],
+            end.load,
+            end.support.surface,
+        )
+        if index < 2:
+            wheel.steer = state.steer_angle
+
+
+def _roll(
+    car: Car, wheel: Wheel, velocity: Vec3, heading: Vec3, rate: Lanes, reserve: float, h: Lanes
+) -> Vec3:
+    """An end's velocity, after the ground has worked on it for a substep."""
+    own, pedals, grip, normal = car.setup.classic, car.state.applied, wheel.grip, wheel.support.normal
+    across = unit(cross(normal, heading))
+    along, moving = cross(across, normal), velocity - wheel.support.velocity
+    onward, sideways = dot(moving, along), dot(moving, across)
+    limit = grip.friction * (GRAVITY * h) * normal.z
+
+    # Away from the limit the loss is a plain share. At a crawl it is all that friction can take, so it parks.
+    lost = abs(sideways) * minimum(2 * rate * h / (2 + rate * h), 1.0) * _footing(grip.friction)
+    most = limit * reserve
+    lost = maximum(
+        lost * most / sqrt(lost * lost + most * most + 1e-20), most * ramp(length(moving), 2.0, 0.5)
+    )
+
+    share = onward / (own.top_speed * select(onward < 0, _REVERSE, 1.0))
+    drive = within(pedals.throttle * own.acceleration * h, limit) * (1 - minimum(share * share, 1.0))
+    ploughing = abs(onward) * _PLOUGHING * maximum(grip.rolling_resistance - 0.012, 0.0)
+    slowing = own.braking * maximum(pedals.brake, 0.25 * pedals.handbrake) + _COASTING * (
+        1 - abs(pedals.throttle)
+    )
+    stopped = within(onward + drive, minimum(slowing * h, limit) + ploughing * h)
+    return velocity + along * (drive - stopped) - across * within(sideways, lost)
+
+
+def move(fleet: Fleet, group: Lanes) -> None:
+    """A substep, once gravity has been added. Velocities here are the particles' steps over its time."""
+    car, h = fleet.group(group), fleet.bodies.h
+    setup, body, own, axes = car.setup, car.body, car.setup.classic, car.body.orientation.axes()
+    sine, cosine = sin_cos(car.state.steer_angle)
+    handbrake = car.state.applied.handbrake
+    wheels = (
+        (axes.x * cosine + axes.y * sine, own.front_rate, 1.0),
+        (axes.x, mix(own.rear_rate, own.handbrake_rate, handbrake), _REAR_RESERVE),
+    )
+    velocities, up = [], Vec3(0.0, 0.0, 0.0)
+    for (wheel, axle), (heading, rate, reserve) in zip(_ends(car), wheels, strict=True):
+        arm, normal = axes.x * axle.ahead, wheel.support.normal
+        velocity = body.velocity + cross(body.angular_velocity, arm)
+        gap = wheel.support.distance + dot(normal, car.motion.moved + arm) - setup.com_height
+        slowest = minimum(-gap * select(gap > 0, 1 / h, minimum(_SETTLING, 1 / h)), MAX_PUSH_OUT)
+        velocity += normal * maximum(slowest - dot(normal, velocity - wheel.support.velocity), 0.0)
+        wheel.load = select(gap < _REACH, axle.static_load, 0.0)
+        velocities.append(
+            select(gap < _REACH, _roll(car, wheel, velocity, heading, rate, reserve, h), velocity)
+        )
+        up += normal
+
+    front, rear = velocities
+    span = axes.x * setup.wheelbase + (front - rear) * h
+    size = length(span)
+    span -= tension(span, size, size - setup.wheelbase, 2.0) * 2.0
+    body.velocity = (front + rear) * 0.5
+    # Two points have no roll, so the body just leans as the ground does.
+    levelling = dot(cross(axes.z, unit(up)), axes.x) * (_SETTLING / 3)
+    body.angular_velocity = cross(axes.x, span) * (1 / (setup.wheelbase * h)) + axes.x * levelling

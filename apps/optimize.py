@@ -32,9 +32,9 @@ def optimize(
     out: Annotated[
         Path | None, Option(metavar="TOML", help="By default CAR_STAGE.toml, or a free name like it.")
     ] = None,
-    generations: Annotated[int, Option(help="Rounds of the search.")] = 40,
+    generations: Annotated[int, Option(help="Rounds of the search.")] = 30,
     population: Annotated[int, Option(help="Candidates in a round.")] = 64,
-    drivers: Annotated[int, Option(help="Runs of each candidate, each with another seed.")] = 4,
+    drivers: Annotated[int, Option(help="Runs of each candidate, each with another seed.")] = 3,
     scheduler: jobs.Scheduler = None,
     batch: jobs.Batch = None,
     device: options.Device = "auto",

@@ -65,7 +65,7 @@ def test_with_no_gain_nothing_is_changed(optimize):
 def test_by_default_it_is_the_same_car(name):
     setup = tsim.CarSetup.load(name)
     varied = {each.key: each for each in lab.adjustable(setup)}
-    assert not [key for key in varied if key.startswith("engine.") or key.endswith(("grip", "mass"))]
+    assert not [key for key in varied if key.endswith(("grip", "mass", "max_torque", "power_kw"))]
     assert ("drivetrain.front_share" in varied) == (name == "rally_awd")
     for key, each in varied.items():
         assert each.low <= setup[key] <= each.high

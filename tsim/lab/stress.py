@@ -96,7 +96,8 @@ def launch(sim: Simulation, drivers: Drivers, random: np.random.Generator, sprea
         else:
             cars.place(offset=cars.offset, speed=speed)
     elif spread and len(cars) == 1 and sim.worlds > 1 and math.isfinite(stage.length):
-        cars.place(progress=np.linspace(0, stage.length, sim.worlds, endpoint=False))
+        along = np.linspace(0, stage.length, sim.worlds, endpoint=False)
+        cars.place(progress=along, offset=random.uniform(-1.5, 1.5, sim.worlds))
 
 
 def _drive(sim: Simulation, drivers: Drivers, random: np.random.Generator) -> None:

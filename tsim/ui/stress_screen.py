@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from imgui_bundle import imgui
 
-from tsim.compute import device
 from tsim.constants import FRAME, FRAME_RATE, MOST_CARS_SHOWN
 from tsim.lab.stress import Stress
 from tsim.render.camera import FOLLOW_MODES, Follow, Orbit
@@ -42,9 +41,9 @@ def watch(window: Window, run: Stress, frames: float) -> None:
     worlds = min(max(MOST_CARS_SHOWN // len(sim.cars), 1), sim.worlds)
     crowd, looks = _Crowd(sim, worlds), Cast.of(sim.scene).cars * worlds
     cast = Cast(tuple(replace(look, colour=PAINTS[car % len(PAINTS)]) for car, look in enumerate(looks)))
-    renderer, crane, follow = Renderer(sim.scene.stage, cast), Orbit(np.zeros(3), 90.0, pitch=0.7), Follow()
-    title = f"{sim.worlds * len(sim.cars):,} cars on {device.current()}"
-    title += f", {len(looks):,} shown, from {worlds:,} worlds that never touch" * (sim.worlds > 1)
+    renderer, crane, follow = Renderer(sim.scene.stage, cast), Orbit(np.zeros(3), 120.0, pitch=0.55), Follow()
+    title = f"{sim.worlds * len(sim.cars):,} cars on {sim.device}"
+    title += f", {worlds:,} worlds laid over each other" * (worlds > 1)
     camera, car, paused, owed, pace = 0, len(looks) // 2, False, FRAME, 1.0
     window.dock("Stress", "strip")
     for seconds in window.frames():
@@ -63,6 +62,7 @@ def watch(window: Window, run: Stress, frames: float) -> None:
         with window.panel("Stress", "strip"):
             failure = f"   World {run.failure.world} {run.failure.what}" if run.failure else ""
             imgui.text(f"{title}   {run.frames / FRAME_RATE:.1f} s   {pace:.2f}× real time{failure}")
+            imgui.same_line(spacing=30 * window.scale)
             imgui.text_disabled(_HELP)
         poses = Poses.of(SimpleNamespace(time=sim.time, cars=crowd, bodies=sim.bodies))  # type: ignore[arg-type]
         with window.picture() as picture:

@@ -59,7 +59,7 @@ class Course(Bundle):
 
     samples: Table[Sample]
     speeds: Buffer
-    """(samples, 2, ...): what `line.plan_speeds` gives for the racing line, and for a lane."""
+    """What `line.plan_speeds` gives for the racing line, and for a lane."""
     count: Any
     spacing: Any
     start: Any
@@ -82,7 +82,7 @@ class Course(Bundle):
             )
             table.constant = True
             plans = [line.plan_speeds(road, bend) for bend in (racing.curvature, line.worst_lane(road))]
-            speeds = Buffer.of(np.stack(plans, axis=1), constant=True)
+            speeds = Buffer.of(np.stack(plans), constant=True)
             numbers = table.count, road.spacing, road.start, road.closed, 0, 0
             _built[road] = cls(table, speeds, *map(float, numbers))
         return _built[road]
@@ -93,7 +93,7 @@ class Course(Bundle):
         sample = table.host()
         sample.station = 0, 0, 0, 0, 0, 0, 1, 0, 0, _ENDLESS, _ENDLESS
         sample.guide, sample.normal = (0, 1, 0, 0), unit(Vec3(-slope, 0, 1))
-        speeds = Buffer.of(np.full((1, 2, line.GRIP_LEVELS, 2, 2), _PLANE_SPEED**2), constant=True)
+        speeds = Buffer.of(np.full((2, line.GRIP_LEVELS, 1, 2, 2), _PLANE_SPEED**2), constant=True)
         return cls(table, speeds, 1.0, 1.0, 0.0, 1.0, 1.0, float(slope))
 
     def held(self, sample: Lanes) -> Lanes:

@@ -71,7 +71,7 @@ def planned_speed(course: Course, car: Car, motion: Feel, grip: Lanes, braking: 
     def read(row: Lanes, below: Lanes, in_lane: Lanes) -> list[list[Lanes]]:
         sample, path, lower = whole(row), whole(in_lane), whole(below)
         return [
-            [Lanes(course.speeds[sample, path, lower + up, studs, good]) for studs in (0, 1) for up in (0, 1)]
+            [Lanes(course.speeds[path, lower + up, sample, studs, good]) for studs in (0, 1) for up in (0, 1)]
             for good in (0, 1)
         ]
 

@@ -108,15 +108,15 @@ def _ceiling(road: Road, bend: Array, dip: Array) -> Array:
 
 
 def plan_speeds(road: Road, curvature: Array) -> NDArray[np.float32]:
-    """Squared speeds for each sample, level of grip, bare or studded tyre, and level of braking."""
+    """Squared speeds for each level of grip, sample, bare or studded tyre, and level of braking."""
     climb = grade(road)
     bend, dip = np.abs(_smooth(curvature, 2.0, road)), _smooth(_slope(climb, road), 3.0, road)
     crest, ceiling = np.maximum(-dip, 0), _ceiling(road, bend, dip)
     banking = np.clip(-road.bank * np.sign(curvature), -0.3, 0.1)
     bare, studs = np.transpose([(surface.peak, surface.stud_friction) for surface in SURFACES.values()])
 
-    plan = np.zeros((len(bend), GRIP_LEVELS, 2, 2), np.float32)
-    for level, studded, brakes in np.ndindex(plan.shape[1:]):
+    plan = np.zeros((GRIP_LEVELS, len(bend), 2, 2), np.float32)
+    for level, studded, brakes in np.ndindex(GRIP_LEVELS, 2, 2):
         friction = (bare + studs * studded)[road.surface] * max(level * GRIP_STEP, 0.02)
         # A crest takes away load as speed rises, but only for a moment.
         hold = np.maximum(_CORNERING * friction + banking, 0.3 * friction)
@@ -126,5 +126,5 @@ def plan_speeds(road: Road, curvature: Array) -> NDArray[np.float32]:
             speeds = _braking_for(limit, GRAVITY * np.maximum(braking * usable + climb, 0.15 * braking), road)
             load, cornering = np.clip(1 - speeds * crest / GRAVITY, 0, 1), speeds * bend / GRAVITY / friction
             usable = np.sqrt(np.maximum(load**2 - cornering**2, 0.04))
-        plan[:, level, studded, brakes] = np.maximum(speeds, 0)
+        plan[level, :, studded, brakes] = np.maximum(speeds, 0)
     return plan

@@ -171,7 +171,7 @@ def _decide(fleet: Fleet, field: Field, world: int, rank: int) -> None:
     sample, lap = course.at(row), course.count * course.spacing
     braking = 0.5 * GRAVITY * fleet.states.item(car).wheels[0].grip.friction
     flat_out = ti.sqrt(
-        course.speeds[int(row), 1, int(race.grip_level), int(fleet.parameters[car].studs + 0.5), 1]
+        course.speeds[1, int(race.grip_level), int(row), int(fleet.parameters[car].studs + 0.5), 1]
     )
 
     # The last choice is the racing line itself. On wide ground the others lie either side of the car.

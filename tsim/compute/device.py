@@ -31,6 +31,11 @@ class Device:
     def is_cpu(self) -> bool:
         return self.name == "cpu"
 
+    @property
+    def is_software(self) -> bool:
+        """Whether it is a CPU that acts as a GPU."""
+        return self.name == "vulkan" and not any(adapter.hardware for adapter in vulkan.adapters())
+
     def __str__(self) -> str:
         if self.is_cpu:
             return f"cpu (threads: {self.threads}, lanes: {self.width})"

@@ -22,6 +22,7 @@ from tsim.rigid.contacts import Solver
 from tsim.vehicle import kinds
 from tsim.vehicle.state import Fleet
 
+_FEW = 256
 _LINE = 16  # Integers in a cache line. Each counter has its own.
 SwarmPhase = Callable[[Swarm, Lanes], None]
 
@@ -197,26 +198,30 @@ class Wide:
             self._launches[key] = kernel.bind(*arguments)
         self._launches[key]()
 
+    def _each(self, phase: Callable[[Any, Lanes], None], subject: Any, count: int) -> None:
+        self._run(_over_items(phase, _are_few(count)), subject, count)
+
     def bodies(self, phase: Callable[[Bodies, Lanes], None]) -> None:
         if self._layout.first_scenery:
-            self._run(_over_items(phase), self._work.solver.bodies, self._layout.first_scenery)
+            self._each(phase, self._work.solver.bodies, self._layout.first_scenery)
 
     def cars(self, phase: Callable[[Fleet, Lanes], None], kind: str = "") -> None:
         if self._work.fleet and (fitted := self._work.for_kind(kind, phase)):
-            self._run(_over_items(fitted), self._work.fleet, self._layout.worlds * self._layout.cars)
+            self._each(fitted, self._work.fleet, self._layout.worlds * self._layout.cars)
 
     def riders(self, phase: Callable[[Fleet, Lanes], None]) -> None:
         if self._work.fleet and self._layout.bodies:
-            self._run(_over_items(phase), self._work.fleet, self._layout.worlds)
+            self._each(phase, self._work.fleet, self._layout.worlds)
 
     def contacts(self, phase: Callable[[Solver, Lanes], None]) -> None:
+        colours = self._work.colouring.colours
         for colour in self.colours:
-            self._run(_over_colour(phase), self._work.solver, self._work.colouring.colours, colour)
+            self._run(_over_colour(phase, _are_few(colours.shape[0])), self._work.solver, colours, colour)
 
     def swarm(self, items: str, *phases: SwarmPhase) -> None:
         if (swarm := self._work.swarm) and (count := getattr(swarm.counts, items)):
             for phase in phases:
-                self._run(_over_items(phase), swarm, self._layout.worlds * count)
+                self._each(phase, swarm, self._layout.worlds * count)
 
     def sticks(self, phase: SwarmPhase) -> None:
         if swarm := self._work.swarm:
@@ -230,10 +235,22 @@ class Wide:
         return iter(range(self._work.swarm.substeps if self._work.swarm else 0))
 
 
+def _are_few(count: int) -> bool:
+    """On Vulkan, Taichi starts 131,072 threads for a loop of no constant length. A GPU drops the idle
+    ones at once, but a software device runs them all, for 30 ms. There, short loops get a constant length."""
+    return count <= _FEW and device.current().is_software
+
+
+def _threads(count: Any, few: bool) -> Iterator[Lanes]:
+    for item in parallel(0, _FEW if few else count):
+        with when(item < count):
+            yield item
+
+
 @cache
-def _over_items(phase: Callable[[Any, Lanes], None]) -> Kernel:
+def _over_items(phase: Callable[[Any, Lanes], None], few: bool) -> Kernel:
     def run(subject: Any, count: Any) -> None:
-        for item in parallel(0, count):
+        for item in _threads(count, few):
             phase(subject, item)
 
     run.__name__ = phase.__name__
@@ -241,10 +258,10 @@ def _over_items(phase: Callable[[Any, Lanes], None]) -> Kernel:
 
 
 @cache
-def _over_colour(phase: Callable[[Solver, Lanes], None]) -> Kernel:
+def _over_colour(phase: Callable[[Solver, Lanes], None], few: bool) -> Kernel:
     def run(solver: Solver, colours: Buffer, colour: Any) -> None:
         first = solver.contacts.first
-        for row in parallel(0, Lanes(first[first.shape[0] - 1])):
+        for row in _threads(Lanes(first[first.shape[0] - 1]), few):
             with when(Lanes(colours[row]) == colour):
                 phase(solver, row)
 

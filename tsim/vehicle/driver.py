@@ -96,12 +96,11 @@ def path_of(course: Course, car: Car, speed: Lanes) -> Guide:
 
     ahead = course.row(floor(race.sample + speed * _PREVIEW / course.spacing + 0.5))
     line, cosine, sine, bend = gather(read, course.row(race.sample), ahead)
-    return Guide(
-        mix(line.offset + car.controls.habit + race.home, race.lane, race.in_lane),
-        mix(line.cosine, cosine, race.in_lane),
-        mix(line.sine, sine, race.in_lane),
-        mix(line.curvature, bend / maximum(1 - bend * race.lane, 0.4), race.in_lane),
-    )
+    offset = mix(line.offset + car.controls.habit + race.home, race.lane, race.in_lane)
+    curvature = mix(line.curvature, bend / maximum(1 - bend * race.lane, 0.4), race.in_lane)
+    cosine, sine = mix(line.cosine, cosine, race.in_lane), mix(line.sine, sine, race.in_lane)
+    turn = curvature * within(race.along, 1.0)  # Since the sample: without it the steering would saw.
+    return Guide(offset, cosine - sine * turn, sine + cosine * turn, curvature)
 
 
 def _steer(course: Course, car: Car, motion: Feel) -> tuple[Lanes, Lanes]:

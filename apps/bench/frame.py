@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from tsim.ui.display import open_window
 
 if TYPE_CHECKING:
     from tsim.ui.race_screen import RaceScreen
-    from tsim.ui.window import Window
+    from tsim.ui.session import Session
 
 LENGTHS = (3, 30)
 """km."""
@@ -34,12 +35,11 @@ SIZES = ((800, 450), (640, 480), (900, 400), (560, 420))
 PARTS = ("physics", "triangle list", "panel, HUD and input")
 
 
-def race_on(window: "Window", stage: tsim.Stage) -> "RaceScreen":
+def race_on(session: "Session", stage: tsim.Stage) -> "RaceScreen":
     from tsim.ui.race_screen import RaceScreen
-    from tsim.ui.session import Session
 
     plan = Plan(stage, (tsim.CarSetup.load("rally_awd"),), players=4, opponents=4)
-    screen: RaceScreen = RaceScreen(Session(window), plan, menu=lambda: screen)
+    screen: RaceScreen = RaceScreen(session, plan, menu=lambda: screen)
     return go(screen)
 
 
@@ -59,16 +59,17 @@ def timed(function: Callable, times: list[float]) -> Callable:
     return wrapped
 
 
-def time_frames(window: Any) -> None:
+def time_frames(session: Any) -> None:
     """With the rasteriser and the readback left out, and at full detail."""
     from imgui_bundle import imgui
 
+    window = session.window
     triangles: list[int] = []
     window.present = lambda vertices, *_: triangles.append(len(vertices) // 3) or 0  # type: ignore[func-returns-value]
     window.governor.observe = lambda seconds: None
     seen: dict[tuple[int, str], list[float]] = defaultdict(list)
     screens: dict[int, Any] = {
-        km: race_on(window, tsim.Stage.generate(1, length=1000 * km)) for km in LENGTHS
+        km: race_on(session, tsim.Stage.generate(1, length=1000 * km)) for km in LENGTHS
     }
     for km, screen in screens.items():
         screen.advance = timed(screen.advance, seen[km, "physics"])
@@ -94,7 +95,7 @@ def time_frames(window: Any) -> None:
     options.out.print(f"{LENGTHS[1] / LENGTHS[0]:g} times the stage takes {ratio:.2f} times as long.")
 
 
-def soak(window: Any, minutes: float) -> None:
+def soak(session: Any, minutes: float) -> None:
     """The whole game, resized every 15 s, restarted every minute, and on a new stage every other minute."""
     import glfw
     import psutil
@@ -104,17 +105,17 @@ def soak(window: Any, minutes: float) -> None:
     while (passed := time.monotonic() - began) < 60 * minutes:
         if int(passed / 15) > quarter:
             quarter += 1
-            glfw.set_window_size(window._handle, *next(sizes))
+            glfw.set_window_size(session.window._handle, *next(sizes))
             if quarter % 8 == 0:
-                screen = race_on(window, tsim.Stage.generate(quarter, length=1500, biome=next(biomes)))
+                stage = tsim.Stage.generate(quarter, length=1500, biome=next(biomes))
+                session.go(partial(race_on, session, stage))
             elif quarter % 4 == 0:
-                screen.restart()
-                go(screen)
+                session.screen.restart()
+                go(session.screen)
             if quarter % 4 == 3:
                 resident = psutil.Process().memory_info().rss / 2**20
                 options.out.print(f"{passed / 60:5.1f} min {frames:8,} pictures {resident:6.0f} MB")
-        screen.frame(window.begin_frame())
-        window.end_frame()
+        session.frame()
         frames += 1
 
 
@@ -129,11 +130,13 @@ def main(
 
     options.out.print(f"On {devices.start(device)}")
     with tempfile.TemporaryDirectory() as home, open_window("tsim benchmark", renderer=renderer) as window:
+        from tsim.ui.session import Session
+
         os.environ["TSIM_HOME"] = home
         if soak_minutes:
-            soak(window, soak_minutes)
+            soak(Session(window), soak_minutes)
         else:
-            time_frames(window)
+            time_frames(Session(window))
 
 
 if __name__ == "__main__":

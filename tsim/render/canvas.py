@@ -68,8 +68,8 @@ class Lens(Record):
 
 
 Pen = ti.types.struct(
-    eye=vec3, subject=vec3, to_clip=mat3, frame=vec4, reach=float, road_reach=float,
-    altitude=float, detail=float,
+    eye=vec3, subject=vec3, to_clip=mat3, slant=vec2, frame=vec4, reach=float, road_reach=float,
+    altitude=float, detail=float, thickness=float,
     haze=vec3, sun=vec3, sunlight=vec3, skylight=vec3,
     view=int, task=int, slot=int, last_slot=int, back_slot=int,
 )  # fmt: skip
@@ -125,7 +125,9 @@ def take_pen(canvas: Static, lenses: Static, view: int, task: int) -> Any:
     lens = lenses[view]
     pen = Pen(eye=lens.eye, frame=lens.frame, reach=lens.reach, altitude=lens.altitude, view=view, task=task)
     pen.subject, pen.road_reach, pen.detail = lens.subject, lens.road_reach, lens.detail
+    pen.thickness = 1 / pen.reach**2
     pen.to_clip = ti.Matrix.rows([vec3(lens.right), vec3(lens.up), vec3(lens.forward)])
+    pen.slant = ti.sqrt(1 + vec2(vec3(lens.right).norm_sqr(), vec3(lens.up).norm_sqr()))
     pen.haze, pen.sun, pen.sunlight, pen.skylight = lens.haze, lens.sun, lens.sunlight, lens.skylight
     if ti.static(not canvas.batched):
         pen.slot, pen.back_slot = canvas.cursors[task, OPAQUE], canvas.cursors[task, TRANSLUCENT]
@@ -146,8 +148,7 @@ def put_pen_down(canvas: Static, pen: Static) -> None:
 def in_sight(pen: Static, centre: Vector, radius: float) -> bool:
     """Whether some of a sphere, given from the eye, may be in the view."""
     clip = pen.to_clip @ centre
-    slant = ti.sqrt(1 + vec2(pen.to_clip[0, :].norm_sqr(), pen.to_clip[1, :].norm_sqr()))
-    return (ti.abs(clip.xy) - clip.z < radius * slant).all()
+    return (ti.abs(clip.xy) - clip.z < radius * pen.slant).all()
 
 
 @func
@@ -159,7 +160,7 @@ def daylight(pen: Static, normal: Vector, sunshine: float) -> Vector:
 @func
 def fog_at(pen: Static, offset: Vector) -> float:
     """From 0 at the eye to 1 at its reach."""
-    share = ti.min(offset.norm_sqr() / pen.reach**2, 1)
+    share = ti.min(offset.norm_sqr() * pen.thickness, 1)
     return share * (2 - share)
 
 

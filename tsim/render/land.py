@@ -19,7 +19,19 @@ from tsim.compute.tables import Index, Record, Table
 from tsim.constants import TILE
 from tsim.ground.surfaces import SURFACES
 from tsim.ground.terrain import Terrain
-from tsim.render.canvas import Corner, Vector, add_triangle, daylight, fog_at, load, store, vec2, vec3, vec4
+from tsim.render.canvas import (
+    Corner,
+    Vector,
+    add_triangle,
+    daylight,
+    fog_at,
+    in_sight,
+    load,
+    store,
+    vec2,
+    vec3,
+    vec4,
+)
 from tsim.render.instances import POSITION, Instances
 from tsim.render.palette import PALETTES, SURFACE_LOOKS, Palette
 
@@ -128,7 +140,7 @@ def _mottle() -> NDArray[np.float64]:
 
 
 def _colours(palette: Palette, land_surface: str) -> NDArray[np.float64]:
-    bare = np.multiply.outer([0.55, 0.58], SURFACE_LOOKS[land_surface].middle) + (0.36, 0.37, 0.36)
+    bare = np.multiply.outer([0.55, 0.58], SURFACE_LOOKS[land_surface].middle) + 0.36
     grass = PALETTES["forest"].land if palette is PALETTES["snow"] else palette.land
     land = {"grass": grass, "snow": PALETTES["snow"].land}.get(land_surface, bare)
     looks = [SURFACE_LOOKS[name] for name in SURFACES]
@@ -248,6 +260,8 @@ def draw_square(canvas: Static, land: Static, pen: Static, square: Vector, dista
             v, upper = half >> 1, half & 1
             at = u * (cells + 1) + v
             a = _stored_spot(land, pen, at)
+            if not in_sight(pen, a.offset, 4 * STEP << level):
+                continue
             b = _stored_spot(land, pen, at + cells + 1 + upper)
             c = _stored_spot(land, pen, at + ti.select(upper, 1, cells + 2))
             normal = (b.offset - a.offset).cross(c.offset - a.offset)
@@ -274,7 +288,7 @@ def lay_on_ground(canvas: Static, land: Static, pen: Static, a: Vector, b: Vecto
     one is cut up to follow the ground.
     """
     longest = ti.sqrt(ti.max((b - a).xy.norm_sqr(), (c - b).xy.norm_sqr(), (a - c).xy.norm_sqr()))
-    cuts = ti.min(1 + int(land.roughness * longest / (2.5 + 0.07 * a.norm())), 5)
+    cuts = ti.min(1 + int(land.roughness * longest / (2.5 + 0.1 * a.norm())), 5)
     across, along = (b - a) / cuts, (c - a) / cuts
     for row in range(cuts):
         for half in range(2 * (cuts - row) - 1):

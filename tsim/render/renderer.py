@@ -133,7 +133,7 @@ class Renderer:
             drawing.moving.resize(2 * len(moving))
         drawing.moving.edit()[: moving.rows.size] = moving.rows.ravel()
         # A small view has fewer pixels to show distant things with.
-        detail = (0.45 + 0.55 * self.detail) * (1.0, 0.85, 0.7, 0.7)[len(self.views) - 1]
+        detail = (0.45 + 0.55 * self.detail) * (1.0, 0.85, 0.6, 0.6)[len(self.views) - 1]
         light = [*palette.haze, *palette.sun, *palette.sunlight, *palette.skylight]
         lenses = []
         for view in self.views:
@@ -149,4 +149,4 @@ class Renderer:
             lenses += [reach, road_reach, view.altitude, detail * zoom, *light]
         drawing.lenses.edit()[: len(lenses)] = lenses
         drawing.views, drawing.moving_count = len(self.views), len(moving)
-        drawing.shadow_reach = SHADOW_REACH * detail
+        drawing.shadow_reach = SHADOW_REACH * detail**1.3

@@ -119,7 +119,8 @@ def _draw_on_ground(drawing: Static, pen: Static, thing: Static, mesh: int, stre
         a, b, c = [
             p - slant * ti.max(p.z - under.offset.z, 0) for p in ti.static(_corners(drawing, index, thing))
         ]
-        if (b - a).cross(c - a).z > 0:
+        span = ti.sqrt(ti.max((b - a).norm_sqr(), (c - a).norm_sqr()))
+        if (b - a).cross(c - a).z > 0 and in_sight(pen, vec3(a.xy, under.offset.z), 1.5 * span + 1):
             lay_on_ground(drawing.canvas, drawing.land, pen, a, b, c, tint, sunshine, rank)
 
 

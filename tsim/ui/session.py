@@ -1,5 +1,6 @@
 """What the game's screens share: the window, the settings, remarks, and the way from one to the next."""
 
+import gc
 import time
 from collections.abc import Callable
 from typing import Protocol
@@ -44,11 +45,14 @@ class Session:
     def run(self) -> None:
         """Until the window closes."""
         while not self.window.closing:
-            self._change_screen()
-            seconds = self.window.begin_frame()
-            assert self.screen
-            self.screen.frame(seconds)
-            self.window.end_frame()
+            self.frame()
+
+    def frame(self) -> None:
+        self._change_screen()
+        seconds = self.window.begin_frame()
+        assert self.screen
+        self.screen.frame(seconds)
+        self.window.end_frame()
 
     def _change_screen(self) -> None:
         if self._next:
@@ -61,6 +65,7 @@ class Session:
                 if self.screen is None:
                     raise
                 self.remarks.append(str(error))
+            gc.collect()  # A race is a few large arrays, too few objects to prompt the collector.
 
     def show_remarks(self, picture: Picture) -> None:
         """The latest few, at the foot of the picture."""

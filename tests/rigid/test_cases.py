@@ -5,6 +5,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 
 import tsim
@@ -225,7 +226,7 @@ def test_a_dozen_built_at_one_point_part_gently():
     for _ in range(30):
         sim.step(6)
         assert norm(sim.bodies.velocity).max() < 3
-    assert not len(sim.contacts().a)
+    assert pdist(sim.bodies.position[0]).min() > 0.5
 
 
 def test_an_infinite_mass_never_moves():
@@ -300,3 +301,13 @@ def test_a_fast_body_stays_in_a_box_of_thin_walls(kind, restitution):
     for _ in range(60):
         sim.step()
         assert np.abs(sim.bodies.position[:, 0]).max() < 3
+
+
+def test_a_box_slides_over_the_seams_of_a_floor_of_boxes():
+    scene, smooth, speeds = tsim.Scene(), tsim.Material(0, **FRICTIONLESS), np.geomspace(0.3, 20, 32)
+    scene.add_box((0.6, 0.6, 0.6), (0, 0, 0.3), material=smooth)
+    scene.add_box((1, 2, 1), [(x, 0, -0.5) for x in range(45)], mass=math.inf, material=smooth)
+    sim = scene.build(worlds=32)
+    sim.bodies.set(velocity=np.outer(speeds, (1, 0, 0))[:, None], where=np.arange(46)[None] == 0)
+    sim.step(120)
+    np.testing.assert_allclose(sim.bodies.velocity[:, 0, 0], speeds, rtol=0.01)

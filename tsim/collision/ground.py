@@ -218,7 +218,7 @@ def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, manif
                     valid = before.z < clear
                 else:
                     peak = frame.inward(point - normal * before.z) - body.middle
-                    valid = before.z < 0 and (ti.abs(peak) - body.half).max() < clear
+                    valid = (ti.abs(peak) - body.half).max() < clear
                     if valid or before.z < -1 - extent.z:
                         face, distance = pierce(solid, frame.inward(point), frame.inward(normal), FAR)
                         point.z += distance

@@ -39,13 +39,14 @@ def touch(shapes: Shapes, proxies: Table[Proxy], slot_a: Scalar, slot_b: Scalar,
     motion = length(travel) + length(one.turn) * one.reach + length(two.turn) * two.reach
     apart = (two.anchor - one.anchor) + (two.offset - one.offset)
     turn_one, turn_two = one.orientation, two.orientation
+    graze = ti.min(SLOP, one.inner / 2, two.inner / 2)
     slack = ti.select(ti.min(one.mode, two.mode) == int(Mode.FIXED), one.slack + two.slack, 0.0)
 
     # Conservative advancement: they cannot meet before the gap along the best axis has closed.
     time, meets, normal, separation, a, b = 0.0, False, vector(0, 0, 0), 0.0, 0, 0
     for step in range(SWEEP_STEPS):
         world, frame = Frame(turn_one), Frame(turn_two, turn_one)
-        position, enough = world.inward(apart), MARGIN + slack + radii + motion * (1 - time)
+        position, enough = world.inward(apart), MARGIN + slack + radii + motion * ti.max(1 - time, 0.0)
         normal, separation, a, b = box_axis(one, two, frame, position, enough)
         if separation <= enough and (one.kind != _BOX or two.kind != _BOX):
             normal, separation, a, b = hull_axis(
@@ -55,14 +56,21 @@ def touch(shapes: Shapes, proxies: Table[Proxy], slot_a: Scalar, slot_b: Scalar,
             meets = False
             break
         normal, separation, meets = world.outward(normal), separation - radii, True
-        if separation < SLOP or step == SWEEP_STEPS - 1:
+        if separation < ti.select(step == 0, -graze, 0.0) or step == SWEEP_STEPS - 1:
             break
         spin = length(cross(one.turn, normal)) * one.reach + length(cross(two.turn, normal)) * two.reach
-        rate = ti.max(spin - dot(travel, normal), 0.0)
-        if rate * (1 - time) <= separation or motion < SLOP:
+        closing = -dot(travel, normal)
+        rate = ti.max(spin + closing, 0.0)
+        # Head on, go a little past the meeting. If they only graze, as a box does that slides over the seam
+        # between two others, the axis there is the one that lets them pass.
+        head_on = radii == 0 and closing > ti.max(length(travel) / 2, 4 * spin, SLOP / 50)
+        beyond = ti.select(head_on, MARGIN, 0.0)  # The solver heeds a contact that is this near at the end.
+        if rate * (1 - time) + ti.min(beyond, rate) <= separation or (
+            not head_on and ti.min(separation, motion) < SLOP
+        ):
             meets = separation - rate * (1 - time) < MARGIN + slack
             break
-        time += (separation - SLOP / 10) / rate
+        time += (separation + ti.select(head_on, graze, -SLOP / 10)) / rate
         apart = (two.anchor - one.anchor) + (two.offset - one.offset) + travel * time
         turn_one, turn_two = (
             turned(one.orientation, one.turn * time),

@@ -14,7 +14,7 @@ from tsim.compute import device, ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
 from tsim.compute.kernels import Bundle, func, kernel
-from tsim.rigid.contacts import Solver
+from tsim.rigid.constraints import Solver
 from tsim.rigid.islands import settle
 
 _MASK_COLOURS = 30

@@ -5,16 +5,11 @@ row against twisting. No two lanes of a group share a moving body.
 """
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any
+from collections.abc import Callable
 
-from tsim.collision.colliders import POINTS, Contacts
 from tsim.compute.flow import Variable, any_lane, gather, loop, scatter, when
-from tsim.compute.kernels import Bundle
 from tsim.compute.lanes import Lanes, clamp, maximum, minimum, select, sign, sqrt, total, whole, within
-from tsim.compute.tables import Index, Many, Record, Table
-from tsim.compute.vectors import ZERO, Symmetric, Vec3, cross, dot, length
+from tsim.compute.vectors import Vec3, dot, length
 from tsim.constants import (
     BOUNCE_PASSES,
     BOUNCE_SPEED,
@@ -26,7 +21,8 @@ from tsim.constants import (
     SLIDING_SPEED,
     SLOP,
 )
-from tsim.rigid.bodies import Bodies
+from tsim.rigid.constraints import ABSENT, Constraint, Pair, Solver, Twist, give_of, weigh_rows
+from tsim.rigid.corrections import join_arms, renew_inertia, take_back_gain, turn_capsules
 
 FRICTION_RULES = {
     "rss": lambda a, b: sqrt(a * a + b * b),
@@ -34,126 +30,6 @@ FRICTION_RULES = {
     "min": minimum,
     "mean": lambda a, b: (a + b) * 0.5,
 }
-_FAR = 1e6  # Metres: the separation of a point that a manifold does not have.
-
-
-@dataclass(frozen=True)
-class Twist:
-    """A velocity, or a small displacement."""
-
-    linear: Vec3
-    angular: Vec3
-
-    def at(self, arm: Vec3) -> Vec3:
-        return self.linear + cross(self.angular, arm)
-
-
-class Side(Record):
-    """One of a contact's two bodies."""
-
-    slot: Index
-    inverse_mass: Lanes
-    inverse_inertia: Symmetric
-    capsule_radius: Lanes
-    arms: Annotated[Many[Vec3], POINTS]
-    centre: Vec3
-    """The arm to the centre of pressure."""
-
-
-class Row(Record):
-    """One point, along the normal."""
-
-    give: Lanes
-    """The change in its speed for a unit impulse. `mass` is the inverse."""
-    mass: Lanes
-    start_separation: Lanes
-    separation: Lanes
-    impulse: Lanes
-    frame_impulse: Lanes
-    approach: Lanes
-    """How fast it was closing when it was last solved."""
-    blow: Lanes
-    """The speed at which it strikes in this substep, or 0."""
-
-
-class Constraint(Record):
-    manifold: Index
-    """Its row among the contacts, or -1 in a padding lane."""
-    a: Side
-    b: Side
-    normal: Vec3
-    tangents: Annotated[Many[Vec3], 2]
-    rows: Annotated[Many[Row], POINTS]
-    friction: Lanes
-    restitution: Lanes
-    friction_impulse: Vec3
-    twist_impulse: Lanes
-    work: Lanes
-    """What the normal impulses of this substep have added to the two bodies' energy."""
-    lever: Lanes
-    """The mean distance of the load from the centre of pressure."""
-
-
-@dataclass
-class Solver(Bundle):
-    bodies: Bodies
-    contacts: Contacts
-    constraints: Table[Constraint]
-    friction_rule: Any
-    """An index into FRICTION_RULES."""
-
-
-class _Pair:
-    """The velocities of each lane's two bodies, while a phase works on them."""
-
-    def __init__(self, solver: Solver, group: Lanes) -> None:
-        self.bodies, self.contact = solver.bodies, solver.constraints.group(group)
-        self.a, self.b = (gather(self._read, side.slot) for side in (self.contact.a, self.contact.b))
-
-    def _read(self, slot: Lanes) -> Twist:
-        body = self.bodies.colliders.item(whole(slot))
-        return Twist(body.velocity, body.angular_velocity)
-
-    def _write(self, slot: Lanes, inverse_mass: Lanes, velocity: Twist) -> None:
-        with when(inverse_mass > 0):  # Many threads share a fixed body.
-            body = self.bodies.colliders.item(whole(slot))
-            body.velocity, body.angular_velocity = velocity.linear, velocity.angular
-
-    def save(self) -> None:
-        for side, velocity in ((self.contact.a, self.a), (self.contact.b, self.b)):
-            scatter(self._write, side.slot, side.inverse_mass, velocity)
-
-    def normal_speed(self, point: int) -> Lanes:
-        contact = self.contact
-        return dot(self.b.at(contact.b.arms[point]) - self.a.at(contact.a.arms[point]), contact.normal)
-
-    def push(self, impulse: Vec3, moment_a: Vec3, moment_b: Vec3) -> None:
-        """Give b an impulse and its moment, and a the opposite."""
-        a, b = self.contact.a, self.contact.b
-        self.a = Twist(
-            self.a.linear - impulse * a.inverse_mass, self.a.angular - a.inverse_inertia @ moment_a
-        )
-        self.b = Twist(
-            self.b.linear + impulse * b.inverse_mass, self.b.angular + b.inverse_inertia @ moment_b
-        )
-
-    def push_point(self, point: int, size: Lanes) -> None:
-        contact, impulse = self.contact, self.contact.normal * size
-        self.push(impulse, cross(contact.a.arms[point], impulse), cross(contact.b.arms[point], impulse))
-
-    def push_centre(self, impulse: Vec3, twist: Lanes) -> None:
-        contact, couple = self.contact, self.contact.normal * twist
-        self.push(
-            impulse, cross(contact.a.centre, impulse) + couple, cross(contact.b.centre, impulse) + couple
-        )
-
-
-def _yield(contact: Constraint, arms: Sequence[Vec3], push: Vec3, along: Vec3) -> Lanes:
-    """The change in relative velocity `along` one direction for a unit impulse in the direction `push`."""
-    return total(
-        side.inverse_mass * dot(push, along) + dot(side.inverse_inertia @ cross(arm, push), cross(arm, along))
-        for side, arm in zip((contact.a, contact.b), arms, strict=True)
-    )
 
 
 def _tangents(n: Vec3) -> tuple[Vec3, Vec3]:
@@ -210,17 +86,17 @@ def prepare(solver: Solver, group: Lanes) -> None:
         side.inverse_mass, side.inverse_inertia, side.capsule_radius, material = gather(read_body, slot)
         materials.append(material)
 
-    pair = _Pair(solver, group)
+    pair = Pair(solver, group)
     for index, (row, (arm_a, arm_b, separation, impulse)) in enumerate(
         zip(contact.rows, points, strict=True)
     ):
         real = count > index
         contact.a.arms[index], contact.b.arms[index] = select(real, (arm_a, arm_b), points[0][:2])
-        row.start_separation = row.separation = select(real, separation, _FAR)
+        row.start_separation = row.separation = select(real, separation, ABSENT)
         row.impulse, row.frame_impulse = select(real, impulse, 0.0), 0.0  # type: ignore[assignment]
         row.approach = -pair.normal_speed(index)
 
-    _weigh_rows(contact)
+    weigh_rows(contact)
     _find_centre(contact)
     slip = pair.b.at(contact.b.centre) - pair.a.at(contact.a.centre)
     sliding = length(slip - normal * dot(slip, normal)) > SLIDING_SPEED
@@ -233,7 +109,7 @@ def prepare(solver: Solver, group: Lanes) -> None:
 
 def warm_start(solver: Solver, group: Lanes) -> None:
     """Apply the last substep's impulses again, as the best guess at this one's."""
-    pair = _Pair(solver, group)
+    pair = Pair(solver, group)
     contact = pair.contact
     _find_centre(contact)
     load = total(row.impulse for row in contact.rows)  # Its moment is that of one push at the centre.
@@ -249,7 +125,7 @@ def _softness(frequency: float) -> tuple[float, float]:
     return omega / damping, omega * damping / (1 + omega * damping)
 
 
-def _solve_rows(pair: _Pair, wanted: Callable[[int, Lanes, Lanes], Lanes], bouncing: Lanes) -> None:
+def _solve_rows(pair: Pair, wanted: Callable[[int, Lanes, Lanes], Lanes], bouncing: Lanes) -> None:
     """Give each point in turn the impulse that is `wanted`, from its index, present impulse and speed.
 
     Lanes that are `bouncing` take several passes. With one, a box that lands flat would leave spinning.
@@ -269,7 +145,7 @@ def _solve_rows(pair: _Pair, wanted: Callable[[int, Lanes, Lanes], Lanes], bounc
     pair.a, pair.b = velocities.value
 
 
-def _solve_friction(pair: _Pair) -> None:
+def _solve_friction(pair: Pair) -> None:
     contact = pair.contact
     limit = contact.friction * total(row.impulse for row in contact.rows)
     normal, (u, v), arms = contact.normal, contact.tangents, (contact.a.centre, contact.b.centre)
@@ -282,7 +158,7 @@ def _solve_friction(pair: _Pair) -> None:
     # does only where a push yields alike in all directions: so the step is then taken with the larger yield.
     slip, before = pair.b.at(arms[1]) - pair.a.at(arms[0]), contact.friction_impulse
     along_u, along_v = dot(slip, u), dot(slip, v)
-    uu, uv, vv = _yield(contact, arms, u, u), _yield(contact, arms, u, v), _yield(contact, arms, v, v)
+    uu, uv, vv = give_of(contact, arms, u, u), give_of(contact, arms, u, v), give_of(contact, arms, v, v)
     stop = (u * (vv * along_u - uv * along_v) + v * (uu * along_v - uv * along_u)) * (
         1 / (uu * vv - uv * uv + 1e-30)
     )
@@ -295,86 +171,6 @@ def _solve_friction(pair: _Pair) -> None:
     contact.friction_impulse, contact.twist_impulse = impulse, twist
 
 
-def _weigh_rows(contact: Constraint) -> None:
-    for row, *arms in zip(contact.rows, contact.a.arms, contact.b.arms, strict=True):
-        row.give = _yield(contact, arms, contact.normal, contact.normal)
-        row.mass = select(row.start_separation < _FAR, 1 / (row.give + 1e-30), 0.0)
-
-
-def _renew_inertia(pair: _Pair, struck: Lanes) -> None:
-    """Resting contacts make do with the inertia of the frame's start. For a blow that would make energy."""
-
-    def read(slot: Lanes) -> tuple:
-        return pair.bodies.colliders.item(whole(slot)).orientation, pair.bodies.builds.item(
-            whole(slot)
-        ).inverse_inertia
-
-    for side in (pair.contact.a, pair.contact.b):
-        orientation, own = gather(read, side.slot)
-        side.inverse_inertia = select(struck, orientation.axes().tensor_to_world(own), side.inverse_inertia)
-    _weigh_rows(pair.contact)
-
-
-def _join_arms(pair: _Pair) -> None:
-    """Bring together the two arms of each point that is about to strike, if an earlier blow slid them apart.
-
-    Each gives way in proportion to its lever, so that a ball is still struck through its centre.
-    """
-    contact, normal = pair.contact, pair.contact.normal
-
-    def read(slot: Lanes) -> tuple:
-        body, motion = pair.bodies.colliders.item(whole(slot)), pair.bodies.motions.item(whole(slot))
-        return body.anchor, body.offset + motion.moved, motion.turned
-
-    (anchor_a, offset_a, turned_a), (anchor_b, offset_b, turned_b) = (
-        gather(read, side.slot) for side in (contact.a, contact.b)
-    )
-    apart, free = (
-        (anchor_b - anchor_a) + (offset_b - offset_a),
-        minimum(contact.a.inverse_mass, contact.b.inverse_mass) > 0,
-    )
-    for index, row in enumerate(contact.rows):
-        arm_a, arm_b = contact.a.arms[index], contact.b.arms[index]
-        wait = maximum(row.separation, 0.0) / (row.blow + 1e-9)
-        slid = apart + (pair.b.linear - pair.a.linear) * wait + arm_b - arm_a
-        levers = length(cross(arm_a, normal)), length(cross(arm_b, normal))
-        slid = (slid - normal * dot(slid, normal)) * (1 / (total(levers) + SLOP))
-        move_a, move_b = select(free & (row.blow > 0), (slid * levers[0], slid * -levers[1]), (ZERO, ZERO))
-        contact.a.arms[index], contact.b.arms[index] = arm_a + move_a, arm_b + move_b
-        row.start_separation -= dot(cross(turned_b, move_b) - cross(turned_a, move_a), normal)
-
-
-def _turn_capsules(pair: _Pair, turned: tuple[Vec3, Vec3]) -> None:
-    """Let the arms of loaded capsules turn with their cores through the substep that has just ended.
-
-    A capsule that rolls and swerves has a large spin that changes its direction fast. On an arm that stood
-    still, that change would look like lifting off, and the capsule would sink.
-    """
-    contact, normal, h = pair.contact, pair.contact.normal, pair.bodies.h
-    for side, velocity, total_turn, way in zip(
-        (contact.a, contact.b), (pair.a, pair.b), turned, (-1, 1), strict=True
-    ):
-        turn = velocity.angular * h
-        for index, row in enumerate(contact.rows):
-            arm = side.arms[index]
-            step = cross(turn, arm + normal * (side.capsule_radius * way))
-            step = select((side.capsule_radius > 0) & (row.impulse > 0), step + cross(turn, step) * 0.5, ZERO)
-            side.arms[index] = arm + step
-            row.start_separation -= dot(cross(total_turn - turn * 0.5, step), normal) * way
-    _weigh_rows(contact)
-
-
-def _take_back_gain(pair: _Pair, bouncing: Lanes) -> None:
-    """Points that bounce together can make energy. If they have, weaken the blow until it makes none."""
-    contact = pair.contact
-    power = total(row.impulse * pair.normal_speed(index) for index, row in enumerate(contact.rows))
-    share = select(bouncing & (power > 0), clamp(contact.work / (power + 1e-30), 0.0, 0.5), 0.0)
-    for index, row in enumerate(contact.rows):
-        change = row.impulse * share * (1 + share)  # Work is quadratic in the impulse.
-        row.impulse -= change
-        pair.push_point(index, -change)
-
-
 def solve(solver: Solver, group: Lanes) -> None:
     """Stop the bodies from closing, and push overlaps out softly.
 
@@ -382,7 +178,7 @@ def solve(solver: Solver, group: Lanes) -> None:
     `relax` then gives it the speed of that bounce. The two impulses straddle that moment, and so the errors
     that a slide between the two arms would make in the angular momentum cancel.
     """
-    pair = _Pair(solver, group)
+    pair = Pair(solver, group)
     contact, rate, springs = pair.contact, 1 / solver.bodies.h, []
     fixed = minimum(contact.a.inverse_mass, contact.b.inverse_mass) == 0
     removed, soft = select(
@@ -408,8 +204,8 @@ def solve(solver: Solver, group: Lanes) -> None:
 
     struck = total(row.blow for row in contact.rows) > 0
     with when(any_lane(struck)):
-        _join_arms(pair)
-        _renew_inertia(pair, struck)
+        join_arms(pair)
+        renew_inertia(pair, struck)
     contact.work = 0.0  # type: ignore[assignment]
     _solve_rows(pair, wanted, struck & (contact.restitution > 0))
     pair.save()
@@ -420,7 +216,7 @@ def relax(solver: Solver, group: Lanes) -> None:
 
     Friction against the push-out itself would make a pyramid walk sideways.
     """
-    pair = _Pair(solver, group)
+    pair = Pair(solver, group)
     contact, rate, aims = pair.contact, 1 / solver.bodies.h, []
 
     def read(slot: Lanes) -> Twist:
@@ -429,7 +225,7 @@ def relax(solver: Solver, group: Lanes) -> None:
 
     a, b = gather(read, contact.a.slot), gather(read, contact.b.slot)
     with when(any_lane(contact.a.capsule_radius + contact.b.capsule_radius > 0)):
-        _turn_capsules(pair, (a.angular, b.angular))
+        turn_capsules(pair, (a.angular, b.angular))
     struck = total(row.blow for row in contact.rows) * total(row.impulse for row in contact.rows) > 0
     bouncing = struck & (contact.restitution > 0)
     for row, arm_a, arm_b in zip(contact.rows, contact.a.arms, contact.b.arms, strict=True):
@@ -440,20 +236,20 @@ def relax(solver: Solver, group: Lanes) -> None:
         coming = (bridge > 0) & (row.approach > BOUNCE_SPEED)
         # Deep inside a crowd, one pass cannot take back each push-out from the point that gave it.
         pull = select((row.separation < -DEEP_OVERLAP) & (row.blow == 0), -row.impulse, 0.0)
-        aims.append((select(row.blow > 0, rebound, select(coming, -_FAR, -bridge)), pull))
+        aims.append((select(row.blow > 0, rebound, select(coming, -ABSENT, -bridge)), pull))
 
     def wanted(index: int, before: Lanes, speed: Lanes) -> Lanes:
         target, least = aims[index]
         return maximum(before + contact.rows[index].mass * (target - speed), least)
 
     with when(any_lane(struck)):
-        _renew_inertia(pair, struck)
+        renew_inertia(pair, struck)
     _solve_rows(pair, wanted, bouncing)
     for row in contact.rows:
         row.impulse = maximum(row.impulse, 0.0)
     velocities = Variable((pair.a, pair.b))
     with when(any_lane(bouncing)):
-        _take_back_gain(pair, bouncing)
+        take_back_gain(pair, bouncing)
         velocities.value = select(bouncing, (pair.a, pair.b), velocities.value)
     pair.a, pair.b = velocities.value
     _solve_friction(pair)

@@ -15,7 +15,7 @@ from tsim.errors import InputError
 from tsim.ground.query import Ground
 from tsim.particles.swarm import Grain, Obstacle, Particle, Stick
 from tsim.rigid.bodies import Build, Motion
-from tsim.rigid.contacts import Constraint
+from tsim.rigid.constraints import Constraint
 from tsim.stage.stage import Stage
 from tsim.vehicle.course import Course
 from tsim.vehicle.parameters import Parameters

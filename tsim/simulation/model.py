@@ -19,7 +19,8 @@ from tsim.errors import InputError
 from tsim.ground.query import Ground
 from tsim.ground.terrain import Terrain
 from tsim.rigid.bodies import Bodies, anchored
-from tsim.rigid.contacts import FRICTION_RULES, Constraint, Solver
+from tsim.rigid.constraints import Constraint, Solver
+from tsim.rigid.contacts import FRICTION_RULES
 from tsim.simulation import scenery
 from tsim.simulation.entries import BodyEntry
 from tsim.simulation.swarm_model import Rows, SwarmModel, check_counts

@@ -18,7 +18,7 @@ from tsim.constants import BLOCK, CREW_BODIES, PARTICLES_TO_A_BODY, TASK_BODIES
 from tsim.particles.swarm import Swarm
 from tsim.rigid.bodies import Bodies
 from tsim.rigid.colouring import Colouring
-from tsim.rigid.contacts import Solver
+from tsim.rigid.constraints import Solver
 from tsim.vehicle import kinds
 from tsim.vehicle.state import Fleet
 

@@ -1,0 +1,83 @@
+"""Corrections for fast contacts, to a solver that otherwise holds arms and inertia fixed through a frame."""
+
+from tsim.compute.flow import gather
+from tsim.compute.lanes import Lanes, clamp, maximum, minimum, select, total, whole
+from tsim.compute.vectors import ZERO, Vec3, cross, dot, length
+from tsim.constants import (
+    SLOP,
+)
+from tsim.rigid.constraints import Pair, weigh_rows
+
+
+def renew_inertia(pair: Pair, struck: Lanes) -> None:
+    """Resting contacts make do with the inertia of the frame's start. For a blow that would make energy."""
+
+    def read(slot: Lanes) -> tuple:
+        return pair.bodies.colliders.item(whole(slot)).orientation, pair.bodies.builds.item(
+            whole(slot)
+        ).inverse_inertia
+
+    for side in (pair.contact.a, pair.contact.b):
+        orientation, own = gather(read, side.slot)
+        side.inverse_inertia = select(struck, orientation.axes().tensor_to_world(own), side.inverse_inertia)
+    weigh_rows(pair.contact)
+
+
+def join_arms(pair: Pair) -> None:
+    """Bring together the two arms of each point that is about to strike, if an earlier blow slid them apart.
+
+    Each gives way in proportion to its lever, so that a ball is still struck through its centre.
+    """
+    contact, normal = pair.contact, pair.contact.normal
+
+    def read(slot: Lanes) -> tuple:
+        body, motion = pair.bodies.colliders.item(whole(slot)), pair.bodies.motions.item(whole(slot))
+        return body.anchor, body.offset + motion.moved, motion.turned
+
+    (anchor_a, offset_a, turned_a), (anchor_b, offset_b, turned_b) = (
+        gather(read, side.slot) for side in (contact.a, contact.b)
+    )
+    apart, free = (
+        (anchor_b - anchor_a) + (offset_b - offset_a),
+        minimum(contact.a.inverse_mass, contact.b.inverse_mass) > 0,
+    )
+    for index, row in enumerate(contact.rows):
+        arm_a, arm_b = contact.a.arms[index], contact.b.arms[index]
+        wait = maximum(row.separation, 0.0) / (row.blow + 1e-9)
+        slid = apart + (pair.b.linear - pair.a.linear) * wait + arm_b - arm_a
+        levers = length(cross(arm_a, normal)), length(cross(arm_b, normal))
+        slid = (slid - normal * dot(slid, normal)) * (1 / (total(levers) + SLOP))
+        move_a, move_b = select(free & (row.blow > 0), (slid * levers[0], slid * -levers[1]), (ZERO, ZERO))
+        contact.a.arms[index], contact.b.arms[index] = arm_a + move_a, arm_b + move_b
+        row.start_separation -= dot(cross(turned_b, move_b) - cross(turned_a, move_a), normal)
+
+
+def turn_capsules(pair: Pair, turned: tuple[Vec3, Vec3]) -> None:
+    """Let the arms of loaded capsules turn with their cores through the substep that has just ended.
+
+    A capsule that rolls and swerves has a large spin that changes its direction fast. On an arm that stood
+    still, that change would look like lifting off, and the capsule would sink.
+    """
+    contact, normal, h = pair.contact, pair.contact.normal, pair.bodies.h
+    for side, velocity, total_turn, way in zip(
+        (contact.a, contact.b), (pair.a, pair.b), turned, (-1, 1), strict=True
+    ):
+        turn = velocity.angular * h
+        for index, row in enumerate(contact.rows):
+            arm = side.arms[index]
+            step = cross(turn, arm + normal * (side.capsule_radius * way))
+            step = select((side.capsule_radius > 0) & (row.impulse > 0), step + cross(turn, step) * 0.5, ZERO)
+            side.arms[index] = arm + step
+            row.start_separation -= dot(cross(total_turn - turn * 0.5, step), normal) * way
+    weigh_rows(contact)
+
+
+def take_back_gain(pair: Pair, bouncing: Lanes) -> None:
+    """Points that bounce together can make energy. If they have, weaken the blow until it makes none."""
+    contact = pair.contact
+    power = total(row.impulse * pair.normal_speed(index) for index, row in enumerate(contact.rows))
+    share = select(bouncing & (power > 0), clamp(contact.work / (power + 1e-30), 0.0, 0.5), 0.0)
+    for index, row in enumerate(contact.rows):
+        change = row.impulse * share * (1 + share)  # Work is quadratic in the impulse.
+        row.impulse -= change
+        pair.push_point(index, -change)

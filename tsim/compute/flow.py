@@ -114,6 +114,13 @@ def gather(read: Callable[..., T], *values: Any) -> T:
     return joined
 
 
+def fetch(read: Callable[..., T], *values: Lanes) -> T:
+    """As `gather`, in a function that serves both lanes and scalars."""
+    if any(value.is_tensor() for value in values):
+        return gather(read, *values)
+    return map_leaves(lambda leaf: Lanes(ti.cast(Expr(leaf), ti.f32)), read(*values))
+
+
 def any_lane(mask: Lanes) -> Lanes:
     """A scalar for `when`: whether `mask` holds in some lane."""
     if not mask.is_tensor():

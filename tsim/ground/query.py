@@ -1,13 +1,14 @@
 """The terrain as kernels see it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from tsim.compute.buffers import Buffer
-from tsim.compute.flow import Variable, when
+from tsim.compute.flow import Variable, any_lane, fetch, when
 from tsim.compute.kernels import Bundle
-from tsim.compute.lanes import Lanes, clamp, floor, minimum, select, whole
+from tsim.compute.lanes import Lanes, clamp, floor, maximum, select, whole
 from tsim.compute.vectors import Vec3
 from tsim.constants import TILE
 from tsim.ground.terrain import Terrain, bilinear
@@ -35,7 +36,7 @@ class Ground(Bundle):
     origin_x: float
     origin_y: float
     slope: float
-    land_surface: float
+    land_surface: Any
 
     @classmethod
     def of(cls, terrain: Terrain) -> "Ground":
@@ -47,41 +48,45 @@ class Ground(Bundle):
         return cls(coarse, tile_at, flat, x, y, float(terrain.slope), float(terrain.land_surface))
 
     def under(self, anchor: Vec3, x: Lanes, y: Lanes) -> GroundPoint:
-        """The ground at an offset (x, y) from an anchor. Scalars only; a `func` may call it too."""
+        """The ground at an offset (x, y) from an anchor, for lanes or scalars. A `func` may call it too."""
         x, y = Lanes(x), Lanes(y)
         # Whole metres and their fraction stay apart, so that neither loses digits to the other.
         metres = floor(x) + (anchor.x - self.origin_x), floor(y) + (anchor.y - self.origin_y)
         fraction = x - floor(x), y - floor(y)
-        last = [Lanes(size) * TILE - 1 for size in self.tile_at.shape]
+        last = [Lanes(size) * float(TILE) - 1 for size in self.tile_at.shape]
         held = [clamp(metres[axis], 0.0, last[axis]) for axis in (0, 1)]  # Also makes a NaN a safe index.
         inside = [held[axis] == metres[axis] for axis in (0, 1)]
-        i, j = map(whole, held)
-        square = i >> (TILE.bit_length() - 1), j >> (TILE.bit_length() - 1)
-        i, j = i & (TILE - 1), j & (TILE - 1)
-        tile = select(inside[0] & inside[1], Lanes(self.tile_at[square]), -1)
+        square = [floor(place * (1 / TILE)) for place in held]
+        cell = [held[axis] - square[axis] * TILE for axis in (0, 1)]
+        tile = fetch(lambda i, j: Lanes(self.tile_at[whole(i), whole(j)]), *square)
+        tile = select(inside[0] & inside[1], tile, -1.0)
 
         found = Variable(GroundPoint(x, x, x, x))
-        with when(tile >= 0):
-            first = ((tile * _SIDE + i) * _SIDE + j) * _CHANNELS
-            heights, edges = (
-                [
-                    Lanes(self.vertices[first + ((di * _SIDE + dj) * _CHANNELS + channel)])
-                    for di, dj in _CORNERS
-                ]
-                for channel in (_HEIGHT, _EDGE)
-            )
-            on_road = bilinear(edges, *fraction)[0] < 0
-            surface = select(on_road, Lanes(self.vertices[first + _SURFACE]), self.land_surface)
+        with when(any_lane(tile >= 0)):
+            heights, edges, surface = fetch(self._fine_cell, maximum(tile, 0.0), cell[0] * _SIDE + cell[1])
+            surface = select(bilinear(edges, *fraction)[0] < 0, surface, self.land_surface)
             found.value = GroundPoint(*bilinear([h - anchor.z for h in heights], *fraction), surface)
-        with when(tile < 0):
-            heights = [Lanes(self.coarse[square[0] + di, square[1] + dj]) - anchor.z for di, dj in _CORNERS]
-            u, v = (
-                minimum(cell + select(inside[axis], fraction[axis], select(metres[axis] < 0, 0.0, 1.0)), TILE)
-                for axis, cell in enumerate((i, j))
-            )
-            height, *slopes = bilinear(heights, u * (1 / TILE), v * (1 / TILE))
+        with when(any_lane(tile < 0)):
+            heights = [height - anchor.z for height in fetch(self._coarse_cell, *square)]
+            past = [
+                select(inside[axis], fraction[axis], select(metres[axis] < 0, 0.0, 1.0)) for axis in (0, 1)
+            ]
+            height, *slopes = bilinear(heights, *((cell[axis] + past[axis]) * (1 / TILE) for axis in (0, 1)))
             slope_x, slope_y = (select(inside[axis], slopes[axis] * (1 / TILE), 0.0) for axis in (0, 1))
-            found.value = GroundPoint(height, slope_x, slope_y, self.land_surface)  # type: ignore[arg-type]
+            land = GroundPoint(height, slope_x, slope_y, self.land_surface)
+            found.value = select(tile < 0, land, found.value)
         point = found.value
         height = point.height + anchor.x * self.slope + x * self.slope
         return GroundPoint(height, point.slope_x + self.slope, point.slope_y, point.surface)
+
+    def _fine_cell(self, tile: Lanes, vertex: Lanes) -> tuple[list[Lanes], list[Lanes], Lanes]:
+        """The heights and edge distances of a cell's corners, and its surface."""
+        first = (whole(tile) * _SIDE**2 + whole(vertex)) * _CHANNELS
+        heights, edges = (
+            [Lanes(self.vertices[first + ((i * _SIDE + j) * _CHANNELS + channel)]) for i, j in _CORNERS]
+            for channel in (_HEIGHT, _EDGE)
+        )
+        return heights, edges, Lanes(self.vertices[first + _SURFACE])
+
+    def _coarse_cell(self, x: Lanes, y: Lanes) -> list[Lanes]:
+        return [Lanes(self.coarse[whole(x) + i, whole(y) + j]) for i, j in _CORNERS]

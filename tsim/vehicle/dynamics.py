@@ -2,7 +2,7 @@
 
 import math
 
-from tsim.compute.flow import any_lane, gather, when
+from tsim.compute.flow import any_lane, when
 from tsim.compute.lanes import Lanes, floor, maximum, select, total
 from tsim.compute.vectors import ZERO, Vec3, cross, dot, length, unit
 from tsim.constants import FRAME, SLIP_SPEED_FLOOR
@@ -18,7 +18,7 @@ def find_support(fleet: Fleet, car: Car, wheel: Wheel, axle: Axle, hub: Vec3) ->
     """
     body = car.body
     reach = hub + body.velocity * (FRAME / 2)
-    ground = gather(fleet.ground.under, body.anchor, body.offset.x + reach.x, body.offset.y + reach.y)
+    ground = fleet.ground.under(body.anchor, body.offset.x + reach.x, body.offset.y + reach.y)
     normal = unit(Vec3(-ground.slope_x, -ground.slope_y, 1.0))
     distance = dot(normal, Vec3(-reach.x, -reach.y, body.offset.z - ground.height))
 

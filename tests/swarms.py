@@ -22,3 +22,9 @@ def everything():
 def fingerprint(sim, world=0):
     arrays = sim.particles.position, sim.particles.velocity, sim.particles.broken, sim.bodies.position
     return hashlib.sha256(b"".join(array[world].tobytes() for array in arrays)).hexdigest()
+
+
+def after_a_while(device):
+    sim = everything().build(device=device)
+    sim.step(40)
+    return fingerprint(sim)

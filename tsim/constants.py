@@ -111,6 +111,8 @@ GUST_PERIOD = 0.9
 """s in which one passes."""
 MAX_PARTICLES = 1 << 24
 """In all worlds together: the indices that a float32 holds exactly."""
+MAX_SCENE_PARTICLES = 200_000
+"""In a scene file. The sandbox draws that many at a few pictures a second."""
 MAX_PARTICLE_RADIUS = 100.0
 """m. Anything larger is better a sphere."""
 MAX_COMPLIANCE = 1e6

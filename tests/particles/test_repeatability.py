@@ -1,13 +1,9 @@
 """Equal worlds give equal bits."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
-from swarms import everything, fingerprint
+from elsewhere import elsewhere
+from swarms import after_a_while, everything, fingerprint
 
 import tsim
 
@@ -36,17 +32,8 @@ def test_world_slots_restore_and_reset_are_bit_equal(tmp_path):
 def test_one_thread_and_a_crew_are_bit_equal(running_device):
     if not running_device.is_cpu:
         pytest.skip("a crew is a CPU's")
-    sim = everything().build()
-    sim.step(40)
-    script = (
-        "from swarms import *; sim = everything().build(device='cpu'); sim.step(40); print(fingerprint(sim))"
-    )
     other = {"TSIM_THREADS": "2" if running_device.threads == 1 else "1"}
-    folder = Path(__file__).parents[1]
-    printed = subprocess.check_output(
-        [sys.executable, "-c", script], cwd=folder, env=os.environ | other, text=True
-    )
-    assert printed.strip() == fingerprint(sim)
+    assert elsewhere(other, after_a_while, "cpu") == after_a_while("cpu")
 
 
 def test_a_snapshot_keeps_velocities_at_another_substep():

@@ -23,8 +23,21 @@ _HOLD_STRENGTH = 150.0
 """m/s² at most, so that a held body cannot be forced through a wall."""
 _HOLD_DAMPING = 0.08
 """Of a held body's spin, lost in each frame, so that it hangs and does not swing for ever."""
+_PINCH_STRENGTH = 80.0
+"""m/s² at most for a held particle, so that cloth tears when it is pulled, not when it is touched."""
+_PINCH_ANGLE = 0.015
+"""Radians by which the pointer may miss a particle."""
 _MOST_FRAMES = 4
 """For one picture. A scene that is too heavy runs slowly, and the window stays alive."""
+
+
+@dataclass
+class Pinch:
+    """A particle that is held. It is a moving pin meanwhile."""
+
+    particle: int
+    distance: float
+    hand: Array
 
 
 @dataclass
@@ -59,7 +72,7 @@ class Sandbox:
             if name in file.users or name == file.ground_material
         }
         self.paused, self.pace = False, 1.0
-        self.grip: Grip | None = None
+        self.grip: Grip | Pinch | None = None
         self._clock, self._shots = Clock(), 0
         self._before = self._now = Poses.of(self.sim)
 
@@ -67,6 +80,13 @@ class Sandbox:
     def poses(self) -> Poses:
         """At the present moment, which lies between two frames."""
         return self._now if self.paused else self._before.toward(self._now, self._clock.share)
+
+    @property
+    def particles(self) -> tuple[Array, NDArray[np.bool_]]:
+        """Their positions at that moment, and which sticks are broken."""
+        position, broken = self.sim.particles._of(0)
+        lag = 0 if self.paused else (1 - self._clock.share) * FRAME
+        return position - self.sim.particles.velocity[0] * lag, broken
 
     def advance(self, seconds: float, before_frame: Callable[[], None] = lambda: None) -> int:
         """Let this much time pass on the wall's clock. Gives the frames that were stepped."""
@@ -77,7 +97,9 @@ class Sandbox:
         return frames
 
     def step(self) -> None:
-        if self.grip:
+        if isinstance(self.grip, Pinch):
+            self._lead(self.grip)
+        elif self.grip:
             self._pull(self.grip)
         self.sim.step()
         self._before, self._now = self._now, Poses.of(self.sim)
@@ -108,21 +130,45 @@ class Sandbox:
         self._before = self._now = Poses.of(self.sim)
 
     def grab(self, origin: Array, direction: Array) -> bool:
-        """Take hold of what a ray meets first, if that is a loose body. It sees through hidden ones."""
+        """Take hold of what a ray meets first, if that is loose. It sees through hidden bodies."""
+        self.release()
         distance = 0.0
         for _ in range(len(self.file.hidden) + 1):
             hit = self.sim.raycast(origin + direction * distance, direction)
             body, distance = int(hit.index[0, 0]), distance + float(hit.distance[0, 0])
-            if hit.kind[0, 0] != "body":
-                return False
-            if body not in self.file.hidden:
+            if hit.kind[0, 0] != "body" or body not in self.file.hidden:
                 break
             distance += 1e-3
-        if self.sim.scene.bodies[body].mass == np.inf:
+        if self._pinch(origin, direction, distance):
+            return True
+        if hit.kind[0, 0] != "body" or self.sim.scene.bodies[body].mass == np.inf:
             return False
         point, (centre, axes) = origin + direction * distance, self._pose(body)
         self.grip = Grip(body, axes.T @ (point - centre), distance, point)
         return True
+
+    def _pinch(self, origin: Array, direction: Array, reach: float) -> bool:
+        """Take the free particle that is nearest to a ray, unless it is hidden behind `reach`."""
+        if not (particles := self.sim.particles):
+            return False
+        spans, radius = particles.position[0] - origin, particles._field("radius", 0)[0]
+        along = spans @ direction
+        miss = np.linalg.norm(spans - along[:, None] * direction, axis=1) - radius
+        near = (miss < np.maximum(_PINCH_ANGLE * along, 0.08)) & (along > 0) & (along - radius < reach + 0.05)
+        if not (near := np.flatnonzero(near & ~particles.pinned[0])).size:
+            return False
+        chosen = int(near[np.argmin(along[near] + 10 * np.maximum(miss[near], 0))])
+        self.grip = Pinch(chosen, float(along[chosen]), origin + direction * along[chosen])
+        return True
+
+    def _lead(self, pinch: Pinch) -> None:
+        velocity = self.sim.particles.velocity[0, pinch.particle]
+        change = _HOLD_RATE * (pinch.hand - self.held_point(pinch)) - velocity
+        velocity += change * min(_PINCH_STRENGTH * FRAME / (np.linalg.norm(change) + 1e-12), 1)
+        self.sim.particles.set(pinned=True, velocity=velocity, where=self._only_particle(pinch))
+
+    def _only_particle(self, pinch: Pinch) -> NDArray[np.bool_]:
+        return np.arange(len(self.sim.particles))[None] == pinch.particle
 
     def move_hand(self, origin: Array, direction: Array, push: float = 0.0) -> None:
         """Along another ray, and `push` steps further away."""
@@ -132,9 +178,13 @@ class Sandbox:
 
     def release(self) -> None:
         """The body keeps its speed, which is how it is thrown."""
+        if isinstance(self.grip, Pinch):
+            self.sim.particles.set(pinned=False, where=self._only_particle(self.grip))
         self.grip = None
 
-    def held_point(self, grip: Grip) -> Array:
+    def held_point(self, grip: Grip | Pinch) -> Array:
+        if isinstance(grip, Pinch):
+            return self.sim.particles.position[0, grip.particle]
         centre, axes = self._pose(grip.body)
         return centre + axes @ grip.arm
 

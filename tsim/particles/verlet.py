@@ -27,8 +27,8 @@ def integrate(swarm: Swarm, index: Lanes) -> None:
     particle, around, h = swarm.particles.item(index), swarm.surroundings.item(0), swarm.h
     step = particle.step
     particle.previous += step
-    step += swarm.bodies.conditions.item(0).gravity * (h * h)
-    particle.step = step * select(particle.inverse_mass > 0, 1.0, 0.0)
+    step += swarm.bodies.conditions.item(0).gravity * select(particle.inverse_mass > 0, h * h, 0.0)
+    particle.step = step
     with when((particle.damping > 0) & (particle.inverse_mass > 0)):
         wind = Variable(around.wind)
         with when(around.gusts > 0):

@@ -94,13 +94,15 @@ class Renderer:
             position, axes, velocity = np.zeros(3), np.eye(3), np.zeros(3)
         return camera.view(position, axes, velocity, bonnet, seconds)
 
-    def overview(self, poses: Poses) -> Orbit:
+    def overview(self, poses: Poses, particles: NDArray | None = None) -> Orbit:
         """An orbit camera with the cars and bodies in view. Props count only if there is nothing else."""
         props = np.array([look.prop_kind is not None for look in self.cast.bodies], bool)
         shown = poses.body_active & (~props | (props.all() and not self.cast.cars))
         sizes = [np.abs(look.points).max() + look.radius for look in compress(self.cast.bodies, shown)]
         sizes += [look.shape.length for look in self.cast.cars]
         places = np.concatenate([poses.position, poses.body_position[shown]])
+        if particles is not None:
+            places = np.concatenate([places, particles[:: len(particles) // 1000 + 1]])
         return Orbit.around(places, 2 * float(np.median(sizes or 1)))
 
     def draw(

@@ -66,6 +66,14 @@ class ParticleView:
             return np.zeros(self._shape, bool)
         return self._own.swarm.sticks.host(self._own.stick_rows.of(np.arange(self._shape[0]))).intact == 0
 
+    def _of(self, world: int) -> tuple[Array, NDArray[np.bool_]]:
+        """One world's `position` and `broken`."""
+        if not self._own:
+            return np.zeros((0, 3)), np.zeros(0, bool)
+        anchor, previous, step = (self._field(name)[world] for name in ("anchor", "previous", "step"))
+        sticks = self._own.swarm.sticks.host(self._own.stick_rows.of(np.array([world]))[0])
+        return anchor.astype(np.float64) + previous + step, sticks.intact == 0
+
     def set(
         self,
         *,
@@ -74,7 +82,11 @@ class ParticleView:
         pinned: ArrayLike | None = None,
         where: ArrayLike | None = None,
     ) -> None:
-        """Move particles, or pin and free them. A pinned one stays where it is put, and takes no velocity."""
+        """Move particles, or pin and free them.
+
+        A pinned one stays where it is put. Given `pinned=True` and a `velocity` in one call, it keeps that
+        velocity whatever pulls on it, which is the way to drag something smoothly.
+        """
         chosen = Selection(self._shape, "particles", where)
         at = np.divmod(chosen.items, max(len(self), 1))
         far = MAX_COORDINATE
@@ -95,7 +107,8 @@ class ParticleView:
         step = self._field("step")[at].astype(np.float64)
         if place is None:
             place = step + self._field("previous")[at] + self._field("anchor")[at]
-        self._write(at, place, (step if speed is None else speed * self._own.swarm.h), inverse_mass[at])
+        moving = (inverse_mass[at] > 0) | (pins is not None and speed is not None)
+        self._write(at, place, step if speed is None else speed * self._own.swarm.h, moving)
         bodies = self._model.bodies
         if len(members := range(self._model.layout.movers)):  # What rested on them must notice.
             bodies.motions.host(self._model.slots(np.unique(at[0]), members)).rest_time = 0.0
@@ -107,8 +120,8 @@ class ParticleView:
             around = self._own.swarm.surroundings.host()
             around.wind, around.gusts = Vec3(*wind), strength
 
-    def _write(self, at: Any, position: Array, step: Array, inverse_mass: NDArray) -> None:
-        step = (step * (inverse_mass > 0)[..., None]).astype(np.float32)
+    def _write(self, at: Any, position: Array, step: Array, moving: NDArray[np.bool_]) -> None:
+        step = (step * moving[..., None]).astype(np.float32)
         previous = position - step
         anchor = np.round(previous / ANCHOR_GRID) * ANCHOR_GRID
         for name, values in (("anchor", anchor), ("previous", previous - anchor), ("step", step)):
@@ -123,7 +136,7 @@ class ParticleView:
             some = slice(first, first + _CHUNK)
             inverse_mass = self._field("inverse_mass", 0, edit=True)[worlds, some] = 1 / cloud.mass[some]
             step = cloud.velocity[some] * swarm.h + cloud.last_step[some]
-            self._write((worlds, some), cloud.position[some], step, inverse_mass)
+            self._write((worlds, some), cloud.position[some], step, inverse_mass > 0)
         swarm.clocks.host(worlds).frames, swarm.clocks.host(worlds).h = 0, swarm.h
         swarm.sticks.host(self._own.stick_rows.of(worlds)).intact = 1
         if swarm.counts.grains:

@@ -17,6 +17,7 @@ from tsim.errors import InputError, unknown
 from tsim.schema import presets
 from tsim.schema.files import PathLike, read_toml
 from tsim.schema.values import S, Section, number, option, validate
+from tsim.simulation.figure_tables import FIGURES
 from tsim.simulation.scene import Scene
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
@@ -50,7 +51,9 @@ class SceneFile:
 
     def build(self, **options: Any) -> "Simulation":
         """Takes what `Scene.build` does."""
-        return self.scene.build(**self.top.model_dump(include={"substeps", "sleep"}) | options)
+        return self.scene.build(
+            **self.top.model_dump(include={"substeps", "particle_substeps", "sleep"}) | options
+        )
 
 
 class Camera(Section):
@@ -63,6 +66,9 @@ class Top(Section):
     gravity: Triple = option((0, 0, -GRAVITY), "m/s².")
     friction_rule: str = option("rss", "How two frictions combine: rss, geometric, min or mean.")
     substeps: int = number(4, "", 1, MAX_SUBSTEPS, "For each frame.")
+    particle_substeps: int = number(16, "", 1, MAX_SUBSTEPS, "For each frame.")
+    wind: Triple = option((0, 0, 0), "m/s, for particles that have drag.")
+    gusts: float = number(0.0, "m/s", 0, 100, "The strength of its eddies.")
     sleep: bool = option(True, "Whether bodies at rest go to sleep.")
     seed: int = number(0, "", 0, 2**32, "For jitter, tumble and rocks.")
     camera: Camera | None = option(None, "By default, one that sees everything.")
@@ -197,7 +203,7 @@ class BodyTable(Section):
         return points / np.linalg.norm(points, axis=1, keepdims=True) * self._extent() / 2
 
 
-PARTS: dict[str, type[Section]] = {"cars": CarTable, "bodies": BodyTable}
+PARTS: dict[str, type[Section]] = {"cars": CarTable, "bodies": BodyTable, **FIGURES}
 """The lists of tables that a file may have, in the order that they are added. Each has an `add_to`."""
 
 
@@ -252,6 +258,7 @@ def make_scene(tables: Mapping[str, Any], path: Path) -> SceneFile:
             stage = ground.make(path.parent, materials) if ground else None
 
         scene = Scene(stage, gravity=top.gravity, friction_rule=top.friction_rule)
+        scene.set_wind(top.wind, gusts=top.gusts)
         file = SceneFile(path.stem, path.parent, top, scene, materials, np.random.default_rng(top.seed))
         file.ground_material = ground.material if ground else None
         for key, model in PARTS.items():

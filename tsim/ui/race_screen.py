@@ -12,6 +12,7 @@ from tsim.errors import InputError
 from tsim.game.clock import Clock
 from tsim.game.controls import Intent
 from tsim.game.dash import clock_text
+from tsim.game.decoration import Decoration
 from tsim.game.director import Director
 from tsim.game.race import Plan, Race
 from tsim.game.records import Record, Records
@@ -43,6 +44,7 @@ class RaceScreen:
         self._session, self._menu = session, menu
         self.race = session.race = race = Race(plan)
         self._renderer, self._hud = Renderer(plan.stage, race.cast), Hud(plan.stage, plan.laps, race.cast)
+        self._decoration = Decoration(plan.stage, race.cast)
         self.input = Input(session.settings, plan.players)
         self._records = Records(plan.stage, plan.laps, session.remarks)
         # Three players leave a quarter free, which follows the leader. So does the view of a race of none.
@@ -65,6 +67,7 @@ class RaceScreen:
 
     def restart(self) -> None:
         self.race.restart()
+        self._decoration.restart()
         self._start()
 
     @property
@@ -149,6 +152,8 @@ class RaceScreen:
             replace(renderer.follow(camera, poses, car, seconds), rect=rect)
             for camera, car, rect in zip(self.cameras, watched, rects, strict=True)
         ]
+        self._decoration.follow(poses, seconds)
+        self._decoration.draw(renderer.overlay, poses.position[watched])
         picture.draw(renderer, poses, views, self._ghosts(poses))
         draw_dividers(picture, len(views))
         if self.showing_results:

@@ -12,6 +12,7 @@ from tsim.constants import FRAME
 from tsim.game.controls import Hands
 from tsim.game.sandbox import Sandbox
 from tsim.render.camera import Follow, Orbit, View
+from tsim.render.particles import ParticleLooks
 from tsim.render.poses import Cast, Poses
 from tsim.render.renderer import Renderer
 from tsim.render.wireframes import Wireframes
@@ -32,7 +33,7 @@ _MOST_MARKS = 1500
 """Outlines or contacts that are drawn, of those nearest to the eye."""
 _AWAKE, _ASLEEP, _FIXED, _CONTACT = (0.2, 1, 0.45), (0.35, 0.6, 1), (0.92, 0.92, 0.92), (1, 0.15, 0.1)
 _HELP = (
-    ("drag a body", "hold it; let go to throw"),
+    ("drag a thing", "hold it; let go to throw"),
     ("drag the air", "turn the camera"),
     ("right drag", "pan"),
     ("wheel", "zoom, or push what is held"),
@@ -64,7 +65,8 @@ class SandboxScreen:
         self.sim.raycast((0, 0, 0), (0, 0, 1), 0)  # So that the first click does not wait for a compile.
         self._renderer = Renderer(file.scene.stage, Cast.of(self.sim.scene))
         camera = file.top.camera
-        self.orbit = self._renderer.overview(self.sandbox.poses)
+        self.orbit = self._renderer.overview(self.sandbox.poses, self.sandbox.particles[0])
+        self._particles = ParticleLooks(self.sim.scene)
         if camera:
             self.orbit = Orbit.looking(np.array(camera.eye), np.array(camera.target))
         self._follow: Follow | None = None
@@ -149,6 +151,7 @@ class SandboxScreen:
 
     def _overlay(self, poses: Poses, view: View) -> None:
         overlay, grip = self._renderer.overlay, self.sandbox.grip
+        self._particles.draw(overlay, *self.sandbox.particles)
 
         def nearest(points: np.ndarray) -> np.ndarray:
             return np.argsort(np.linalg.norm(points - view.eye, axis=1))[:_MOST_MARKS]
@@ -200,6 +203,8 @@ class SandboxScreen:
         active, asleep = self.sim.bodies.active.sum(), self.sim.bodies.asleep.sum()
         imgui.text_disabled(f"{self.sim.world_time[0]:.2f} s, {self._milliseconds:.1f} ms a frame")
         imgui.text_disabled(f"{active:,} bodies, {asleep:,} asleep")
+        if particles := self.sim.particles:
+            imgui.text_disabled(f"{len(particles):,} particles, {particles.broken.sum():,} sticks broken")
         choices.contacts = imgui.checkbox("contacts", choices.contacts)[1]
         imgui.same_line()
         choices.colliders = imgui.checkbox("colliders", choices.colliders)[1]

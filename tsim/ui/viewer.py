@@ -11,6 +11,7 @@ from tsim.constants import FRAME, LONGEST_CATCH_UP, MAX_VIEWS
 from tsim.errors import InputError, unknown
 from tsim.game.controls import Hands, Intent
 from tsim.render.camera import FOLLOW_MODES, Follow, Orbit, View
+from tsim.render.particles import ParticleLooks
 from tsim.render.poses import Cast, Poses
 from tsim.render.renderer import Renderer
 from tsim.simulation.simulation import Simulation
@@ -52,6 +53,7 @@ class Viewer:
             raise InputError(f"world must be a whole number from 0 to {worlds - 1}, not {world!r}")
         self._sim, self._world, self._offscreen = sim, int(world), Offscreen(size)
         self._renderer = Renderer(sim.scene.stage, Cast.of(sim.scene))
+        self._particles = ParticleLooks(sim.scene)
         self._camera = self._choose(camera)
         self._seen = sim.time
         """The simulation's time in the last picture."""
@@ -87,7 +89,9 @@ class Viewer:
         if camera not in CAMERAS:
             raise InputError(unknown("camera", camera, CAMERAS))
         if camera == "orbit" or (camera == "auto" and not cars):
-            return self._renderer.overview(Poses.of(self._sim, self._world))
+            return self._renderer.overview(
+                Poses.of(self._sim, self._world), self._sim.particles._of(self._world)[0]
+            )
         if not cars:
             raise InputError(f'camera "{camera}" follows a car, and the scene has none')
         return Follow("chase" if camera == "auto" else camera)
@@ -106,6 +110,7 @@ class Viewer:
 
     def _look(self) -> tuple[Poses, View]:
         poses = Poses.of(self._sim, self._world)
+        self._particles.draw(self._renderer.overlay, *self._sim.particles._of(self._world))
         seconds, self._seen = abs(self._sim.time - self._seen), self._sim.time
         if isinstance(self._camera, Orbit):
             return poses, self._camera.view()

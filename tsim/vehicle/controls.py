@@ -72,10 +72,12 @@ def steering_assists(car: Car, motion: Feel) -> tuple[Lanes, Lanes]:
     """The road wheels' angle is `centre + steer * span`."""
     setup, assists = car.setup, car.setup.assists
     tightest = setup.wheelbase * motion.friction * GRAVITY / (motion.speed * motion.speed + 1e-3)
-    useful = minimum(tightest + 0.6 * motion.peak_slip + abs(slide(motion, 0.3)), setup.lock)
-    return assists.countersteer * slide(motion, 0.3), mix(
-        setup.lock, useful, assists.speed_sensitive_steering
+    # In a slide, the span widens by whatever countersteer the assist leaves to the driver.
+    sliding = slide(motion, 0.3)
+    useful = minimum(
+        tightest + 0.6 * motion.peak_slip + abs(sliding) * (1 - assists.countersteer), setup.lock
     )
+    return assists.countersteer * sliding, mix(setup.lock, useful, assists.speed_sensitive_steering)
 
 
 def cruise(car: Car, motion: Feel) -> Pedals:

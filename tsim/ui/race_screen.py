@@ -221,7 +221,9 @@ class RaceScreen:
             imgui.end_tab_bar()
         car = self._tuning
         imgui.text_unformatted(race.car_name(car))
+        imgui.push_text_wrap_pos()
         imgui.text_disabled("Esc pause    F2 panel    F5 restart    F11 full")
+        imgui.pop_text_wrap_pos()
         imgui.begin_child("sliders", window_flags=imgui.WindowFlags_.no_nav)
         imgui.push_id(car)
         changes = setup_sliders(race.setups[car], race.original(car))
@@ -268,6 +270,8 @@ class RaceScreen:
                 imgui.table_next_column()
                 imgui.text_unformatted(text)
             imgui.pop_style_color()
+            if car == 0 and self._over_for < RESULTS_AFTER + 0.6:
+                imgui.set_scroll_here_y()
         imgui.end_table()
 
     def _act(self, action: str) -> None:

@@ -34,7 +34,7 @@ def optimize(
     ] = None,
     generations: Annotated[int, Option(help="Rounds of the search.")] = 30,
     population: Annotated[int, Option(help="Candidates in a round.")] = 64,
-    drivers: Annotated[int, Option(help="Runs of each candidate, each with another seed.")] = 3,
+    repeats: Annotated[int, Option(help="Runs of each candidate, each with another driver.")] = 3,
     scheduler: jobs.Scheduler = None,
     batch: jobs.Batch = None,
     device: options.Device = "auto",
@@ -47,19 +47,16 @@ def optimize(
     """
     setup = CarSetup.load(car)
     varied = ranges.parse(vary) if vary else lab.adjustable(setup)
-    lab.check(varied)
+    lab.check(varied, setup)
     budget = lab.Budget(
         whole_number("--generations", generations, 1, 10_000),
         whole_number("--population", population, 4, 10_000),
-        whole_number("--drivers", drivers, 1, 1000),
+        whole_number("--repeats", repeats, 1, 1000),
     )
     whole_number("--seed", seed, 0, MAX_SEED)
-    if out:
-        jobs.check_output("--out", out, (".toml",), car, stage)
+    out = out or jobs.unused(f"{setup.name}_{Path(stage).stem}", ".toml")
+    jobs.check_output("--out", out, (".toml",), car, stage)
     ground = load_stage(stage, route, scale)
-    if not out:
-        out = jobs.unused(f"{setup.name}_{ground.name}", ".toml")
-        jobs.check_output("--out", out, (".toml",))
     trial = trials.Trial.of(ground, setup, tuple(each.key for each in varied), laps)
 
     def report(generation: int, seconds: float) -> None:
@@ -68,7 +65,7 @@ def optimize(
 
     # More generations carry on from the same journal.
     limits = np.array([(each.low, each.high) for each in varied])
-    name = trials.fingerprint(trial, trials.Runs(limits, np.array([seed, population, drivers])))
+    name = trials.fingerprint(trial, trials.Runs(limits, np.array([seed, population, repeats])))
     with jobs.running(out, name, budget.runs, device, scheduler, batch) as job:
         found = lab.Search(job, trial, varied, setup, seed).run(budget, report)
         setup.replace(found.changes).save(out)

@@ -27,7 +27,7 @@ _CARS, _CARS_IN_VIEW, _CARS_IN_PILE = 4096, 2000, 16
 
 
 def stress(
-    cars: Annotated[int | None, Option(help="Cars in each world. By default 1, or 16 for a pile-up.")] = None,
+    cars: Annotated[int | None, Option(help="Cars in each world. By default 1, or 16 in a pile-up.")] = None,
     worlds: Annotated[
         int | None, Option(help="By default 1 with --cars, else enough for 4,096 cars.")
     ] = None,
@@ -75,7 +75,7 @@ def stress(
         raise InputError("--reproduce takes its cars, stage and drivers from the file: leave those flags out")
     if snapshot:
         jobs.check_output("--snapshot", snapshot, (".npz",))
-    cars, worlds = _sizes(cars, worlds, drivers, view)
+    cars, worlds = _sizes(cars, worlds, len(car or [None]), drivers, view)
     lab.check_memory(cars, worlds, random_setups)
     setups = [CarSetup.load(name) for name in car or ["rally_awd"]]
     devices.start(device)
@@ -126,13 +126,17 @@ def stress(
         raise Exit(130)
 
 
-def _sizes(cars: int | None, worlds: int | None, drivers: lab.Drivers, view: bool) -> tuple[int, int]:
+def _sizes(
+    cars: int | None, worlds: int | None, setups: int, drivers: lab.Drivers, view: bool
+) -> tuple[int, int]:
     if worlds is None and (view or cars is not None):
         worlds, cars = 1, _CARS_IN_VIEW if cars is None and drivers != "pileup" else cars
     if cars is None:
-        cars = _CARS_IN_PILE if drivers == "pileup" else 1
+        cars = max(_CARS_IN_PILE * (drivers == "pileup"), setups)
     if whole_number("--cars", cars, 1, 10**12) < 2 and drivers == "pileup":
         raise InputError("a pile-up takes at least two cars in each world: give --cars 2 or more")
+    if cars < setups:
+        raise InputError(f"--car is given {setups} times, but with --cars {cars} some would never be used")
     return cars, whole_number("--worlds", _CARS // cars if worlds is None else worlds, 1, 10**12)
 
 

@@ -10,7 +10,7 @@ from tsim.lab import optimize as lab
 from tsim.lab import trials
 
 pytest.importorskip("cmaes")
-SMALL = "--generations 4 --population 8 --drivers 2"
+SMALL = "--generations 4 --population 8 --repeats 2"
 
 
 @pytest.fixture
@@ -56,12 +56,12 @@ def test_a_stopped_search_resumes_to_the_same_setup(optimize, monkeypatch):
 
 
 def test_with_no_gain_nothing_is_changed(optimize):
-    status, out, _ = optimize("--generations 1 --population 4 --drivers 1 --vary tyres.width --out same.toml")
+    status, out, _ = optimize("--generations 1 --population 4 --repeats 1 --vary tyres.width --out same.toml")
     assert (status, "Nothing" in out) == (0, True)
     assert tsim.CarSetup.load("same.toml") == tsim.CarSetup.load("long.toml")
 
 
-@pytest.mark.parametrize("name", ["rally_awd", "rally_rwd", "rally_fwd"])
+@pytest.mark.parametrize("name", ["rally_awd", "rally_rwd", "rally_fwd", "classic"])
 def test_by_default_it_is_the_same_car(name):
     setup = tsim.CarSetup.load(name)
     varied = {each.key: each for each in lab.adjustable(setup)}
@@ -78,6 +78,7 @@ def test_by_default_it_is_the_same_car(name):
         ("--vary brakes.bais", "Did you mean"),
         ("--vary brakes.bias=0:1:5", "KEY=LOW:HIGH"),
         ("--vary brakes.bias=1:1", "LOW below HIGH"),
+        ("--vary classic.top_speed", "a rally car has no"),
         ("--population 1", "--population"),
         ("--out long.toml", "overwrite"),
         ("--out short.toml", "overwrite"),

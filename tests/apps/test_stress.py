@@ -106,6 +106,7 @@ def test_a_failure_exits_1_with_a_snapshot_that_repeats_it(stress, monkeypatch, 
         ("--cars 1000000 --worlds 1000000", "GB of memory"),
         ("--snapshot nowhere/a.npz", "no folder"),
         ("--reproduce missing.npz", "cannot be read"),
+        ("--cars 1 --car rally_fwd --car classic", "never be used"),
         ("--frames 3", "--view"),
     ],
 )

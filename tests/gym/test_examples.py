@@ -25,3 +25,15 @@ def test_the_planner_keeps_to_the_road(capsys):
     out = capsys.readouterr().out
     assert out.count("on the road") == 3
     assert int(re.findall(r"s +(\d+) m", out)[-1]) > 50
+
+
+def test_the_manuals_snippets_run(tmp_path, monkeypatch):
+    pytest.importorskip("gymnasium")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for code in re.findall(
+        r"```python\n(.*?)```", (EXAMPLES.parent / "fleets.md").read_text("utf-8"), re.DOTALL
+    ):
+        exec(code, names)
+    assert names["observations"].shape == (256, 57)
+    assert (names["many"].cars.position == names["sim"].cars.position).all()

@@ -50,7 +50,10 @@ class Rally:
         memory.require(count * (memory.of_world(1) + 100 * rays), f"{count:,} environments")
         self._stage = stage if isinstance(stage, Stage) else Stage.load(stage)
         scene = Scene(self._stage, laps=laps)
-        scene.add_car(car if isinstance(car, CarSetup) else CarSetup.load(car))
+        setup = car if isinstance(car, CarSetup) else CarSetup.load(car)
+        for each in self._ranges:
+            setup._own(each.key)
+        scene.add_car(setup)
         devices.start(device)
         self.exchange = Tensors() if arguments.switch("tensors", tensors) else Arrays()
         self.sim = scene.build(worlds=count, device=device)

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import itertools
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -29,6 +30,7 @@ def _on_worker(function: Callable[..., Any], *arguments: Any) -> Any:
 def connect(address: str, device: str, say: Callable[[str], None]) -> Iterator["Cluster"]:
     """Fail now unless the scheduler answers, and has workers that can all do the job."""
     dask = need("distributed", "cluster")
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # Its faults are reported here.
     try:
         client = dask.Client(address, timeout=CLUSTER_TIMEOUT, set_as_default=False)
     except (OSError, ValueError, RuntimeError, AssertionError, OverflowError) as error:

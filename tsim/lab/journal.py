@@ -63,10 +63,10 @@ class Journal:
             with open(self.path, "ab") as file:
                 file.write(b"\n" + json.dumps(entry).encode())
                 file.flush()
+                self._kept[fingerprint].append((rows, results))
                 os.fsync(file.fileno())
         except OSError as error:
             raise InputError(f"{self.path}: cannot be written: {error.strerror}") from None
-        self._kept[fingerprint].append((rows, results))
 
     def discard(self) -> None:
         """Once the job's own output is safe."""

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tsim.constants import CHECK_SEEDS, FINALISTS, RECOVERY_PENALTY
 from tsim.errors import InputError, TsimError
 from tsim.lab.jobs import Job
-from tsim.lab.ranges import Range, rounded
+from tsim.lab.ranges import Range, parse, rounded
 from tsim.lab.trials import Runs, Trial
 from tsim.schema.extras import need
 from tsim.vehicle.setup import CarSetup, spec_of
@@ -26,6 +26,10 @@ _PATIENCE = 1.5  # Times the unchanged car's slowest run, after which a candidat
 
 def adjustable(setup: CarSetup) -> list[Range]:
     """What a mechanic could change between stages, and by how much: never grip, power or mass."""
+    if setup.kind == "classic":
+        return parse(
+            ["classic.front_slide", "classic.rear_slide", "steering.lock_deg", "steering.rate_deg_per_s"]
+        )
     limits: dict[str, tuple[float, float]] = {}
 
     def near(key: str, low: float, high: float, *, plus: float = 0.0) -> None:
@@ -104,10 +108,11 @@ class Outcome:
     best: NDArray
 
 
-def check(ranges: list[Range]) -> None:
+def check(ranges: list[Range], setup: CarSetup) -> None:
     """Before any work."""
     need("cmaes", "optimize")
     for each in ranges:
+        setup._own(each.key)
         if each.values or each.low == each.high:
             raise InputError(f"--vary {each.key}: a search takes KEY, or KEY=LOW:HIGH with LOW below HIGH")
 

@@ -69,9 +69,8 @@ def randomise_setups(sim: Simulation, random: np.random.Generator) -> None:
     shape = sim.worlds, len(sim.cars)
     changes: dict[str, Any] = {}
     spec: Any
-    for key in dict.fromkeys(
-        key for setup in dict.fromkeys(car.setup for car in sim.scene.cars) for key in setup
-    ):
+    kinds = {car.setup.kind: car.setup for car in sim.scene.cars}
+    for key in dict.fromkeys(key for setup in kinds.values() for key in setup):
         spec = spec_of(key)
         if spec.kind is int:
             changes[key] = random.integers(spec.low, spec.high, shape, endpoint=True)

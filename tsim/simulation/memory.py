@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _INDICES = 160  # Bytes for each body, of small integer arrays on the device and the host.
 _PARTICLE_INDICES = 48  # Bytes for each particle or stick, of the same.
-_CAR_SCRATCH = 1200  # Bytes for each car, of NumPy's temporaries while it is set down.
+_CAR_SCRATCH = 1400  # Bytes for each car, of NumPy's temporaries while it is set down.
 _CONTROL_GROUPS = (
     ("memory.max", "memory.stat", "anon"),
     ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),

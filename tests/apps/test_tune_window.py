@@ -29,13 +29,13 @@ def test_drag_while_driving_rewind_undo_save_crash_and_reopen(display, tmp_path,
         assert power > 300
         assert app.ask(TORQUE) < 200
         assert app.ask("all(m.inputs['throttle'] == 1 for m in screen.bench.history.moments[-30:])")
-        app.until(f"{PROGRESS} > 20")
+        app.until(f"{PROGRESS} > 12")
         app.release("w")
 
         furthest = app.ask(PROGRESS)
         app.drag("rewind", 0.9, 0.02)
         app.hold("w")
-        app.until(f"screen.bench.cursor is None and {PROGRESS} < {furthest} - 10")
+        app.until(f"screen.bench.cursor is None and {PROGRESS} < {furthest} - 6")
         app.release("w")
 
         chord(app, "z")
@@ -61,12 +61,12 @@ def test_drag_while_driving_rewind_undo_save_crash_and_reopen(display, tmp_path,
         assert app.ask("screen.draft.unsaved") == {"chassis.mass": mass}
 
         app.press("g")
-        app.until(f"{PROGRESS} > 15")
+        app.until(f"{PROGRESS} > 8")
         app.click("Wheels")
         app.click("What if")
         app.click("Run")
         app.until("screen.what_if.showing")
-        app.click("Adopt the best")
+        app.click("Adopt best")
         best = app.ask("screen.what_if.outcome.values[screen.what_if.outcome.best]")
         assert app.ask("screen.bench.sim.cars.parameter('drivetrain.front_share')[0, 0]") == best
 

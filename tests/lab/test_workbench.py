@@ -136,6 +136,12 @@ def test_copies_that_cannot_finish_have_no_time_and_are_never_the_best(bench):
     assert outcome.best is None
 
 
+def test_b_must_be_the_same_kind_of_car(bench):
+    with pytest.raises(tsim.InputError, match="another kind of car"):
+        bench.compare(tsim.CarSetup.load("classic"))
+    assert bench.rival is None
+
+
 def test_values_are_round_and_in_range():
     assert spread("gearbox.gears", 6, 1, 64).tolist() == [1, 2, 3, 4, 5, 6]
     assert spread("brakes.bias", 0, 1, 64)[[0, 1, -1]].tolist() == [0, 0.016, 1]

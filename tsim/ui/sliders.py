@@ -14,6 +14,9 @@ from tsim.ui.theme import ACCENT, PAPER
 from tsim.vehicle.setup import CarSetup, spec_of
 
 MOST_FELT = {
+    "classic.acceleration": "acceleration",
+    "classic.front_slide": "front slide",
+    "classic.rear_slide": "rear slide",
     "engine.max_power_kw": "power",
     "engine.max_torque": "torque",
     "chassis.mass": "mass",

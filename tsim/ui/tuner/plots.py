@@ -34,6 +34,7 @@ def plot(
     implot.push_style_color(implot.Col_.legend_bg, (0, 0, 0, 0.35))
     implot.push_style_color(implot.Col_.axis_grid, (1, 1, 1, 0.08))
     implot.push_style_color(implot.Col_.axis_text, (*GREY, 1))
+    implot.push_style_var(implot.StyleVar_.plot_min_size, imgui.ImVec2(40, 40))
     implot.push_style_var(implot.StyleVar_.plot_padding, imgui.ImVec2(2, 2))
     implot.push_style_var(implot.StyleVar_.legend_padding, imgui.ImVec2(3 * scale, 3 * scale))
     implot.push_style_var(implot.StyleVar_.legend_inner_padding, imgui.ImVec2(3 * scale, scale))
@@ -52,7 +53,7 @@ def plot(
     finally:
         if shown:
             implot.end_plot()
-        implot.pop_style_var(4)
+        implot.pop_style_var(5)
         implot.pop_style_color(5)
         imgui.pop_font()
 

@@ -249,7 +249,7 @@ class TuneScreen:
         imgui.begin_child(
             "rival", (min(21 * imgui.get_font_size(), imgui.get_content_region_avail().x / 2), 0)
         )
-        action, name = buttons("B is the file", "B is A as it is now"), ""
+        action, name = buttons("B is the file", "B copies A"), ""
         if imgui.begin_combo(field("Or another"), "preset or file"):
             name = next((name for name in presets.names("car") if imgui.selectable(name, False)[0]), "")
             entered, self._rival_file = imgui.input_text_with_hint(

@@ -140,9 +140,7 @@ def gap(bench: Workbench, size: tuple[float, float]) -> None:
     history = bench.history
     behind, gaps = np.minimum(history["progress"], history["b_progress"])[::3], history["gap"][::3]
     reach = 1.15 * max(np.nanmax(np.abs(gaps), initial=0), 0.05)
-    with plots.plot(
-        "Seconds that A is behind B, by metres along the road", size, None, (-reach, reach)
-    ) as shown:
+    with plots.plot("A behind B in s, by m of road", size, None, (-reach, reach)) as shown:
         if shown:
             plots.line("##level", behind, 0 * behind, plots.COOL, 0.7, 1)
             plots.line("##gap", behind, gaps, plots.WARM, weight=2)

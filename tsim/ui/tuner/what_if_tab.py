@@ -142,7 +142,7 @@ class WhatIfTab:
         run = imgui.button("Run", (imgui.get_content_region_avail().x / 2, 0))
         if self.outcome and (best := self.outcome.best) is not None:
             imgui.same_line()
-            if imgui.button("Adopt the best", (-imgui.FLT_MIN, 0)):
+            if imgui.button("Adopt best", (-imgui.FLT_MIN, 0)):
                 self._adopt(self.outcome, best)
         return run
 

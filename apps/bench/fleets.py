@@ -64,7 +64,7 @@ def soak(car_seconds: int = 1_000_000, seed: int = 0, device: Device = "auto") -
 
 @app.command()
 def gym(
-    sizes: Annotated[list[int] | None, typer.Argument()] = None, steps: int = 60, device: Device = "auto"
+    sizes: Annotated[list[int] | None, typer.Argument()] = None, steps: int = 40, device: Device = "auto"
 ) -> None:
     """The vector environment's speed over that of bare `sim.step`, on the same cars and controls."""
     variants: dict[str, dict[str, Any]] = {
@@ -76,7 +76,7 @@ def gym(
     out.print(
         f"On {devices.start(device)}\n   envs  options       steps per s  restarts per step  of raw speed"
     )
-    for size in sizes or [1024, 16384]:
+    for size in sizes or [256, 4096]:
         for name, options in variants.items():
             rate, restarts, ratio = _race_raw(size, steps, options)
             out.print(f"{size:7,}  {name:<13}{rate:12,.0f}{restarts:19.1f}{ratio:14.0%}")

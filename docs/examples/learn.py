@@ -46,7 +46,7 @@ def returns(envs, weights, steps, seed):
     return gained, going
 
 
-def main(rounds=40):
+def main(rounds=30):
     random, weights = np.random.default_rng(0), np.zeros(12)
     envs = gymnasium.make_vec("tsim/Rally-v0", POLICIES * CARS, stage=tsim.Stage.generate(1, length=8000))
     for round_ in range(rounds):

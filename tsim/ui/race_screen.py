@@ -44,7 +44,8 @@ class RaceScreen:
         self._session, self._menu = session, menu
         self.race = session.race = race = Race(plan)
         self._renderer, self._hud = Renderer(plan.stage, race.cast), Hud(plan.stage, plan.laps, race.cast)
-        self._decoration = Decoration(plan.stage, race.cast)
+        # In a quarter of the picture, tape and stones are too small to be worth a third of the frame's work.
+        self._decoration = Decoration(plan.stage, race.cast) if plan.players <= 2 else None
         self.input = Input(session.settings, plan.players)
         self._records = Records(plan.stage, plan.laps, session.remarks)
         # Three players leave a quarter free, which follows the leader. So does the view of a race of none.
@@ -67,7 +68,8 @@ class RaceScreen:
 
     def restart(self) -> None:
         self.race.restart()
-        self._decoration.restart()
+        if self._decoration:
+            self._decoration.restart()
         self._start()
 
     @property
@@ -152,8 +154,9 @@ class RaceScreen:
             replace(renderer.follow(camera, poses, car, seconds), rect=rect)
             for camera, car, rect in zip(self.cameras, watched, rects, strict=True)
         ]
-        self._decoration.follow(poses, seconds)
-        self._decoration.draw(renderer.overlay, poses.position[watched])
+        if self._decoration:
+            self._decoration.follow(poses, seconds)
+            self._decoration.draw(renderer.overlay, poses.position[watched])
         picture.draw(renderer, poses, views, self._ghosts(poses))
         draw_dividers(picture, len(views))
         if self.showing_results:

@@ -89,7 +89,8 @@ class Window:
         self._size = self._wanted = (0, 0)
         self._opened = self._wanted_since = self._began = time.perf_counter()
         self._windowed: tuple[int, int, int, int] | None = None
-        self._closing = False
+        self.minimised = self._closing = False
+        self._framebuffer = (0, 0)
         self._docked: dict[str, str] = {}
         self._layout: tuple | None = None
 
@@ -155,13 +156,14 @@ class Window:
         """End `frames()` after the next one."""
         glfw.set_window_should_close(self._handle, True)
 
-    @property
-    def minimised(self) -> bool:
-        return bool(glfw.get_window_attrib(self._handle, glfw.ICONIFIED)) or 0 in self._framebuffer
-
-    @property
-    def _framebuffer(self) -> tuple[int, int]:
-        return glfw.get_framebuffer_size(self._handle)
+    def _take_events(self) -> None:
+        """The window's state is asked for once a frame, since each question goes to the display's server."""
+        if self.minimised:
+            glfw.wait_events_timeout(0.1)
+        else:
+            glfw.poll_events()
+        self._framebuffer = glfw.get_framebuffer_size(self._handle)
+        self.minimised = bool(glfw.get_window_attrib(self._handle, glfw.ICONIFIED)) or 0 in self._framebuffer
 
     def toggle_fullscreen(self) -> None:
         if self._windowed:
@@ -198,10 +200,7 @@ class Window:
 
     def begin_frame(self) -> float:
         self.dropped.clear()
-        if self.minimised:
-            glfw.wait_events_timeout(0.1)
-        else:
-            glfw.poll_events()
+        self._take_events()
         now = time.perf_counter()
         seconds, self._began = now - self._began, now
         if not self.minimised:
@@ -285,7 +284,7 @@ class Window:
     def announce(self, text: str) -> None:
         """Between frames: show a line of text, before work that will hold the window up."""
         for _ in range(2):  # A window that has just opened may miss the first.
-            glfw.poll_events()
+            self._take_events()
             self._new_frame()
             size, font_size = imgui.get_io().display_size, 26 * self.scale
             width = self.fonts.width(text, font_size)

@@ -1,8 +1,8 @@
 """Runs the `tsim` command, or a script, and answers a test's questions between its frames.
 
 Each line on standard input is an expression, whose value goes back as a line of JSON on a pipe. It can use
-`window`, `sim` (the last one built), `screen` (the game's), `find("ClassName")`, `widgets` (the rectangle of
-each button and slider in the last frame, by label), `frame`, `np` and `glfw`.
+`window`, `sim` (the race's, or else the last one built), `screen` (the game's), `find("ClassName")`,
+`widgets` (the rectangle of each button and slider in the last frame, by label), `frame`, `np` and `glfw`.
 """
 
 import gc
@@ -55,6 +55,8 @@ def note_widget(_, label, *rest):
 
 def answer(_, window):
     names.update(window=window, frame=names["frame"] + 1, screen=sessions[-1].screen if sessions else None)
+    if hasattr(names["screen"], "race"):
+        names["sim"] = names["screen"].race.sim
     if select.select([sys.stdin], [], [], 0)[0]:
         if not (question := sys.stdin.readline()):
             sys.exit("the test has gone")

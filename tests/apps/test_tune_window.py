@@ -75,6 +75,9 @@ def test_drag_while_driving_rewind_undo_save_crash_and_reopen(display, tmp_path,
         app.press("l")
         app.until("len(screen.bench.passes) > 0")
         assert app.ask("np.nanmin(screen.bench.history.undone('gap'))") < -0.01, "the lighter car is ahead"
+        app.ask("window.close()")
+        assert app.exit_code() == 0
+        assert "unsaved changes are kept" in app.output
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,8 @@ def cloth(peers: str | None, substeps: int) -> None:
         strains += [np.linalg.norm(np.diff(sheet, axis=axis), axis=2).ravel() / PITCH - 1 for axis in (0, 1)]
     rate = SIDE**2 * SECONDS / wall
     out.print(
-        f"cloth: {rate:,.0f} particle-seconds a second; stretch {np.abs(strains).mean():.2%}, at most {np.max(strains):.0%}"
+        f"cloth: {rate:,.0f} particle-seconds a second; "
+        f"stretch {np.abs(strains).mean():.2%}, at most {np.max(strains):.0%}"
     )
     if peers:
         jolt = time_peer(
@@ -51,14 +52,15 @@ def cloth(peers: str | None, substeps: int) -> None:
 def classic(cars: int) -> None:
     """Each is alone in its world, and driven by the computer."""
     for stage in (tsim.Stage.plane(), tsim.Stage.load("tiles")):
-        scene = tsim.Scene(stage, laps=100)
+        scene = tsim.Scene(stage, laps=10)
         scene.add_car(tsim.CarSetup.load("classic"), driver="auto")
         sim = scene.build(worlds=cars, seed=np.arange(cars))
         sim.cars.place(progress=np.linspace(0, min(stage.length, 1000), cars), speed=10)
         sim.step(10)
         pace = 3 / timed(sim, 3 * FRAME_RATE)
         out.print(
-            f"{cars:,} classic cars on {stage.name}: {pace:.2f}× real time, at {sim.cars.speed.mean():.0f} m/s"
+            f"{cars:,} classic cars on {stage.name}: {pace:.2f}× real time, "
+            f"at {sim.cars.speed.mean():.0f} m/s"
         )
         del sim
 
@@ -76,9 +78,10 @@ def cloud(particles: int) -> None:
     before = psutil.Process().memory_info().rss
     sim = build(particles)
     frame, held = timed(sim, 10) / 10, psutil.Process().memory_info().rss - before
-    peak = peak_resident() * 1e6 - before
+    peak = max(peak_resident() * 1e6 - before, held)
     out.print(
-        f"{particles:,} free particles: {held / 1e6:.0f} MB ({peak / 1e6:.0f} at the peak) on top of {before / 1e6:.0f} MB, {frame * 1000:.0f} ms a frame"
+        f"{particles:,} free particles: {held / 1e6:.0f} MB ({peak / 1e6:.0f} at the peak) "
+        f"on top of {before / 1e6:.0f} MB, {frame * 1000:.0f} ms a frame"
     )
 
 

@@ -43,7 +43,8 @@ _MOST_FRAMES = 3
 
 def _apexes(stage: Stage) -> list[float]:
     progress = np.arange(2 * _TAPE_REACH, stage.length - 2 * _TAPE_REACH, 2.0)
-    bend, chosen = np.abs(stage.road(progress).curvature), []
+    bend = np.abs(stage.road(progress).curvature)
+    chosen: list[float] = []
     while len(chosen) < CORNERS and bend.max(initial=0) > 1 / 70:
         chosen.append(float(progress[bend.argmax()]))
         bend[np.abs(progress - chosen[-1]) < 3 * _TAPE_REACH] = 0

@@ -29,7 +29,7 @@ class ParticleLooks:
             cloud = np.searchsorted(firsts, particle, "right") - 1
             return np.array(part.colour or BODY_COLOURS[cloud % len(BODY_COLOURS)])
 
-        def gathered(rows: list[tuple[NDArray, ...]]) -> list[NDArray]:
+        def gathered(rows: list[Any]) -> list[NDArray]:
             return [np.concatenate(parts) for parts in zip(*rows, strict=True)]
 
         firsts = np.array([cloud.first for cloud in scene._clouds])
@@ -48,7 +48,7 @@ class ParticleLooks:
         for sheet in scene._sheets:
             weave = 1 - 0.07 * (np.arange(len(sheet.triangles))[:, None] // 2 % 2)
             faces.append((sheet.triangles, colour(sheet, sheet.triangles[0, 0]) * weave))
-        self._balls, self._rods, self._faces = map(gathered, (balls, rods, faces))
+        self._balls, self._rods, self._faces = gathered(balls), gathered(rods), gathered(faces)
         if faces:
             self._edges = _sticks_along(self._faces[0], column(scene._links, "pairs"), scene._particle_count)
 

@@ -16,6 +16,7 @@ from tsim.simulation.particle_entries import Cloud, Indices, Sheet
 from tsim.simulation.particle_scene import ParticleScene, indices, spans
 
 _FIRM = 0, math.inf  # The compliance and the breaking strain of what neither stretches nor tears.
+_BIAS_GIVE = 1.05  # A weave shears by about 6° before its diagonals hold, which lets it drape.
 _THINNEST = 0.012  # Metres: the least radius that a rope is drawn with.
 
 
@@ -152,7 +153,7 @@ class FigureScene(ParticleScene):
         if stuff == _FIRM:
             self._tether(cloud)
         # Diagonals only pull. Two that pushed as well would make each square a plate, and the cloth a card.
-        self._join(figures.links(grid, (1, 1), (1, -1)), *stuff, least=0.0)
+        self._join(figures.links(grid, (1, 1), (1, -1)), *stuff, least=0.0, most=_BIAS_GIVE)
         self._join(figures.links(grid, (1, 0), (0, 1)), *stuff)
         if folding < math.inf:
             self._join(figures.links(grid, (2, 0), (0, 2)), folding, stuff[1])

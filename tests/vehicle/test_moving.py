@@ -180,12 +180,13 @@ def test_a_held_gear_stops_at_the_limiter_and_the_automatic_goes_on():
 
 
 def test_top_speed_balances_power_against_drag_and_rolling():
-    setup = bare().replace({"aerodynamics.drag_area": 2.5})
+    setup = bare().replace({"aerodynamics.drag_area": 2.0, "aerodynamics.rear_downforce_area": 1.85})
+    drag_area = 2.0 + 2.0**2 / (math.pi * setup["chassis.width"] ** 2)  # With the wings' induced drag.
     sim = on_plane(setup, speed=45)
     sim.cars.drive(throttle=1)
     sim.step(seconds(30))
     speed = sim.cars.speed[0, 0]
-    losses = (0.5 * 1.2 * 2.5 * speed**2 + 0.012 * sim.cars.wheel_load.sum()) * speed
+    losses = (0.5 * 1.2 * drag_area * speed**2 + 0.012 * sim.cars.wheel_load.sum()) * speed
     assert losses == pytest.approx(
         setup["engine.max_power_kw"] * 1000 * setup["gearbox.efficiency"], rel=0.03
     )

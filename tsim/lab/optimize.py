@@ -39,10 +39,12 @@ def adjustable(setup: CarSetup) -> list[Range]:
         for name in ("wheel_rate", "bump_damping", "rebound_damping"):
             near(f"suspension.{end}.{name}", 0.5, 2)
         near(f"suspension.{end}.anti_roll", 0, 2, plus=15000)
-        near(f"aerodynamics.{end}_downforce_area", 1, 1, plus=0.3)  # The splitter and the wing.
+        limits[f"aerodynamics.{end}_downforce_area"] = 0, 0.8  # The splitter and the wing.
         near(f"tyres.{end}.cornering_stiffness", 0.8, 1.2)  # The pressures.
     near("chassis.front_weight_fraction", 1, 1, plus=0.04)  # Where the ballast lies, as is the next.
     near("chassis.com_height", 0.9, 1.1)
+    near("chassis.track", 1, 1, plus=0.1)  # Spacers, or the rims' offset.
+    near("clutch.engage_rpm", 0.7, 1.5)  # The launch.
     near("engine.braking_torque", 0.3, 1.5)  # The map with the throttle shut.
     near("gearbox.final_drive", 0.6, 1.4)
     limiter, share = setup["engine.limit_rpm"], setup["drivetrain.front_share"]

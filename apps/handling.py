@@ -5,9 +5,9 @@ from typing import Annotated
 
 from rich.table import Table
 from rich.text import Text
-from tsim.apps import options
 from typer import Argument, Option
 
+from tsim.apps import options
 from tsim.ground.surfaces import SURFACES
 from tsim.lab import handling_plots
 from tsim.lab.handling import FIGURES, measure

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Annotated
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-from tsim.apps import options
 from typer import Argument, Exit, Option
 
+from tsim.apps import options
 from tsim.constants import MAX_RUNS
 from tsim.errors import InputError, TsimError
 from tsim.lab.jobs import InProcess, Job, Runner

@@ -3,6 +3,7 @@
 import sys
 
 import typer
+
 from tsim.apps.handling import handling
 from tsim.apps.optimize import optimize
 from tsim.apps.rally import rally
@@ -12,7 +13,6 @@ from tsim.apps.stage import stage
 from tsim.apps.stress import stress
 from tsim.apps.sweep import sweep
 from tsim.apps.tune import tune
-
 from tsim.errors import InputError, TsimError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

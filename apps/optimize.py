@@ -6,10 +6,10 @@ from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
-from tsim.apps import jobs, options
-from tsim.apps.stages import load_stage
 from typer import Option
 
+from tsim.apps import jobs, options
+from tsim.apps.stages import load_stage
 from tsim.constants import MAX_SEED
 from tsim.lab import optimize as lab
 from tsim.lab import ranges, trials
@@ -32,7 +32,7 @@ def optimize(
     out: Annotated[
         Path | None, Option(metavar="TOML", help="By default CAR_STAGE.toml, or a free name like it.")
     ] = None,
-    generations: Annotated[int, Option(help="Rounds of the search.")] = 30,
+    generations: Annotated[int, Option(help="Rounds of the search.")] = 60,
     population: Annotated[int, Option(help="Candidates in a round.")] = 64,
     repeats: Annotated[int, Option(help="Runs of each candidate, each with another driver.")] = 3,
     scheduler: jobs.Scheduler = None,

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from rich.progress import Progress
 from rich.table import Table
-from tsim.apps import options
-from tsim.apps.stages import load_stage
 from typer import Option
 
+from tsim.apps import options
+from tsim.apps.stages import load_stage
 from tsim.constants import FRAME_RATE, MAX_LAPS, MAX_OPPONENTS, MAX_VIEWS
 from tsim.errors import InputError
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from rich.progress import Progress
-from tsim.apps import options
 from typer import Argument, Option
 
+from tsim.apps import options
 from tsim.errors import InputError
 
 if TYPE_CHECKING:

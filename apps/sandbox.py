@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from tsim.apps import options
 from typer import Argument
+
+from tsim.apps import options
 
 
 def sandbox(

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from tsim.apps import options
-from tsim.apps.stages import load_stage
 from typer import Argument, Option
 
+from tsim.apps import options
+from tsim.apps.stages import load_stage
 from tsim.errors import InputError
 from tsim.schema.files import write_text
 from tsim.stage import survey

@@ -1,8 +1,8 @@
 """Loading a stage for a subcommand."""
 
 from rich.progress import Progress
-from tsim.apps.options import notes
 
+from tsim.apps.options import notes
 from tsim.stage.stage import Stage
 
 

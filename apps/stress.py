@@ -10,10 +10,10 @@ from typing import Annotated
 
 import numpy as np
 from rich.progress import Progress
-from tsim.apps import jobs, options
-from tsim.apps.stages import load_stage
 from typer import Exit, Option
 
+from tsim.apps import jobs, options
+from tsim.apps.stages import load_stage
 from tsim.compute import device as devices
 from tsim.constants import FRAME, FRAME_RATE, MAX_SEED
 from tsim.errors import InputError

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from tsim.apps import jobs, options
-from tsim.apps.stages import load_stage
 from typer import Option
 
+from tsim.apps import jobs, options
+from tsim.apps.stages import load_stage
 from tsim.constants import MAX_SEED
 from tsim.lab import ranges, trials
 from tsim.lab.sweep import Sweep, grid, sobol

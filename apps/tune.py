@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
+from typer import Argument
+
 from tsim.apps import options
 from tsim.apps.stages import load_stage
-from typer import Argument
 
 
 def tune(

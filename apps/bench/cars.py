@@ -10,10 +10,10 @@ from typing import Annotated, Any
 
 import numpy as np
 import typer
-from tsim.apps.bench.peers import PeerCommand, time_peer
-from tsim.apps.options import Device, out
 
 import tsim
+from tsim.apps.bench.peers import PeerCommand, time_peer
+from tsim.apps.options import Device, out
 from tsim.compute import device as devices
 from tsim.constants import FRAME_RATE
 

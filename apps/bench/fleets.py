@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import numpy as np
 import psutil
 import typer
-from tsim.apps.options import Device, out
 
+from tsim.apps.options import Device, out
 from tsim.compute import device as devices
 from tsim.constants import FRAME_RATE
 from tsim.lab import stress

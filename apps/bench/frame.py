@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import typer
 from rich.table import Table
-from tsim.apps import options
 
 import tsim
+from tsim.apps import options
 from tsim.constants import FRAME
 from tsim.game.race import Plan
 from tsim.ui.display import open_window

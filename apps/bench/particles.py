@@ -6,11 +6,11 @@ from typing import Annotated
 import numpy as np
 import psutil
 import typer
+
+import tsim
 from tsim.apps.bench.peers import PeerCommand, time_peer
 from tsim.apps.bench.roads import peak_resident
 from tsim.apps.options import Device, out
-
-import tsim
 from tsim.compute import device as devices
 from tsim.constants import FRAME_RATE
 

@@ -10,10 +10,10 @@ from typing import Annotated
 
 import numpy as np
 import typer
-from tsim.apps.bench.roads import peak_resident
-from tsim.apps.options import Device, out
 
 import tsim
+from tsim.apps.bench.roads import peak_resident
+from tsim.apps.options import Device, out
 from tsim.compute import device as devices
 from tsim.constants import FRAME_RATE
 from tsim.simulation.scene_file import make_scene, read_scene

@@ -11,8 +11,8 @@ from typing import Annotated
 
 import numpy as np
 import typer
-from tsim.apps.options import out
 
+from tsim.apps.options import out
 from tsim.stage.stage import Stage
 
 

@@ -9,8 +9,8 @@ from itertools import pairwise
 from typing import Annotated
 
 import typer
-from tsim.apps import options
 
+from tsim.apps import options
 from tsim.constants import FRAME_RATE
 from tsim.lab.history import COMPUTER
 from tsim.lab.slices import Sliced

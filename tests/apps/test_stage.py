@@ -4,6 +4,7 @@ import sys
 import pytest
 from PIL import Image
 from roads import csv, fixes, oval, polyline
+
 from tsim.apps.bench.roads import mountain_log
 from tsim.apps.main import main
 

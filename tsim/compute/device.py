@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import io
+import itertools
 import os
 import sys
 from dataclasses import dataclass
@@ -94,6 +95,7 @@ def start(name: str = "auto") -> Device:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = _setting("TSIM_THREADS", cores, range(1, 1025))
     width = _setting("TSIM_LANES", BLOCK, (1, BLOCK)) if name == "cpu" else 1
+    before = _thread_ids()
     try:
         with contextlib.redirect_stdout(io.StringIO()):  # It announces itself there.
             ti.init(
@@ -110,8 +112,25 @@ def start(name: str = "auto") -> Device:
             )
     except RuntimeError as error:
         raise DeviceError(f'device "{name}" would not start: {error}') from None
+    if name == "cpu" and threads == cores > 1:
+        _pin(sorted(_thread_ids() - before))
     _running = Device(name, width, threads)
     return _running
+
+
+def _thread_ids() -> set[int]:
+    """This process's threads, where the system lists them."""
+    try:
+        return set(map(int, os.listdir("/proc/self/task")))
+    except OSError:
+        return set()
+
+
+def _pin(workers: list[int]) -> None:
+    """Give Taichi's workers a core each. Woken for a millisecond, Linux often leaves them all on one."""
+    with contextlib.suppress(OSError, AttributeError):
+        for worker, core in zip(workers, itertools.cycle(sorted(os.sched_getaffinity(0)))):
+            os.sched_setaffinity(worker, {core})
 
 
 def _cache() -> dict[str, object]:

@@ -1,9 +1,6 @@
 """Piles of boxes, and a crowd of cars in one world: `python -m tsim.apps.bench.pile`."""
 
-import json
 import math
-import shlex
-import subprocess
 import time
 from collections.abc import Callable
 from typing import Annotated
@@ -12,6 +9,7 @@ import numpy as np
 import typer
 
 import tsim
+from tsim.apps.bench.peers import PeerCommand, time_peer
 from tsim.apps.bench.roads import peak_resident
 from tsim.apps.options import Device, out
 from tsim.compute import device as devices
@@ -19,10 +17,6 @@ from tsim.constants import FRAME_RATE
 from tsim.simulation.scene_file import make_scene, read_scene
 
 SECONDS = 5
-PEER_HELP = (
-    "A command that times another engine on the same pile. It is given `pile --engine E --n N --threads T`, "
-    "and prints JSON with sim_s and wall_s."
-)
 
 
 def pile(boxes: int, worlds: int = 1) -> tuple[tsim.Simulation, float]:
@@ -89,7 +83,7 @@ def main(
     boxes: Annotated[int, typer.Option(min=0, help="In each world's pile. 0 leaves it out.")] = 4000,
     worlds: Annotated[int, typer.Option(min=1, help="Copies of the pile.")] = 1,
     cars: Annotated[int, typer.Option(min=0, help="In the crowd. 0 leaves it out.")] = 4096,
-    peer: Annotated[str | None, typer.Option(metavar="COMMAND", help=PEER_HELP)] = None,
+    peers: PeerCommand = None,
     device: Device = "auto",
 ) -> None:
     """Drop tumbled boxes into a bin for 5 s, with sleep off. Then let a crowd of cars weave for 10 s."""
@@ -97,9 +91,9 @@ def main(
     out.print(f"On {running}")
     if boxes:
         ours = time_pile(boxes, worlds)
-        for engine in ("jolt", "rapier") if peer else ():
-            flags = ["pile", "--engine", engine, "--n", str(boxes), "--threads", str(running.threads)]
-            report = json.loads(subprocess.check_output([*shlex.split(peer or ""), *flags]))
+        for engine in ("jolt", "rapier") if peers else ():
+            scene = "pile", "--engine", engine, "--n", boxes, "--threads", running.threads
+            report = time_peer(peers or "", *scene)
             theirs = 1000 * report["wall_s"] / (report["sim_s"] * FRAME_RATE) * worlds
             out.print(f"  {engine}: {theirs:.2f} ms a frame, so tsim runs at {theirs / ours:.2f} × its speed")
     if cars:

@@ -22,7 +22,7 @@ from tsim.rigid.constraints import Solver
 from tsim.vehicle import kinds
 from tsim.vehicle.state import Fleet
 
-_FEW = 256
+_FEW = 1024
 _LINE = 16  # Integers in a cache line. Each counter has its own.
 SwarmPhase = Callable[[Swarm, Lanes], None]
 

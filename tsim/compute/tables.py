@@ -25,7 +25,7 @@ import numpy as np
 
 from tsim.compute import device, ti
 from tsim.compute.buffers import Buffer
-from tsim.compute.flow import widen
+from tsim.compute.flow import Variable, loop, widen
 from tsim.compute.lanes import Expr, Lanes, leaves, select, whole
 from tsim.constants import BLOCK
 
@@ -252,6 +252,13 @@ class Table(Buffer, Generic[R]):
     def __getitem__(self, index: Any) -> Any:
         """In a `func`: one record, whose members are Taichi's own scalars and vectors."""
         return self._scalars(index, native=True)
+
+    def skim(self, index: Lanes) -> Lanes:
+        """In a lane kernel: the sum of a group's slots, read in order."""
+        found = Variable(widen(0.0))
+        for slot in loop(index * self.slots, (index + 1) * self.slots):
+            found.value += Lanes(super().__getitem__(slot))
+        return found.value
 
     def group(self, index: Lanes, only: Lanes | None = None) -> R:
         """In a lane kernel: the records from `index * width` on. Stores reach `only` some lanes, if given."""

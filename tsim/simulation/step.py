@@ -64,7 +64,9 @@ def _advance_particles(run: Schedule) -> None:
 @lane_kernel
 def _advance_tasks(work: Work) -> None:
     for worker in parallel(0, work.colouring.groups.shape[0] * work.crew):
-        advance(Task(work, worker))
+        task = Task(work, worker)
+        task.cars(dynamics.prefetch, "rally")
+        advance(task)
 
 
 class Stepper:

@@ -2,6 +2,7 @@
 
 import math
 
+from tsim.compute import device
 from tsim.compute.flow import any_lane, when
 from tsim.compute.lanes import Lanes, floor, maximum, select, total
 from tsim.compute.vectors import ZERO, Vec3, cross, dot, length, unit
@@ -9,6 +10,15 @@ from tsim.constants import FRAME, SLIP_SPEED_FLOOR
 from tsim.vehicle import controls, driver, drivetrain, suspension, tyre
 from tsim.vehicle.parameters import Axle
 from tsim.vehicle.state import NO_BODY, Car, Fleet, Wheel
+
+
+def prefetch(fleet: Fleet, group: Lanes) -> None:
+    """Read a group's records in order, which a CPU streams into its cache faster than it would serve the
+    scattered reads that follow. The sums go where `find_ground` overwrites them, or they would be dropped.
+    """
+    if device.current().width > 1:
+        sums = Vec3(fleet.parameters.skim(group), fleet.states.skim(group), 0.0)
+        fleet.states.group(group).start_velocity = sums
 
 
 def find_support(fleet: Fleet, car: Car, wheel: Wheel, axle: Axle, hub: Vec3) -> None:

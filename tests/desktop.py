@@ -1,6 +1,7 @@
 """A desktop for tests of windows: Xvfb, a window manager, and real key presses and clicks from xdotool."""
 
 import json
+import math
 import os
 import select
 import shutil
@@ -146,11 +147,19 @@ class App:
         """Move the mouse to a share of the way across a widget."""
         self.until(f"{label!r} in widgets")
         self.frames(1)  # A menu finds its size in its first frame.
-        left, top, right, bottom = self.ask(f"widgets[{label!r}]")
-        x, y, height = self.ask("[*glfw.get_window_pos(window._handle), imgui.get_io().display_size.y]")
-        assert 0 < (top + bottom) / 2 < height, f"{label} is scrolled out of sight"
-        self.xdotool("mousemove", round(x + left + across * (right - left)), round(y + (top + bottom) / 2))
-        self.frames(1)
+        # A window that was just restored or resized may still be on its way, so see that the pointer arrived.
+        for _ in range(50):
+            left, top, right, bottom = self.ask(f"widgets[{label!r}]")
+            x, y, height = self.ask("[*glfw.get_window_pos(window._handle), imgui.get_io().display_size.y]")
+            assert 0 < (top + bottom) / 2 < height, f"{label} is scrolled out of sight"
+            aim = round(left + across * (right - left)), round((top + bottom) / 2)
+            self.xdotool("mousemove", x + aim[0], y + aim[1])
+            self.frames(1)
+            pointer, now = self.ask(f"[list(imgui.get_io().mouse_pos), widgets[{label!r}]]")
+            if math.dist(pointer, aim) < 2 and now == [left, top, right, bottom]:
+                return
+            time.sleep(0.05)
+        raise AssertionError(f"the pointer never reached {label}")
 
     def click(self, label, across=0.5):
         self.point_at(label, across)

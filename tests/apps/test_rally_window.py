@@ -60,7 +60,7 @@ def test_two_players_drive_and_a_slider_changes_one_car(display, vulkan, tmp_pat
         app.until("window.minimised and screen.paused")
         paused_at = app.ask("screen.race.time")
         app.xdotool("windowactivate", app.id)
-        app.until("not window.minimised")
+        app.until("not window.minimised and glfw.get_window_attrib(window._handle, glfw.FOCUSED)")
         assert app.ask("screen.race.time") == paused_at
         app.point_at("Quit")
         app.xdotool("click", 1)

@@ -62,7 +62,7 @@ def test_wheel_loads_at_rest_split_by_the_centre_of_mass(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "driven"), zip(PRESETS, ([1, 1, 1, 1], [0, 0, 1, 1], [1, 1, 0, 0]), strict=True)
+    ("name", "driven"), [*zip(PRESETS, ([1, 1, 1, 1], [0, 0, 1, 1], [1, 1, 0, 0]), strict=True)]
 )
 def test_without_friction_the_driven_wheels_spin_and_the_car_stays(name, driven):
     sim = on_plane(bare(name), friction=0)

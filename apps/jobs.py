@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ from typer import Argument, Exit, Option
 
 from tsim.apps import options
 from tsim.constants import MAX_RUNS
-from tsim.errors import InputError, TsimError
+from tsim.errors import TsimError
 from tsim.lab.jobs import InProcess, Job, Runner
 from tsim.lab.journal import Journal
 from tsim.simulation.arguments import whole_number
@@ -38,18 +37,6 @@ def unused(stem: str, *suffixes: str) -> Path:
     names = (plain + (f"-{number}" if number > 1 else "") for number in itertools.count(1))
     free = next(name for name in names if not any(os.path.lexists(name + suffix) for suffix in suffixes))
     return Path(free + suffixes[0])
-
-
-def check_output(flag: str, path: Path, suffixes: tuple[str, ...], *sources: str) -> None:
-    """Also try the folder, since hours may pass before the file is written."""
-    for source in sources or ("",):
-        options.check_output(flag, path, suffixes, source)
-    try:
-        if path.is_dir() or (path.exists() and not os.access(path, os.W_OK)):
-            raise InputError(f"{flag} {path}: is {'a folder' if path.is_dir() else 'read-only'}")
-        tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()
-    except OSError as error:
-        raise InputError(f"{flag} {path}: cannot be written: {error.strerror}") from None
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typer import Option
 
 from tsim.apps import jobs, options
 from tsim.apps.stages import load_stage
-from tsim.constants import MAX_SEED
+from tsim.constants import MAX_GENERATIONS, MAX_POPULATION, MAX_REPEATS, MAX_SEED
 from tsim.lab import optimize as lab
 from tsim.lab import ranges, trials
 from tsim.simulation.arguments import whole_number
@@ -49,13 +49,13 @@ def optimize(
     varied = ranges.parse(vary) if vary else lab.adjustable(setup)
     lab.check(varied, setup)
     budget = lab.Budget(
-        whole_number("--generations", generations, 1, 10_000),
-        whole_number("--population", population, 4, 10_000),
-        whole_number("--repeats", repeats, 1, 1000),
+        whole_number("--generations", generations, 1, MAX_GENERATIONS),
+        whole_number("--population", population, 4, MAX_POPULATION),
+        whole_number("--repeats", repeats, 1, MAX_REPEATS),
     )
     whole_number("--seed", seed, 0, MAX_SEED)
     out = out or jobs.unused(f"{setup.name}_{Path(stage).stem}", ".toml")
-    jobs.check_output("--out", out, (".toml",), car, stage)
+    options.check_output("--out", out, (".toml",), car, stage)
     ground = load_stage(stage, route, scale)
     trial = trials.Trial.of(ground, setup, tuple(each.key for each in varied), laps)
 

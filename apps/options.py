@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,16 +28,26 @@ notes = Console(stderr=True, markup=False, highlight=False, emoji=False)
 """Progress and remarks, which stay out of the way of --json."""
 
 
-def check_output(flag: str, path: Path | None, suffixes: tuple[str, ...], source: str) -> None:
-    """Before the work is done."""
+def check_output(flag: str, path: Path | None, suffixes: tuple[str, ...], *sources: str) -> None:
+    """Before the work is done, since hours may pass until the file is written. `sources` are being read."""
     if path is None:
         return
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{flag} {path}: the name must end in {' or '.join(suffixes)}")
     if not os.path.isdir(path.parent):
         raise InputError(f"{flag} {path}: there is no folder {path.parent}")
-    if os.path.exists(path) and os.path.exists(source) and os.path.samefile(path, source):
-        raise InputError(f"{flag} {path}: would overwrite the file that is being read. Choose another name")
+    try:
+        if path.exists():
+            if any(os.path.exists(source) and path.samefile(source) for source in sources):
+                raise InputError(
+                    f"{flag} {path}: would overwrite the file that is being read. Choose another name"
+                )
+            if path.is_dir() or not os.access(path, os.W_OK):
+                raise InputError(f"{flag} {path}: is {'a folder' if path.is_dir() else 'read-only'}")
+        with tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))) as trial:
+            trial.write(b"A full disk still takes an empty file.")
+    except OSError as error:
+        raise InputError(f"{flag} {path}: cannot be written: {error.strerror}") from None
 
 
 def print_json(document: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ from typer import Option
 
 from tsim.apps import options
 from tsim.apps.stages import load_stage
-from tsim.constants import FRAME_RATE, MAX_LAPS, MAX_OPPONENTS, MAX_VIEWS
+from tsim.constants import FRAME_RATE, MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS
 from tsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def rally(
         int | None, Option(min=0, max=MAX_OPPONENTS, help="Computer drivers.", show_default="3")
     ] = None,
     laps: Annotated[
-        int | None, Option(min=1, max=MAX_LAPS, help="Laps of a circuit.", show_default="1")
+        int | None, Option(min=1, max=MAX_RACE_LAPS, help="Laps of a circuit.", show_default="1")
     ] = None,
     headless: Annotated[bool, Option("--headless", help="No window: the computer drives every car.")] = False,
     record: Annotated[Path | None, Option(metavar="FILE", help="Save the race, for tsim replay.")] = None,

@@ -15,7 +15,7 @@ from typer import Exit, Option
 from tsim.apps import jobs, options
 from tsim.apps.stages import load_stage
 from tsim.compute import device as devices
-from tsim.constants import FRAME, FRAME_RATE, MAX_SEED
+from tsim.constants import FRAME, FRAME_RATE, MAX_SEED, MAX_STRESS_TIME
 from tsim.errors import InputError
 from tsim.lab import stress as lab
 from tsim.simulation import memory
@@ -67,14 +67,15 @@ def stress(
     Example: tsim stress --cars 8 --worlds 2000 --seconds 30
     """
     random = np.random.default_rng(whole_number("--seed", seed, 0, MAX_SEED))
-    if seconds is not None and not FRAME / 2 < seconds <= 1e6:
-        raise InputError(f"--seconds must be from one frame (1/60) to a million, not {seconds:g}")
+    if seconds is not None and not FRAME / 2 < seconds <= MAX_STRESS_TIME:
+        raise InputError(
+            f"--seconds must be from one frame (1/60) to {MAX_STRESS_TIME:,.0f}, not {seconds:g}"
+        )
     if (frames or screenshot) and not view:
         raise InputError("--frames and --screenshot need --view. For the length of a run, give --seconds")
     if reproduce and (cars or worlds or stage or car or random_setups or snapshot or drivers != "auto"):
         raise InputError("--reproduce takes its cars, stage and drivers from the file: leave those flags out")
-    if snapshot:
-        jobs.check_output("--snapshot", snapshot, (".npz",))
+    options.check_output("--snapshot", snapshot, (".npz",))
     cars, worlds = _sizes(cars, worlds, len(car or [None]), drivers, view)
     lab.check_memory(cars, worlds, random_setups)
     setups = [CarSetup.load(name) for name in car or ["rally_awd"]]

@@ -51,9 +51,9 @@ def sweep(
     whole_number("--seed", seed, 0, MAX_SEED)
     values = grid(varied) if samples is None else sobol(varied, samples, seed)
     out = out or jobs.unused("sweep", ".csv", ".png")
-    jobs.check_output("--out", out, (".csv",), car, stage)
+    options.check_output("--out", out, (".csv",), car, stage)
     plot = plot or out.with_suffix(".png")
-    jobs.check_output("--plot", plot, (".png", ".svg", ".pdf"), car, stage)
+    options.check_output("--plot", plot, (".png", ".svg", ".pdf"), car, stage)
     ground, keys = load_stage(stage, route, scale), tuple(each.key for each in varied)
     trial = trials.Trial.of(ground, setup, keys, laps)
 

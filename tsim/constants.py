@@ -25,12 +25,6 @@ SLOP = 0.005
 """m. Overlap that is left alone, so that resting contacts last from frame to frame."""
 MARGIN = 0.02
 """m. Shapes this near already have a contact, so that they meet without first overlapping."""
-MIN_SHAPE_SIZE = 1e-4
-"""m. Contacts are good to a fraction of a millimetre, so anything thinner is flat."""
-MAX_SHAPE_SIZE = 1e5
-"""m. Across such a shape, float32 already resolves no better than the slop."""
-MAX_HULL_CORNERS = 256
-"""Two hulls try every pair of edges, which at this size takes about a millisecond."""
 COPLANAR = 1e-5
 """Of a hull's size: triangles this near one plane are one face. It forgives points saved as float32."""
 FLATNESS = 2e-4
@@ -109,14 +103,6 @@ GUST_LENGTH = 3.0
 """m across an eddy of the wind: enough for a flag to ripple."""
 GUST_PERIOD = 0.9
 """s in which one passes."""
-MAX_PARTICLES = 1 << 24
-"""In all worlds together: the indices that a float32 holds exactly."""
-MAX_SCENE_PARTICLES = 200_000
-"""In a scene file. The sandbox draws that many at a few pictures a second."""
-MAX_PARTICLE_RADIUS = 100.0
-"""m. Anything larger is better a sphere."""
-MAX_COMPLIANCE = 1e6
-"""m/N. A stick this soft holds nothing."""
 
 # ---- Cars ----
 
@@ -153,8 +139,6 @@ UPRIGHT = 0.7
 
 MOST_CARS_SHOWN = 4096
 """From several worlds laid over each other. More would only hide one another."""
-MOST_RAYS = 181
-"""That an environment's car casts: one for each degree from its left to its right."""
 MOST_FILMED = 9
 """Environments of a vector that are rendered: a grid of three by three."""
 CPU_BATCH = 512
@@ -171,14 +155,11 @@ CHECK_SEEDS = 64
 """Fresh drivers for that race, and as many for the verdict: their mean is good to about 0.05%."""
 CLUSTER_TIMEOUT = 10.0
 """s to wait for a scheduler to answer, and again for its first worker."""
-MAX_RUNS = 10_000_000
-"""In a sweep: a day on two cores, and a table of a gigabyte."""
-MAX_SEED = 2**32 - 1
-"""What NumPy's older generator, which CMA-ES uses, takes."""
 SMALL_MEMORY = 64 << 20
 """Bytes. Less than this is allocated without first asking how much is free."""
 CONTACTS_EACH = 4
 """Manifolds for each loose body that a memory estimate allows: what a pile of boxes has."""
+
 # ---- The tuner ----
 
 REWIND_FRAMES = 30 * FRAME_RATE
@@ -201,13 +182,6 @@ CREW_BODIES = 512
 PARTICLES_TO_A_BODY = 2
 """As many take about as long through a frame, with their sticks."""
 
-# ---- Limits on input ----
-
-MAX_SCENE_BODIES = 1_000_000
-"""In one scene file. More would take gigabytes, and is surely a slip in a `count`."""
-MAX_SETTINGS_BYTES = 1 << 20
-"""A setup or a settings file is a few kilobytes; one of a megabyte is some other file."""
-
 # ---- Stages ----
 
 POINT_SPACING = 2.0
@@ -222,12 +196,6 @@ MIN_RUN_OFF = 100.0
 """m. The same after the finish: enough to stop from 130 km/h on gravel."""
 MIN_RADIUS = 9.0
 """m at the centre line. A car turns in about 6 m, and needs some to spare."""
-MIN_ROAD_WIDTH = 3.0
-"""m. A car is 1.8 m wide."""
-MAX_ROAD_WIDTH = 100.0
-"""m. Wider than any runway."""
-MIN_GENERATED_LENGTH = 300.0
-"""m. The shortest circuit with room for a grid and its corners."""
 GENERATED_CLEARANCE = 22.0
 """m between the centre lines of two stretches: both roads, their verges and a barrier."""
 GENERATED_GRADE = 0.11
@@ -246,18 +214,12 @@ PROP_CLEARANCE = 0.3
 """m from the road's edge to a cone or a bale."""
 SCENERY_REACH = 125.0
 """m from the road at which the woods have thinned to nothing."""
-PAD_REACH = 250.0
-"""m from the road to the edge of a pad, which is meant to be driven to."""
 MAX_PROPS = 48
 """Every world simulates its own props, so a stage has few."""
-MAX_GENERATED_LENGTH = 100_000.0
-"""m. Twice the longest stage of a modern rally."""
 SLOW_BUILD = 0.75
 """s of processor time. A stage that took longer to build is cached."""
 STAGE_CACHE_BYTES = 1 << 30
 """About twenty mountain roads of 45 km."""
-MAX_MAP_SIDE = 2000.0
-"""m along a tile map, all of whose ground is fine terrain. The largest takes a few seconds to build."""
 
 # ---- Road files ----
 
@@ -287,53 +249,117 @@ MAX_BANK_SLOPE = 1.2
 """Rise for each metre of the ground between two switchbacks: a rock cutting."""
 FAR_ORIGIN = 50_000.0
 """m. A road that starts further out, as in UTM coordinates, is moved to the origin."""
-MIN_ROAD_LENGTH = 20.0
-"""m. Five car lengths."""
-MAX_ROAD_LENGTH = 500_000.0
-"""m. Nine times the longest stage of a modern rally. Its terrain takes about 500 MB."""
-MAX_LAND_AREA = 25_000e6
-"""m² of the rectangle round a road. The coarse land then takes 200 MB."""
-MAX_HEIGHT = 20_000.0
-"""m above or below the sea. Float32 resolves 2 mm there."""
-MAX_ROAD_POINTS = 1_000_000
-"""Eleven days at a point a second."""
-MAX_NESTING = 100
-"""Levels of XML or JSON. Real files have about seven."""
-MAX_ROAD_BYTES = 128 << 20
-"""A day's GPS log, at a point a second and with every sensor, is about 30 MB."""
-MAX_SUBSTEPS = 256
-"""In a frame. Past this, float32 loses more of each small step than the step gains."""
-MAX_BODIES = 1 << 24
-"""Cars, bodies and scenery in all worlds together: the indices that a float32 holds exactly."""
-MAX_COORDINATE = 1e7
-"""m from the origin: a quarter of the way round the Earth, and within the anchors' exact range."""
-MAX_SPEED = 1e4
-"""m/s, or rad/s, that a body can be given."""
-MAX_MASS = 1e12
-"""kg. Its inverse is the least; beyond them, squares of impulses leave float32's range."""
-MAX_PUSH = 1e15
-"""N, N m or N s, for the same reason."""
-MAX_LAPS = 10_000
-"""More than a day's race has."""
-MAX_FRICTION = 100
-"""Far past any real pair of materials, for those who want no sliding at all."""
 
 # ---- The picture and the game ----
 
 NEAR_PLANE = 0.1
 """m. Nothing nearer the eye is drawn. Depth is stored as this over the distance."""
-MAX_VIEWS = 4
-"""Players in split screen."""
-MAX_OPPONENTS = 63
-MAX_LAPS = 99
-MAX_PICTURE_SIDE = 8192
-"""Pixels. Vulkan and OpenGL drivers all go this far."""
-MAX_MODEL_TRIANGLES = 50_000
-"""In a user's car body, which is lit and projected again for each view of each frame."""
-MAX_MODEL_BYTES = 64 << 20
-MAX_REPLAY_BYTES = 256 << 20
-"""Of poses in memory: 20 minutes of 64 cars, or hours of a few. Recording stops there."""
 GGUI_SPELL = 300.0
 """s after which the "auto" renderer hands over to OpenGL. GGUI loses 8 KB for good with every picture."""
 LONGEST_CATCH_UP = 0.25
 """s of physics for one picture. The game keeps its speed down to four pictures a second."""
+
+# ---- Limits on input: scenes and simulations ----
+# Past any limit from here on, input is refused. A test holds docs/limits.md to these values and words.
+
+MAX_COORDINATE = 1e7
+"""m from the origin, for any position: a quarter of the way round the Earth."""
+MAX_SPEED = 1e4
+"""m/s or rad/s that a body, a particle or the wind is given, and m/s² of gravity."""
+MAX_CAR_SPEED = 210.0
+"""m/s that a car is set down at, or cruises at: three times the most that the computer drives."""
+MAX_MASS = 1e12
+"""kg. Its inverse is the least; beyond them, squares of impulses leave float32's range."""
+MAX_PUSH = 1e15
+"""N, N m or N s in a push, for the same reason."""
+MAX_FRICTION = 100
+"""A coefficient of friction: far past any real pair of materials, for those who want no sliding."""
+MIN_SHAPE_SIZE = 1e-4
+"""m across a shape. Contacts are good to a fraction of a millimetre, so anything thinner is flat."""
+MAX_SHAPE_SIZE = 1e5
+"""m across a shape. Over that, float32 already resolves no better than contacts overlap."""
+MAX_HULL_CORNERS = 256
+"""Corners of a hull. Two hulls try every pair of edges, which at this size takes about a millisecond."""
+MAX_PARTICLE_RADIUS = 100.0
+"""m. A larger particle is better a sphere."""
+MAX_COMPLIANCE = 1e6
+"""m/N. A stick this soft holds nothing."""
+MAX_BODIES = 1 << 24
+"""Cars, bodies and scenery in all worlds together: the indices that a float32 holds exactly."""
+MAX_PARTICLES = 1 << 24
+"""Particles in all worlds together, for the same reason."""
+MAX_SUBSTEPS = 256
+"""Substeps in a frame. Past this, float32 loses more of each small step than the step gains."""
+MAX_PARTICLE_SUBSTEPS = 1024
+"""Particle substeps in a frame: four to each of those."""
+MAX_LAPS = 10_000
+"""Laps of a scene or a timed run: more than a day's race has."""
+
+# ---- Limits on input: stages ----
+
+MAX_ROAD_BYTES = 128 << 20
+"""Bytes of a road or stage file. A day's GPS log, with every sensor, is about 30 MB."""
+MAX_ROAD_POINTS = 1_000_000
+"""Points in it: eleven days at one a second."""
+MAX_NESTING = 100
+"""Levels of XML or JSON. Real files have about seven."""
+MIN_ROAD_LENGTH = 20.0
+"""m of road: five car lengths."""
+MAX_ROAD_LENGTH = 500_000.0
+"""m of road: nine times the longest stage of a modern rally. Its terrain takes about 500 MB."""
+MIN_ROAD_WIDTH = 3.0
+"""m across a road. A car is 1.8 m wide."""
+MAX_ROAD_WIDTH = 100.0
+"""m across a road: wider than any runway."""
+MAX_LAND_AREA = 25_000e6
+"""m² of the rectangle round a road. The coarse land then takes 200 MB."""
+MAX_HEIGHT = 20_000.0
+"""m above or below the sea. Float32 resolves 2 mm there."""
+MIN_GENERATED_LENGTH = 300.0
+"""m of generated road: the shortest circuit with room for a grid and its corners."""
+MAX_GENERATED_LENGTH = 100_000.0
+"""m of generated road: twice the longest stage of a modern rally."""
+MAX_MAP_SIDE = 2000.0
+"""m along a tile map, all of whose ground is fine terrain. The largest takes a few seconds to build."""
+PAD_REACH = 250.0
+"""m from the road to the edge of a pad, which is meant to be driven to."""
+
+# ---- Limits on input: other files ----
+
+MAX_SETTINGS_BYTES = 1 << 20
+"""Bytes of a setup, a scene or the settings. They take a few kilobytes, so this is some other file."""
+MAX_SCENE_BODIES = 1_000_000
+"""Bodies in a scene file. More would take gigabytes, and is surely a slip in a `count`."""
+MAX_SCENE_PARTICLES = 200_000
+"""Particles in a scene file. The sandbox draws that many at a few pictures a second."""
+MAX_MODEL_BYTES = 64 << 20
+"""Bytes of a car body's OBJ or glTF file, which leaves room for textures."""
+MAX_MODEL_TRIANGLES = 50_000
+"""Triangles in it. Each is lit and projected again for each view of each frame."""
+MAX_REPLAY_BYTES = 256 << 20
+"""Bytes of poses in a replay: 20 minutes of 64 cars, or hours of a few. Recording stops there."""
+
+# ---- Limits on input: commands and Gymnasium ----
+
+MAX_VIEWS = 4
+"""Players in split screen."""
+MAX_OPPONENTS = 63
+"""Computer drivers in a race."""
+MAX_RACE_LAPS = 99
+"""Laps of a race."""
+MAX_PICTURE_SIDE = 8192
+"""Pixels along a picture. Vulkan and OpenGL drivers all go this far."""
+MAX_STRESS_TIME = 1e6
+"""s that a stress run simulates: eleven days."""
+MAX_RUNS = 10_000_000
+"""Runs in a sweep: a day on two cores, and a table of a gigabyte."""
+MAX_GENERATIONS = 10_000
+"""Rounds of a search, which settles within a few hundred."""
+MAX_POPULATION = 10_000
+"""Candidates in a round."""
+MAX_REPEATS = 1000
+"""Runs of each candidate."""
+MAX_SEED = 2**32 - 1
+"""A command's seed: what NumPy's older generator, which CMA-ES uses, takes."""
+MAX_RAYS = 181
+"""Rays that an environment's car casts: one for each degree from its left to its right."""

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from tsim.constants import MAX_LAPS, MAX_REPLAY_BYTES
+from tsim.constants import MAX_RACE_LAPS, MAX_REPLAY_BYTES
 from tsim.errors import InputError
 from tsim.game.dash import Dash
 from tsim.ground.surfaces import SURFACES, surface_index
@@ -70,7 +70,7 @@ class _Body(Section):
 
 class _Header(Section):
     stage: str
-    laps: Annotated[int, Field(ge=1, le=MAX_LAPS)]
+    laps: Annotated[int, Field(ge=1, le=MAX_RACE_LAPS)]
     surfaces: list[str]
     """The names that the frames' surface numbers stand for."""
     cars: Annotated[list[_Car], Field(min_length=1)]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
-from tsim.constants import MAX_LAPS, MAX_OPPONENTS, MAX_VIEWS
+from tsim.constants import MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS
 from tsim.errors import InputError
 from tsim.game import storage
 from tsim.schema.folders import home_folder
@@ -52,7 +52,7 @@ class LastRace(Section):
     opponent_car: str = option("", "The car of every opponent; if empty, they go on taking `cars` in turn")
     players: int = number(2, "", 0, MAX_VIEWS, "People who drive")
     opponents: int = number(3, "", 0, MAX_OPPONENTS, "Computer drivers")
-    laps: int = number(1, "", 1, MAX_LAPS, "Laps of a circuit")
+    laps: int = number(1, "", 1, MAX_RACE_LAPS, "Laps of a circuit")
 
 
 class Settings(Section):

@@ -11,7 +11,7 @@ from tsim.collision.raycast import Ray, Raycaster
 from tsim.compute import device as devices
 from tsim.compute.buffers import Buffer
 from tsim.compute.tables import Table, slot_of
-from tsim.constants import FRAME_RATE, MOST_RAYS
+from tsim.constants import FRAME_RATE, MAX_RAYS
 from tsim.errors import InputError
 from tsim.gym import task
 from tsim.gym.exchange import Arrays, Tensors
@@ -42,7 +42,7 @@ class Rally:
     ) -> None:
         self.count = arguments.whole_number("num_envs", count, 1, 10**12)
         self.frame_skip = arguments.whole_number("frame_skip", frame_skip, 1, FRAME_RATE)
-        self.rays = arguments.whole_number("rays", rays, 0, MOST_RAYS)
+        self.rays = arguments.whole_number("rays", rays, 0, MAX_RAYS)
         self._random_start, self._ranges = (
             arguments.switch("random_start", random_start),
             _ranges(random_setup),

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsim.collision.colliders import Mode
-from tsim.constants import MAX_COORDINATE
+from tsim.constants import MAX_CAR_SPEED, MAX_COORDINATE
 from tsim.errors import InputError, unknown
 from tsim.simulation import start
 from tsim.simulation.arguments import Array, Selection, bounded
@@ -15,13 +15,11 @@ from tsim.simulation.model import Model
 from tsim.simulation.readings import CarReadings
 from tsim.simulation.scene import DRIVERS, Scene
 from tsim.vehicle import chassis, classic, classic_schema
-from tsim.vehicle.line import TOP_SPEED
 from tsim.vehicle.parameters import body_centre, derive
 from tsim.vehicle.schema import MOST_GEARS
 from tsim.vehicle.setup import SPECS, in_effect, lacking, spec_of
 
 _NUMBERS = [key for key, spec in SPECS.items() if spec.low is not None]
-_FASTEST = 3 * TOP_SPEED
 
 
 def _chance(seeds: NDArray[np.uint64], cars: int, stream: int) -> Array:
@@ -108,7 +106,7 @@ class CarView(CarReadings):
         if speed is not None:
             changes |= {
                 "cruising": 1,
-                "cruise_speed": chosen.take("speed", speed, -_FASTEST, _FASTEST, unit="m/s"),
+                "cruise_speed": chosen.take("speed", speed, -MAX_CAR_SPEED, MAX_CAR_SPEED, unit="m/s"),
             }
         if isinstance(gear, str) and gear == "auto":
             changes["manual_gears"] = 0
@@ -201,7 +199,7 @@ class CarView(CarReadings):
         far, items = MAX_COORDINATE, chosen.items
         aside, rolling = (
             chosen.take("offset", offset, -far, far),
-            chosen.take("speed", speed, -_FASTEST, _FASTEST),
+            chosen.take("speed", speed, -MAX_CAR_SPEED, MAX_CAR_SPEED),
         )
         present = np.nan_to_num(self.progress.reshape(-1)[items])
         if position is None:

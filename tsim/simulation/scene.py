@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from tsim.collision import shapes
 from tsim.collision.material import Material
 from tsim.compute.vectors import Vec3, stack, unstack
-from tsim.constants import GRAVITY, MAX_COORDINATE, MAX_LAPS, MAX_MASS, MAX_SPEED
+from tsim.constants import GRAVITY, MAX_CAR_SPEED, MAX_COORDINATE, MAX_LAPS, MAX_MASS, MAX_SPEED
 from tsim.errors import InputError, unknown
 from tsim.rigid.contacts import FRICTION_RULES
 from tsim.simulation import arguments
@@ -19,7 +19,6 @@ from tsim.simulation.entries import BodyEntry, CarEntry
 from tsim.simulation.figure_scene import FigureScene
 from tsim.simulation.scenery import props_of
 from tsim.stage.stage import Stage
-from tsim.vehicle.line import TOP_SPEED
 from tsim.vehicle.setup import CarSetup
 
 if TYPE_CHECKING:
@@ -102,7 +101,7 @@ class Scene(FigureScene):
             setup,
             None if position is None else arguments.shaped("position (x, y)", position, (2,), MAX_COORDINATE),
             float(arguments.shaped("heading", heading, (), MAX_COORDINATE)),
-            float(arguments.shaped("speed", speed, (), 3 * TOP_SPEED)),
+            float(arguments.shaped("speed", speed, (), MAX_CAR_SPEED)),
             driver,
             float(arguments.bounded("skill", arguments.shaped("skill", skill, (), math.inf), 0, 1)),
             arguments.colour_of(colour),

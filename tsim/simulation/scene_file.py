@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from tsim.collision.material import Material
-from tsim.constants import GRAVITY, MAX_FRICTION, MAX_HULL_CORNERS, MAX_SCENE_BODIES, MAX_SUBSTEPS
+from tsim.constants import (
+    GRAVITY,
+    MAX_FRICTION,
+    MAX_HULL_CORNERS,
+    MAX_PARTICLE_SUBSTEPS,
+    MAX_SCENE_BODIES,
+    MAX_SUBSTEPS,
+)
 from tsim.errors import InputError, unknown
 from tsim.schema import presets
 from tsim.schema.files import PathLike, read_toml
@@ -66,7 +73,7 @@ class Top(Section):
     gravity: Triple = option((0, 0, -GRAVITY), "m/s².")
     friction_rule: str = option("rss", "How two frictions combine: rss, geometric, min or mean.")
     substeps: int = number(4, "", 1, MAX_SUBSTEPS, "For each frame.")
-    particle_substeps: int = number(16, "", 1, MAX_SUBSTEPS, "For each frame.")
+    particle_substeps: int = number(16, "", 1, MAX_PARTICLE_SUBSTEPS, "For each frame.")
     wind: Triple = option((0, 0, 0), "m/s, for particles that have drag.")
     gusts: float = number(0.0, "m/s", 0, 100, "The strength of its eddies.")
     sleep: bool = option(True, "Whether bodies at rest go to sleep.")

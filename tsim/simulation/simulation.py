@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from tsim.collision.raycast import Raycaster
 from tsim.compute import device as devices
 from tsim.compute.vectors import Vec3, stack
-from tsim.constants import FRAME_RATE, MAX_SPEED, MAX_SUBSTEPS
+from tsim.constants import FRAME_RATE, MAX_PARTICLE_SUBSTEPS, MAX_SPEED, MAX_SUBSTEPS
 from tsim.errors import InputError
 from tsim.simulation import arguments, health, manifolds, memory, snapshot_file, snapshots
 from tsim.simulation.arguments import Array
@@ -61,7 +61,7 @@ class Simulation:
         memory.check(scene, worlds)
         substeps = arguments.whole_number("substeps", substeps, 1, MAX_SUBSTEPS)
         particle_substeps = arguments.whole_number(
-            "particle_substeps", particle_substeps, 1, 4 * MAX_SUBSTEPS
+            "particle_substeps", particle_substeps, 1, MAX_PARTICLE_SUBSTEPS
         )
         self._seeds, sleep = _seeds(seed, worlds), arguments.switch("sleep", sleep)
         self._device = devices.start(device)

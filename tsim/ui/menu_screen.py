@@ -6,7 +6,7 @@ from typing import Any
 
 from imgui_bundle import imgui
 
-from tsim.constants import MAX_LAPS, MAX_OPPONENTS, MAX_VIEWS
+from tsim.constants import MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS
 from tsim.errors import InputError
 from tsim.game.clock import Clock
 from tsim.game.race import Plan, Race
@@ -156,7 +156,7 @@ class MenuScreen:
             if self.wishes.model_dump(include=_STAGE_KEYS) != self._loaded and not imgui.is_any_item_active():
                 self._load()
         if self.stage.closed:
-            self._wish(laps=count("Laps", wishes.laps, 1, MAX_LAPS))
+            self._wish(laps=count("Laps", wishes.laps, 1, MAX_RACE_LAPS))
         field("")
         imgui.text_disabled(f"{self.stage.name[:22]}, {self.stage.length / 1000:.1f} km")
 

@@ -1,40 +1,66 @@
 """The `tsim` command."""
 
+import io
 import sys
+from collections.abc import Collection
+from importlib import import_module
+from typing import Annotated
 
 import typer
 
-from tsim.apps.handling import handling
-from tsim.apps.optimize import optimize
-from tsim.apps.rally import rally
-from tsim.apps.replay import replay
-from tsim.apps.sandbox import sandbox
-from tsim.apps.stage import stage
-from tsim.apps.stress import stress
-from tsim.apps.sweep import sweep
-from tsim.apps.tune import tune
+from tsim import __version__
 from tsim.errors import InputError, TsimError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(rally)
-app.command()(replay)
-app.command()(sandbox)
-app.command()(tune)
-app.command()(stage)
-app.command()(handling)
-app.command()(stress)
-app.command()(sweep)
-app.command()(optimize)
+COMMANDS = {
+    "rally": ("rally:rally", "Race in split screen, with a panel that tunes the car."),
+    "replay": ("replay:replay", "Watch a replay, or export it as a video."),
+    "tune": ("tune:tune", "Tune a car as it drives, with telemetry and rewind."),
+    "sandbox": ("sandbox:sandbox", "Play with a scene of rigid bodies and particles."),
+    "stage": ("stage:stage", "Inspect a road, or import it as a stage file."),
+    "handling": ("handling:handling", "Put one car or two through the standard handling tests."),
+    "stress": ("stress:stress", "Run many cars, time them, and check that the physics holds."),
+    "sweep": ("sweep:sweep", "Time every combination of some setup values."),
+    "optimize": ("optimize:optimize", "Search for a faster setup."),
+    "list": ("listing:listing", "Show the preset cars, stages and scenes."),
+}
+"""Each one's module and function in this package, and its line in `tsim --help`."""
 
 
-@app.callback()
-def describe() -> None:
-    """A rally simulator to drive in split screen, tune live and run by the ten thousand."""
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"tsim {__version__}")
+        raise typer.Exit
+
+
+def _tsim(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """A rally simulator to drive in split screen, tune live and run by the ten thousand.
+
+    Example: tsim rally --stage forest
+    """
+
+
+def command_line(wanted: Collection[str]) -> typer.Typer:
+    """Only the `wanted` commands are loaded, since most take a second to import. The rest are only listed."""
+    app = typer.Typer(
+        callback=_tsim, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    for name, (place, summary) in COMMANDS.items():
+        module, function = place.split(":")
+        run = getattr(import_module(f"tsim.apps.{module}"), function) if name in wanted else lambda: None
+        app.command(name, short_help=summary)(run)
+    return app
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows has a code page, which may lack the letters of a stage's name.
+        sys.stdout.reconfigure(errors="replace")
     try:
-        app(prog_name="tsim")
+        command_line([word for word in sys.argv[1:] if not word.startswith("-")][:1])(prog_name="tsim")
     except TsimError as error:
         print(f"tsim: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

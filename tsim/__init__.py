@@ -1,18 +1,20 @@
 """A rally simulator to drive in split screen, tune live and run by the ten thousand."""
 
-from typing import TYPE_CHECKING, Any
+import importlib as _importlib
+import typing as _typing
 
-from tsim.collision.material import Material
 from tsim.errors import DeviceError, InputError, TsimError
-from tsim.simulation.scene import Scene
-from tsim.simulation.simulation import Simulation
-from tsim.simulation.snapshots import Snapshot
-from tsim.stage.stage import Stage
-from tsim.vehicle.setup import CarSetup
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
+    from tsim.collision.material import Material
+    from tsim.simulation.scene import Scene
+    from tsim.simulation.simulation import Simulation
+    from tsim.simulation.snapshots import Snapshot
+    from tsim.stage.stage import Stage
     from tsim.ui.viewer import Viewer
+    from tsim.vehicle.setup import CarSetup
 
+__version__ = "0.1.0"
 __all__ = [
     "CarSetup",
     "DeviceError",
@@ -26,11 +28,25 @@ __all__ = [
     "Viewer",
 ]
 
+_HOMES = {
+    "CarSetup": "tsim.vehicle.setup",
+    "Material": "tsim.collision.material",
+    "Scene": "tsim.simulation.scene",
+    "Simulation": "tsim.simulation.simulation",
+    "Snapshot": "tsim.simulation.snapshots",
+    "Stage": "tsim.stage.stage",
+    "Viewer": "tsim.ui.viewer",
+}
 
-def __getattr__(name: str) -> Any:
-    """The viewer is loaded at first use, so that physics alone does not wait for the renderer."""
-    if name != "Viewer":
-        raise AttributeError(f"module 'tsim' has no attribute {name!r}")
-    from tsim.ui.viewer import Viewer
+if not _typing.TYPE_CHECKING:  # With it, a type checker would pass any misspelt name.
 
-    return Viewer
+    def __getattr__(name: str) -> object:
+        """Classes load at first use: `tsim --help` waits for no Taichi, and physics for no renderer."""
+        if name not in _HOMES:
+            raise AttributeError(f"module 'tsim' has no attribute {name!r}")
+        globals()[name] = getattr(_importlib.import_module(_HOMES[name]), name)
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -166,7 +166,7 @@ def test_bad_input_is_named_and_changes_nothing(call, message):
 def test_importing_tsim_is_silent_and_loads_no_window_or_plotting_library():
     heavy = "{'glfw', 'OpenGL', 'imgui_bundle', 'matplotlib'}"
     done = subprocess.run(
-        [sys.executable, "-c", f"import sys, tsim; print({heavy} & set(sys.modules))"],
+        [sys.executable, "-c", f"import sys, tsim; tsim.Simulation; print({heavy} & set(sys.modules))"],
         capture_output=True,
         text=True,
     )

@@ -4,10 +4,19 @@ Import Taichi through this package, `from tsim.compute import ti`, so that it is
 """
 
 import os
+import warnings
+
+from tsim.schema.extras import MissingLibrary, system_cure
 
 os.environ.setdefault("TI_SKIP_VERSION_CHECK", "ON")
 os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "0")
 
-import taichi as ti
+try:
+    with warnings.catch_warnings():
+        # An installer that compiles nothing, as uv, leaves this flaw in its source to be met on import.
+        warnings.filterwarnings("ignore", ".*invalid escape sequence")
+        import taichi as ti
+except ImportError as error:
+    raise MissingLibrary(f"Taichi would not load: {error}. {system_cure('taichi')}") from None
 
 __all__ = ["ti"]

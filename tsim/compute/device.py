@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from tsim.compute import ti, vulkan
 from tsim.constants import BLOCK
 from tsim.errors import DeviceError, InputError, unknown
+from tsim.schema.extras import system_cure
 from tsim.schema.folders import cache_folder
 
 NAMES = ("auto", "cpu", "cuda", "vulkan", "metal")
 _CURES = {
     "cuda": "It needs an NVIDIA GPU and its driver",
-    "vulkan": "It needs a Vulkan driver (on Debian and Ubuntu: apt install libvulkan1 mesa-vulkan-drivers)",
+    "vulkan": f"It needs a Vulkan driver. {system_cure('vulkan')}",
     "metal": "It needs a Mac with Apple silicon",
 }
 

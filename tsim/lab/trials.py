@@ -8,12 +8,12 @@ import hashlib
 import json
 from collections.abc import Callable
 from functools import lru_cache
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tsim import __version__
 from tsim.compute import device
 from tsim.compute.flow import parallel
 from tsim.compute.kernels import lane_kernel
@@ -70,7 +70,7 @@ class Runs:
 
 def fingerprint(trial: Trial, runs: Runs) -> str:
     """Equal fingerprints promise equal results."""
-    digest = hashlib.sha256(json.dumps([version("tsim-rally"), *dataclasses.astuple(trial)]).encode())
+    digest = hashlib.sha256(json.dumps([__version__, *dataclasses.astuple(trial)]).encode())
     digest.update(runs.values.astype("<f8").tobytes() + runs.seeds.astype("<i8").tobytes())
     return digest.hexdigest()[:12]
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from tsim.compute import device, ti, vulkan
 from tsim.errors import DeviceError
 from tsim.render.mesh import Colour
+from tsim.schema.extras import system_cure
 
 _RENEW_AFTER = {False: 300, True: 20_000}
 """Pictures, without and with a real GPU. Mesa's software Vulkan keeps 300 KB of each until it closes."""
-_CURE = "on Debian and Ubuntu: apt install libvulkan1 mesa-vulkan-drivers"
 _IDENTITY = np.eye(4, dtype=np.float32)[None]
 
 
@@ -33,7 +33,7 @@ class _Offscreen:
             self.close()
             device.current()
             if not device.available("vulkan"):
-                raise DeviceError(f"GGUI needs a Vulkan driver ({_CURE})")
+                raise DeviceError(f"GGUI needs a Vulkan driver ({system_cure('vulkan')})")
             try:
                 self._window = ti.ui.Window("tsim", size, show_window=False)
             except RuntimeError as error:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tsim.errors import DeviceError, InputError, unknown
+from tsim.schema.extras import system_cure
 
 if TYPE_CHECKING:
     from tsim.ui.window import Window
@@ -46,6 +47,6 @@ def open_window(
         from tsim.ui.window import Window
     except (ImportError, OSError) as error:
         raise NoDisplayError(
-            f"a library that windows need would not load ({error}). On Debian and Ubuntu: apt install libgl1"
+            f"a library that windows need would not load ({error}). {system_cure('opengl')}"
         ) from None
     return Window(title, size, renderer, frames, screenshot, visible)

@@ -36,6 +36,7 @@ from tsim.render.camera import Orbit, View
 from tsim.render.opengl import GguiPresenter, GlPresenter, Presenter, read_pixels
 from tsim.render.poses import Poses
 from tsim.render.renderer import Renderer
+from tsim.schema.extras import system_cure
 from tsim.schema.files import replacing
 from tsim.ui import theme
 from tsim.ui.display import NoDisplayError
@@ -128,7 +129,7 @@ class Window:
             glfw.terminate()
             raise NoDisplayError(
                 f"a window needs OpenGL 3.3, which would not start ({faults[-1].message if faults else ''}). "
-                "On Debian and Ubuntu: apt install libgl1 libgl1-mesa-dri"
+                f"{system_cure('opengl')}"
             )
         glfw.make_context_current(handle)
         glfw.swap_interval(int(visible))

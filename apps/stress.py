@@ -12,6 +12,7 @@ import numpy as np
 from rich.progress import Progress
 from typer import Exit, Option
 
+from tsim.compute.interrupts import HeldInterrupt
 from tsim.apps import jobs, options
 from tsim.apps.stages import load_stage
 from tsim.compute import device as devices
@@ -151,26 +152,18 @@ def _ground(stage: str | None, route: str | None, scale: float, cars: int) -> St
     return ground
 
 
-@contextmanager
-def _interruptions() -> Iterator[list[int]]:
-    """Ctrl-C only adds to this list, so that a run ends between frames and can still report."""
-    heard: list[int] = []
-    usual = signal.signal(signal.SIGINT, lambda number, _: heard.append(number))
-    try:
-        yield heard
-    finally:
-        signal.signal(signal.SIGINT, usual)
-
-
 def _run_in_terminal(run: lab.Stress, frames: int) -> None:
+    """Ctrl-C ends it between frames, so that it can still report."""
     bar = Progress(console=options.notes, transient=True, disable=not options.notes.is_terminal)
-    with bar, _interruptions() as stopped:
+    with bar, HeldInterrupt() as interrupt:
         task = bar.add_task(
             f"{run.sim.worlds * len(run.sim.cars):,} cars on {devices.current()}", total=frames
         )
-        while run.frames < frames and not (stopped and run.frames):
+        while run.frames < frames:
             run.step()
             bar.advance(task)
+            if interrupt.take():
+                break
 
 
 def _count(number: int, noun: str) -> str:

@@ -9,6 +9,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tsim.compute.interrupts import HeldInterrupt
+from tsim.compute.vectors import ZERO
 from tsim.collision.raycast import Raycaster
 from tsim.compute import device as devices
 from tsim.compute.vectors import Vec3, stack
@@ -134,16 +136,26 @@ class Simulation:
         self._bodies._wake(self._bodies._slots)
 
     def step(self, frames: int = 1) -> None:
-        """Advance by frames of 1/60 s."""
+        """Advance by frames of 1/60 s. Ctrl-C ends the call after a whole frame."""
         frames = arguments.whole_number("frames", frames, 0, 2**40)
-        for frame in range(frames):
-            if frame < 2 or frame == frames - 1:
-                self._conditions.first_frame, self._conditions.last_frame = frame == 0, frame == frames - 1
-            self._stepper.frame()
-            self._frames += 1
-            self._world_frames += 1
-            for recording in self._recordings:
-                recording._take()
+        try:
+            with HeldInterrupt() as interrupt:
+                for frame in range(frames):
+                    self._frame(frame, frames)
+                    interrupt.deliver()
+        except KeyboardInterrupt:
+            motions = self._model.bodies.motions.host()
+            motions.force = motions.torque = ZERO  # The last frame would have ended them.
+            raise
+
+    def _frame(self, frame: int, frames: int) -> None:
+        if frame < 2 or frame == frames - 1:
+            self._conditions.first_frame, self._conditions.last_frame = frame == 0, frame == frames - 1
+        self._stepper.frame()
+        self._frames += 1
+        self._world_frames += 1
+        for recording in self._recordings:
+            recording._take()
 
     def record(self, channels: str | Iterable[str] | None = None) -> Recording:
         """`with sim.record(["speed", "bodies.position"]) as log:` keeps those arrays for each frame.
@@ -161,11 +173,12 @@ class Simulation:
         if seed is not None:
             every = np.shape(arguments.floats("seed", seed)) == (self.worlds,) != chosen.shape
             self._seeds[chosen] = _seeds(seed, self.worlds)[chosen] if every else _seeds(seed, len(chosen))
-        self._cars._reset(chosen, self._seeds[chosen])
-        self._bodies._reset(chosen)
-        self._particles._reset(chosen)
-        manifolds.forget(self._model, chosen)
-        self._world_frames[chosen] = 0
+        with HeldInterrupt():
+            self._cars._reset(chosen, self._seeds[chosen])
+            self._bodies._reset(chosen)
+            self._particles._reset(chosen)
+            manifolds.forget(self._model, chosen)
+            self._world_frames[chosen] = 0
 
     def snapshot(self, worlds: ArrayLike | None = None) -> Snapshot:
         """A copy of these worlds' state and controls, but not of their parameters."""
@@ -188,8 +201,10 @@ class Simulation:
         chosen, sources = snapshots.match(snapshot, worlds, self.worlds)
         if snapshot._stored is not None:
             snapshot = snapshot_file.unpack(snapshot, self._model)
-        snapshots.put(self._model, snapshot, chosen, sources)
-        self._world_frames[chosen], self._seeds[chosen] = snapshot._frames[sources], snapshot._seeds[sources]
+        with HeldInterrupt():
+            snapshots.put(self._model, snapshot, chosen, sources)
+            self._world_frames[chosen] = snapshot._frames[sources]
+            self._seeds[chosen] = snapshot._seeds[sources]
 
     def contacts(self) -> ContactPoints:
         """Where cars, bodies and the stage pushed on each other in the last frame. Tyres are not listed."""

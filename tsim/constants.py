@@ -179,6 +179,8 @@ TASK_BODIES = 128
 """Bodies that a CPU thread takes through a whole frame at once. That many cars fit its second-level cache."""
 CREW_BODIES = 512
 """Bodies for each thread that shares a large world. With fewer, waiting for each other costs the gain."""
+FORECAST_FRAMES = 15
+"""Frames after which a GPU stops launching what none of them needed. A wrong guess costs a round trip."""
 PARTICLES_TO_A_BODY = 2
 """As many take about as long through a frame, with their sticks."""
 

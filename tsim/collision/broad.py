@@ -25,7 +25,7 @@ from tsim.constants import MAX_DISTANCE
 OFF, FIXED, ASLEEP, AWAKE = map(int, Mode)
 
 ANY_AWAKE, ANY_FOUND, ANY_LOW, ANY_KEPT, ANY_STALE, ANY_FULL = range(6)
-LEVELS, AWAKE_LEVELS, LOOSE, PAIRS, ROWS, TALLIES = range(6, 12)
+LEVELS, AWAKE_LEVELS, LOOSE, PAIRS, ROWS, HALTED, TALLIES = range(6, 13)
 """The slots of `Search.tally`.
 
 LOW is near the ground. KEPT manifolds have no awake member, and STALE ones have one that is switched off.
@@ -126,6 +126,8 @@ def survey(
 ) -> None:
     """Bound each mover, and see whether it is near the scenery or the ground."""
     layout = search.layout
+    for counter in ti.static(range(TALLIES)):
+        search.tally[counter] = 0
     search.tally[ROWS] = old.first[layout.worlds * layout.movers]
     spread(512)
     for mover in range(layout.worlds * layout.movers):
@@ -294,7 +296,7 @@ def list_candidates(search: Search, old: Contacts, candidates: Candidates) -> No
         search.first_loose[mover] = count
     scan(search.first_loose, total + 1, search.scratch)
     search.tally[LOOSE] = search.first_loose[total]
-    fits = 0 < search.first_loose[total] <= loose.shape[0]
+    fits = 0 < search.first_loose[total] <= loose.shape[0] and search.tally[ANY_FULL] == 0
     spread_on_gpu()
     for mover in range(ti.select(fits, total, 0)):
         if search.first_loose[mover + 1] > search.first_loose[mover]:

@@ -16,6 +16,7 @@ from tsim.collision.space import Scalar
 from tsim.compute import ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
+from tsim.compute.gate import Gate
 from tsim.compute.kernels import Bundle, func, kernel
 from tsim.compute.scan import scan, spread_on_gpu
 from tsim.compute.tables import Table
@@ -99,12 +100,12 @@ def number_drafts(search: Search, first: Buffer, drafts: Drafts, with_ground: Sc
 
 @kernel
 @func
-def keep_drafts(first: Buffer, drafts: Drafts, contacts: Contacts) -> None:
+def keep_drafts(first: Buffer, drafts: Drafts, contacts: Contacts, gate: Gate) -> None:
     movers = first.shape[0] - 1
     spread_on_gpu()
-    for mover in range(movers + 1):
+    for mover in range(gate.admit(movers + 1)):
         contacts.first[mover] = drafts.rows[first[mover] + mover]
     spread(2048)
-    for draft in range(first[movers] + movers):
+    for draft in range(gate.admit(first[movers] + movers)):
         if drafts.rows[draft + 1] > drafts.rows[draft]:
             copy_row(drafts.manifolds, draft, contacts.manifolds, drafts.rows[draft])

@@ -1,5 +1,8 @@
 """One frame's collision detection, from colliders to manifolds."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from tsim.collision import broad, narrow
@@ -8,11 +11,23 @@ from tsim.collision.ground import Cover
 from tsim.collision.scenery import SceneryGrid
 from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Bounds, Proxy, Sweep
+from tsim.compute import device
 from tsim.compute.buffers import Buffer
+from tsim.compute.gate import Forecast, Gate
+from tsim.compute.kernels import kernel
+from tsim.compute.lanes import Lanes, select, total
 from tsim.compute.scan import scan_scratch
 from tsim.compute.tables import Table
 from tsim.constants import FEW_MOVERS
 from tsim.ground.query import Ground
+
+Lap = Callable[[str], None]
+"""Is told the name of each stage of a frame as it ends, for timing."""
+_SIGNS_OF_CONTACT = broad.ANY_FOUND, broad.ANY_LOW, broad.ROWS
+
+
+def _untimed(stage: str) -> None:
+    pass
 
 
 class Collisions:
@@ -33,7 +48,11 @@ class Collisions:
 
         self.contacts = Contacts(Table(Manifold, 64), integers(movers + 1))
         self.candidates = Candidates(integers(movers + 1), integers(64), integers(64))
-        self.candidate_count = 0
+        self.candidate_count = self.manifold_count = 0
+        """As of the last `review`."""
+        self.busy = False
+        """Whether the last `launch` went past the search for partners. Only then are `candidates` new."""
+        self.gate, self._contact, self._in_sight = Gate(), Forecast(), device.current().is_cpu
         drafts = self._drafts = narrow.Drafts(Table(Manifold, movers + 64), integers(movers + 65))
         search = self._search = broad.Search(
             layout,
@@ -70,7 +89,8 @@ class Collisions:
         self._number_drafts = [
             narrow.number_drafts.bind(search, first, drafts, drafted) for drafted in (0, 1)
         ]
-        self._keep_drafts = narrow.keep_drafts.bind(first, drafts, contacts)
+        self._keep_drafts = narrow.keep_drafts.bind(first, drafts, contacts, self.gate)
+        self._judge = [_judge.bind(search, contacts, self.gate, busy) for busy in (0, 1)]
 
     def _place_scenery(self) -> SceneryGrid:
         slots = self.layout.first_scenery + np.arange(self.layout.scenery)
@@ -82,57 +102,86 @@ class Collisions:
             sweep.box().moved(sweep.anchor), slots - self.layout.first_scenery + self.layout.movers
         )
 
-    def detect(self) -> int:
-        """Bring `candidates` and `contacts` up to date with the colliders, and count the manifolds."""
-        tally = self._find_partners()
-        asleep = not (tally[broad.ANY_AWAKE] or tally[broad.ANY_STALE])
-        if asleep or not (tally[broad.ANY_FOUND] or tally[broad.ANY_LOW] or tally[broad.ANY_KEPT]):
-            if self.candidate_count:
-                self.candidates.first.edit()[:], self.candidate_count = 0, 0
-            if tally[broad.ROWS] and not asleep:
-                self.contacts.first.edit()[:] = 0
-            return tally[broad.ROWS] if asleep else 0
+    def detect(self, lap: Lap = _untimed) -> int:
+        """Bring `contacts` and `candidates` up to date with the colliders, and count the manifolds."""
+        self.launch(lap)
+        while not self.review():
+            self.launch(lap)
+        return self.manifold_count
 
-        self._sort_candidates()
-        if self._draft_pairs and self.candidate_count:
+    def launch(self, lap: Lap = _untimed) -> None:
+        """Try to, without waiting for a GPU. If it fails, it shuts `gate` and leaves `contacts` as they were.
+
+        `lap` is told when the broad phase ends.
+        """
+        may = self._may_have
+        self._survey()
+        if self._pair_up and may(broad.ANY_AWAKE):
+            self._pair_up()
+        stirring = may(broad.ANY_AWAKE, broad.ANY_STALE) and may(*_SIGNS_OF_CONTACT)
+        self.busy = stirring and (self._in_sight or self._contact.expected > 0)
+        if self.busy:
+            self._list_candidates()
+        lap("broad phase")
+        if self.busy:
+            self._touch()
+        elif not self._in_sight:
+            self._judge[False]()
+
+    def _touch(self) -> None:
+        may = self._may_have
+        had_rows, grounded = may(broad.ROWS), False
+        if self._draft_pairs and may(broad.PAIRS):
             self._draft_pairs()
-        grounded = False
-        if self._draft_ground and (tally[broad.ANY_LOW] or tally[broad.ANY_KEPT]):
+        if self._draft_ground and may(broad.ANY_LOW, broad.ANY_KEPT):
             self._draft_ground()
             grounded = True
         self._number_drafts[grounded]()
-        rows = int(self._search.tally.read()[broad.ROWS])
-        if rows > self.contacts.manifolds.count:
-            self.contacts.manifolds.resize(_with_room(rows))
-        if rows or tally[broad.ROWS]:
+        self._judge[True]()
+        if had_rows or may(broad.ROWS):
             self._keep_drafts()
-        return rows
 
-    def _find_partners(self) -> list[int]:
-        search = self._search
-        while True:
-            search.tally.edit()[:] = 0
-            self._survey()
-            if self._pair_up and search.tally.read()[broad.ANY_AWAKE]:
-                self._pair_up()
-            tally = search.tally.read().tolist()
-            if not tally[broad.ANY_FULL]:
-                return tally
+    def _may_have(self, first: int, *others: int) -> bool:
+        """Whether one of these counters may be above zero. A CPU looks, since that is free."""
+        if not self._in_sight:
+            return True
+        tally = self._search.tally.read()
+        return bool(tally[first]) or any(tally[counter] for counter in others)
+
+    def review(self) -> bool:
+        """Whether the last `launch` succeeded. If not, there is now more room for the next."""
+        search, tally = self._search, self._search.tally.read().tolist()
+        self.candidate_count, self.manifold_count = tally[broad.PAIRS], tally[broad.ROWS]
+        if not self._in_sight:
+            self._contact.note(int(any(tally[sign] for sign in _SIGNS_OF_CONTACT)))
+        if not tally[broad.HALTED]:
+            return True
+        if tally[broad.ANY_FULL]:
             search.found.allocate((self._movers, _with_room(search.found_count.read().max())))
-
-    def _sort_candidates(self) -> None:
-        self._list_candidates()
-        loose = int(self._search.tally.read()[broad.LOOSE])
-        if loose > self.candidates.others.shape[0]:
-            room = _with_room(loose)
-            self._search.loose.allocate((room, 3))
+        if tally[broad.LOOSE] > search.loose.shape[0]:
+            room = _with_room(tally[broad.LOOSE])
+            search.loose.allocate((room, 3))
             self.candidates.owners.allocate(room)
             self.candidates.others.allocate(room)
             self._drafts.manifolds.resize(0)
             self._drafts.manifolds.resize(self._movers + room)
             self._drafts.rows.allocate(self._movers + room + 1)
-            self._list_candidates()
-        self.candidate_count = int(self._search.tally.read()[broad.PAIRS])
+        if self.manifold_count > self.contacts.manifolds.count:
+            self.contacts.manifolds.resize(_with_room(self.manifold_count))
+        return False
+
+
+@kernel
+def _judge(search: broad.Search, contacts: Contacts, gate: Gate, busy: Any) -> None:
+    """Shut the gate if something did not fit, or if there is work for the stages that were left out."""
+
+    def count(counter: int) -> Lanes:
+        return Lanes(search.tally[counter])
+
+    too_many = count(broad.ROWS) > contacts.manifolds.shape[0] // contacts.manifolds.slots
+    overflowed = (count(broad.ANY_FULL) > 0) | (count(broad.LOOSE) > search.loose.shape[0]) | too_many
+    missed = (total(map(count, _SIGNS_OF_CONTACT)) > 0) & (Lanes(busy) == 0)
+    search.tally[broad.HALTED] = gate[0] = select(overflowed | missed, 1, 0)
 
 
 def _with_room(count: int) -> int:

@@ -7,7 +7,9 @@ from tsim.particles import coupling, grains, relations, verlet
 from tsim.rigid import bodies, contacts
 from tsim.rigid.colouring import Arranger
 from tsim.simulation.model import Model
-from tsim.simulation.schedule import Schedule, Task, Wide, Work
+from tsim.simulation.schedule import Schedule, Work
+from tsim.simulation.task import Task
+from tsim.simulation.wide import Wide
 from tsim.vehicle import classic, dynamics, supports, timing, traffic
 
 
@@ -90,12 +92,12 @@ class Stepper:
     def frame(self) -> None:
         if self._model.particles:
             self._model.particles.survey()
-        manifolds = self._model.collisions.detect()
-        if self._find_supports and self._model.collisions.candidate_count:
-            self._find_supports()
         if self._look_out:
             self._look_out()
-        self.lap("collision")
+        manifolds = self._model.collisions.detect(self.lap)
+        if self._find_supports and self._model.collisions.candidate_count:
+            self._find_supports()
+        self.lap("narrow phase")
         self._arrange(manifolds)
         self.lap("colouring")
         if self._tasks:

@@ -11,6 +11,7 @@ from rich.console import Console
 from typer import Option
 
 from tsim.errors import InputError
+from tsim.schema.files import try_folder
 
 StageName = Annotated[str, Option("--stage", help="A preset, or a .toml, .csv, .gpx or .geojson file.")]
 Route = Annotated[str | None, Option(help="Which of a file's routes to take: its name or 0-based index.")]
@@ -44,8 +45,7 @@ def check_output(flag: str, path: Path | None, suffixes: tuple[str, ...], *sourc
                 )
             if path.is_dir() or not os.access(path, os.W_OK):
                 raise InputError(f"{flag} {path}: is {'a folder' if path.is_dir() else 'read-only'}")
-        with tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))) as trial:
-            trial.write(b"A full disk still takes an empty file.")
+        try_folder(os.path.dirname(os.path.realpath(path)))
     except OSError as error:
         raise InputError(f"{flag} {path}: cannot be written: {error.strerror}") from None
 

@@ -10,6 +10,7 @@ from tsim.apps.stages import load_stage
 from tsim.errors import InputError
 from tsim.schema.files import write_text
 from tsim.stage import survey
+from tsim.stage.design import FORMAT
 
 
 def stage(
@@ -36,7 +37,7 @@ def stage(
     if loaded._road is None:
         raise InputError(f"{name}: is a plane, with no road to inspect")
     if out:
-        write_text(out, loaded._to_text())
+        write_text(out, loaded._to_text(), FORMAT)
         options.notes.print(f"Wrote {out}", soft_wrap=True)
     if plot:
         survey.plot(loaded, plot)

@@ -57,11 +57,12 @@ def test_damage_to_either_file_loses_no_time(records, remarks, suffix, damage):
     assert records.find("rally_awd").ghost
 
 
-def test_a_time_from_a_newer_release_is_set_aside_and_not_overwritten(records):
+def test_a_time_from_a_newer_release_stays_and_the_new_one_holds_for_this_run(records, remarks):
     path = records.path("rally_awd")
     path.write_text("format = 2\nticks = 5")
-    assert offer(records, 29.0)
-    assert [kept.read_text() for kept in path.parent.glob("*.kept")] == ["format = 2\nticks = 5"]
+    assert offer(records, 29.0) and records.find("rally_awd").best.time_s == 29.0
+    assert path.read_text() == "format = 2\nticks = 5" and not list(path.parent.glob("*.kept"))
+    assert all(f"{path.name}: has format 2" in remark for remark in remarks)
 
 
 def test_where_nothing_can_be_written_the_time_holds_for_this_run(home, remarks):

@@ -32,7 +32,6 @@ def test_a_file_needs_to_hold_only_what_differs(home):
         "pad = 3",
         "player1 = []",
         "[pad.brake]\nx = 1",
-        "format = 9",
         "race.cars = []",
     ],
 )

@@ -12,6 +12,7 @@ from tsim.compute import ti, vulkan
 from tsim.constants import BLOCK
 from tsim.errors import DeviceError, InputError, unknown
 from tsim.schema.extras import system_cure
+from tsim.schema.files import try_folder
 from tsim.schema.folders import cache_folder
 
 NAMES = ("auto", "cpu", "cuda", "vulkan", "metal")
@@ -137,9 +138,12 @@ def _pin(workers: list[int]) -> None:
 def _cache() -> dict[str, object]:
     """Where compiled kernels are kept. With nowhere to write, each start compiles them again."""
     folder = cache_folder("kernels")
-    with contextlib.suppress(OSError):
+    try:
         folder.mkdir(parents=True, exist_ok=True)
-    return {"offline_cache": os.access(folder, os.W_OK), "offline_cache_file_path": str(folder)}
+        try_folder(folder)
+    except OSError:
+        return {"offline_cache": False, "offline_cache_file_path": str(folder)}
+    return {"offline_cache": True, "offline_cache_file_path": str(folder)}
 
 
 def _setting(variable: str, default: int, allowed: range | tuple[int, ...]) -> int:

@@ -17,6 +17,7 @@ from pydantic import Field
 from tsim.errors import InputError
 from tsim.game import storage
 from tsim.game.replay import SUFFIX, Replay
+from tsim.schema.files import NewerFormat
 from tsim.schema.folders import home_folder
 from tsim.schema.values import Section
 from tsim.stage.stage import Stage
@@ -60,6 +61,8 @@ class Records:
         try:
             with suppress(OSError):
                 ghost = Replay.load(path.with_suffix(SUFFIX)) if path.with_suffix(SUFFIX).exists() else None
+        except NewerFormat as error:
+            self._remark(str(error))
         except InputError as error:
             self._remark(f"{error}. The next best time will replace it.")
         time = float(ghost.dash(math.inf).finish_time[0]) if ghost else math.nan

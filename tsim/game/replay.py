@@ -134,7 +134,7 @@ class Replay:
             paint = np.broadcast_to(model.paint[:, None, None], (len(model), 3, 1))
             arrays[f"model{index}"] = np.concatenate([model.corners, model.colours[..., :3], paint], axis=-1)
         with (
-            replacing(path) as scratch,
+            replacing(path, FORMAT) as scratch,
             zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file,
         ):
             file.writestr("replay.json", json.dumps(header | {"cars": cars, "bodies": bodies}, default=float))

@@ -8,7 +8,7 @@ from typing import TypeVar
 import tomlkit
 
 from tsim.errors import InputError
-from tsim.schema.files import read_toml, write_text
+from tsim.schema.files import read_toml, spare_newer, write_text
 from tsim.schema.values import Section, validate
 
 FORMAT = 1
@@ -31,8 +31,9 @@ def make_folder(folder: Path) -> None:
 
 
 def write(path: Path, value: Section) -> None:
-    """A file that is there but cannot be read is first set aside, under a name that ends in ".kept"."""
+    """A damaged file there is first set aside, under a name that ends in ".kept". A newer one is an error."""
     make_folder(path.parent)
+    spare_newer(path, FORMAT)
     try:
         read(path, type(value))
     except InputError:
@@ -42,3 +43,9 @@ def write(path: Path, value: Section) -> None:
         except OSError as error:
             raise InputError(f"{path}: cannot be set aside: {error.strerror}") from None
     write_text(path, tomlkit.dumps({"format": FORMAT, **value.model_dump(mode="json")}))
+
+
+def remove(path: Path) -> None:
+    """Unless a newer release wrote it, which is an error."""
+    spare_newer(path, FORMAT)
+    path.unlink(missing_ok=True)

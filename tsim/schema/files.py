@@ -1,7 +1,12 @@
 """Reading text as people save it, and writing files so that a failure loses nothing."""
 
 import codecs
+import json
 import os
+import re
+import sys
+import time
+import zipfile
 import shutil
 import tomllib
 import uuid
@@ -10,10 +15,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from tsim.constants import MAX_SETTINGS_BYTES
+from tsim.constants import MAX_ROAD_BYTES, MAX_SETTINGS_BYTES
 from tsim.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+
+class NewerFormat(InputError):
+    """A later release wrote the file. It is sound, so it must stay as it is."""
 
 
 def read_bytes(path: PathLike, limit: int) -> bytes:
@@ -47,15 +56,24 @@ def read_text(path: PathLike, limit: int = MAX_SETTINGS_BYTES) -> str:
 
 
 def read_toml(path: PathLike, version: int, limit: int = MAX_SETTINGS_BYTES) -> dict[str, Any]:
-    """A TOML file's tables, without its `format` key, which may be left out but not exceed `version`."""
+    return parse_toml(read_text(path, limit), path, version)
+
+
+def parse_toml(text: str, source: PathLike, version: int) -> dict[str, Any]:
+    """The tables, without the `format` key, which may be left out but not exceed `version`."""
     try:
-        tables = tomllib.loads(read_text(path, limit))
-    except InputError:
-        raise
+        tables = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: is not valid TOML: {error}") from None
-    check_format(path, tables.pop("format", 1), version)
+        check_format(source, _declared_format(text), version)  # It may be in a later edition of TOML.
+        raise InputError(f"{source}: is not valid TOML: {error}") from None
+    check_format(source, tables.pop("format", 1), version)
     return tables
+
+
+def _declared_format(text: str) -> int:
+    """That of TOML text, which need not parse."""
+    found = re.search(r"""^[ \t]*["']?format["']?[ \t]*=[ \t]*([1-9]\d{0,8})""", text, re.MULTILINE)
+    return int(found[1]) if found else 1
 
 
 def check_format(path: PathLike, found: object, version: int) -> None:
@@ -63,12 +81,47 @@ def check_format(path: PathLike, found: object, version: int) -> None:
     if not isinstance(found, int) or isinstance(found, bool) or found < 1:
         raise InputError(f'{path}: "format" must be a whole number from 1 up, not {found!r}')
     if found > version:
-        raise InputError(f"{path}: has format {found}, but this tsim reads up to {version}. Upgrade tsim")
+        raise NewerFormat(f"{path}: has format {found}, but this tsim reads up to {version}. Upgrade tsim")
+
+
+def spare_newer(path: PathLike, version: int) -> None:
+    """Raise `NewerFormat` if a file there, be it TOML or an archive with a JSON header, is past `version`."""
+    try:
+        if not os.path.isfile(path):
+            return
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                header = next(name for name in archive.namelist() if name.endswith(".json"))
+                found = int(json.loads(archive.open(header).read(MAX_ROAD_BYTES))["format"])
+        else:
+            with open(path, "rb") as file:
+                found = _declared_format(decode(file.read(MAX_SETTINGS_BYTES)))
+    except Exception:  # Whatever is so damaged as to have no format is not a newer release's.
+        return
+    check_format(path, max(found, 1), version)
+
+
+def try_folder(folder: PathLike) -> None:
+    """Raise an `OSError` unless a file can be written there.
+
+    On Windows, `os.access` passes every folder, and `tempfile` tries two billion names in a read-only one.
+    """
+    trial = Path(folder, f".{uuid.uuid4().hex[:12]}")
+    try:
+        trial.write_bytes(b"A full disk still takes an empty file.")
+    finally:
+        with suppress(OSError):
+            trial.unlink()
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Give a scratch path to write to. It takes the place of `path` only once it is whole."""
+def replacing(path: PathLike, version: int | None = None) -> Iterator[Path]:
+    """Give a scratch path to write to. It takes the place of `path` only once it is whole.
+
+    With the `version` of the format that is being written, it never takes the place of a newer one.
+    """
+    if version:
+        spare_newer(path, version)
     target = Path(os.path.realpath(path))
     scratch = target.parent / f".{uuid.uuid4().hex[:12]}{target.suffix}"
     try:
@@ -77,7 +130,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
             os.fsync(file.fileno())
         if target.is_file():
             shutil.copymode(target, scratch)
-        os.replace(scratch, target)
+        _replace(scratch, target)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}") from None
     finally:
@@ -85,6 +138,15 @@ def replacing(path: PathLike) -> Iterator[Path]:
             scratch.unlink()
 
 
-def write_text(path: PathLike, text: str) -> None:
-    with replacing(path) as scratch:
+def _replace(scratch: Path, target: Path) -> None:
+    """Windows refuses while either file is open, as in a virus scanner or another tsim. That soon ends."""
+    for pause in (0.01, 0.05, 0.2, 0.8) if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            return os.replace(scratch, target)
+        time.sleep(pause)
+    return os.replace(scratch, target)
+
+
+def write_text(path: PathLike, text: str, version: int | None = None) -> None:
+    with replacing(path, version) as scratch:
         scratch.write_text(text, encoding="utf-8")

@@ -1,6 +1,7 @@
 """The public face of a stage."""
 
 import hashlib
+import json
 import math
 import re
 import tomllib
@@ -18,7 +19,7 @@ from tsim.ground.road import Road
 from tsim.ground.surfaces import SURFACES, surface_index
 from tsim.ground.terrain import Terrain
 from tsim.schema import presets
-from tsim.schema.files import PathLike, check_format, decode, read_bytes
+from tsim.schema.files import PathLike, decode, parse_toml, read_bytes
 from tsim.schema.values import Section, number, validate
 from tsim.stage.biomes import biome_named
 from tsim.stage.cache import Built, cached
@@ -259,18 +260,25 @@ class Stage:
 
     @cached_property
     def _key(self) -> str:
-        """Names the road as it is driven, whatever the stage is called and wherever its file lies."""
-        if isinstance(self._source, _Plane):
-            return hashlib.sha256(self._to_text().encode()).hexdigest()[:16]
-        if isinstance(self._source, TileFile):
-            return hashlib.sha256(self._source.tiles.to_text().encode()).hexdigest()[:16]
-        road, line = self._road, self._source.road
-        assert road and line
-        digest = hashlib.sha256(np.rint(np.array(line.points) * 100).astype("<i8").tobytes())
-        digest.update(np.rint((road.width_left + road.width_right) * 10).astype("<i8").tobytes())
-        digest.update(" ".join(np.array(list(SURFACES))[road.surface]).encode())
-        digest.update(f"{road.closed} {road.start:.1f} {road.length:.1f}".encode())
-        return digest.hexdigest()[:16]
+        """Names the road as it is driven, whatever the stage is called and wherever its file lies.
+
+        Best times and snapshots are filed under it. So it comes from what the stage file says and not from
+        what is built of that, and must stay the same in every release.
+        """
+        source, points = self._source, b""
+        if isinstance(source, _Plane):
+            facts: list[Any] = [source.surface, source.slope_deg, source.friction]
+        elif isinstance(source, TileFile):
+            facts = [source.tiles.size, source.tiles.map]
+        else:
+            line = source.road
+            assert line
+            facts = [bool(line.closed), line.run_up, line.run_off, source.width]
+            facts += [source.surface or biome_named(source.biome).road]
+            facts += [(each.start, each.end, each.surface, each.width) for each in source.stretch]
+            points = np.rint(np.array(line.points) * 100).astype("<i8").tobytes()
+        rounded = json.loads(json.dumps(facts), parse_float=lambda text: round(float(text), 3) + 0.0)
+        return hashlib.sha256(json.dumps(rounded).encode() + points).hexdigest()[:16]
 
     def _to_text(self) -> str:
         """The self-contained stage file. A plane's material is not kept."""
@@ -287,12 +295,7 @@ def _tables(text: str, source: str) -> dict[str, Any]:
         raise InputError(f"{source}: is empty")
     if text.count("[") > MAX_ROAD_POINTS:
         raise InputError(f"{source}: has more than the limit of {MAX_ROAD_POINTS:,} points")
-    try:
-        tables = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{source}: is not valid TOML: {error}") from None
-    check_format(source, tables.pop("format", 1), FORMAT)
-    return tables
+    return parse_toml(text, source, FORMAT)
 
 
 def _build(read: Callable[[list[str]], Design], source: str, progress: Callable[[float], None]) -> Built:

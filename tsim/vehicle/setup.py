@@ -166,7 +166,7 @@ class CarSetup:
             if fresh and not present:
                 spec = spec_of(key)
                 table[name].comment(f"{spec.unit}. {spec.help}" if spec.unit else spec.help)
-        write_text(target, tomlkit.dumps(document))
+        write_text(target, tomlkit.dumps(document), FORMAT)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, CarSetup) and self._values == other._values

@@ -159,7 +159,7 @@ class Draft:
                 name = os.fsencode(self.path).decode(errors="replace")
                 storage.write(self._safe_place, Unsaved(file=name, changes=unsaved))
             else:
-                self._safe_place.unlink(missing_ok=True)
+                storage.remove(self._safe_place)
         except (InputError, OSError) as error:
             self.remarks.append(f"Unsaved changes would not survive a crash: {error}")
 

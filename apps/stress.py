@@ -2,9 +2,7 @@
 
 import dataclasses
 import math
-import signal
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -12,10 +10,10 @@ import numpy as np
 from rich.progress import Progress
 from typer import Exit, Option
 
-from tsim.compute.interrupts import HeldInterrupt
 from tsim.apps import jobs, options
 from tsim.apps.stages import load_stage
 from tsim.compute import device as devices
+from tsim.compute.interrupts import HeldInterrupt
 from tsim.constants import FRAME, FRAME_RATE, MAX_SEED, MAX_STRESS_TIME
 from tsim.errors import InputError
 from tsim.lab import stress as lab

@@ -1,5 +1,6 @@
 import json
 import pickle
+import zipfile
 
 import numpy as np
 import pytest
@@ -35,9 +36,23 @@ def saved(tmp_path):
 def rewrite(path, change):
     with np.load(path) as archive:
         arrays = dict(archive)
-    header = json.loads(arrays["header"].tobytes())
+    header = json.loads(arrays.pop("snapshot.json"))
     change(header, arrays)
-    np.savez(path, **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+    np.savez(path, **arrays)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("snapshot.json", json.dumps(header))
+
+
+def from_another_release(path):
+    """Whose records and digests have nothing in common with these."""
+
+    def age(header, arrays):
+        header.update(release="0.0.1", exact_scene="other", exact_columns={"all": ["x"]})
+        for name in [name for name in arrays if name.startswith("exact.")]:
+            del arrays[name]
+
+    rewrite(path, age)
+    return tsim.Snapshot.load(path)
 
 
 def carries_on(path, expected):
@@ -54,15 +69,65 @@ def test_a_loaded_snapshot_carries_on_to_the_bit(saved):
     assert carries_on(path.with_name("no suffix"), expected)
 
 
-def test_columns_are_found_by_name(saved):
-    def shuffle(header, arrays):
-        for table, names in header["columns"].items():
-            header["columns"][table] = [*names[::-1], "since.retired"]
-            values = arrays[f"state.{table}"]
-            arrays[f"state.{table}"] = np.column_stack([values[:, ::-1], np.ones(len(values), np.float32)])
+def test_another_release_carries_on_from_mid_crash_to_within_a_centimetre(saved):
+    sim = crash(3)
+    sim.restore(from_another_release(saved[0]))
+    sim.step(30)
+    assert state(sim) == pytest.approx(saved[1], abs=0.01)
+    assert sim.world_time * 60 == pytest.approx([70] * 3)
 
-    rewrite(saved[0], shuffle)
-    assert carries_on(*saved)
+
+def test_another_release_keeps_the_race_and_the_controls_though_its_presets_differ(tmp_path):
+    def grid(stage, setup, **options):
+        scene = tsim.Scene(stage, **options)
+        for driver in ("auto", "manual", "manual"):
+            scene.add_car(setup, driver=driver)
+        return scene.build(worlds=2, seed=[3, 4] if options else 0)
+
+    setup = tsim.CarSetup.load("rally_awd")
+    old = grid(tsim.Stage.generate(3, length=400), setup, props=True)
+    old.cars.place(progress=[[100, 390, 200]], speed=15)
+    old.cars.drive(speed=12, gear=2, where=[[False, False, True]])
+    old.step(60)
+    old.snapshot().save(tmp_path / "race.npz")
+    snapshot = from_another_release(tmp_path / "race.npz")
+    with pytest.raises(tsim.InputError, match=r"stage differs.*snapshot\.stage"):
+        grid(tsim.Stage.generate(4, length=400), setup).restore(snapshot)
+
+    new = grid(snapshot.stage, setup.replace({"chassis.mass": 1310}))
+    new.restore(snapshot)
+    for sim in (old, new):
+        sim.step(60)
+    assert new.cars.finish_time == pytest.approx(old.cars.finish_time, nan_ok=True)
+    assert np.isfinite(new.cars.finish_time[:, 1]).all() and (new.cars.gear[:, 2] == 2).all()
+    assert new.cars.progress == pytest.approx(old.cars.progress, abs=0.2)
+
+
+def test_another_release_keeps_particles_pins_and_broken_sticks(tmp_path):
+    def hanging(order):
+        scene = tsim.Scene()
+        scene.add_particles([(0, 0, 0), (1, 0, 0), (0, 0, -1)], mass=(np.inf, 1, 1))
+        for pair, strain in [((0, 1), np.inf), ((0, 2), 0.01), ((1, 2), 0.01)][::order]:
+            scene.add_sticks(pair[::order], compliance=0.01 * (strain < 1), breaking_strain=strain)
+        return scene.build()
+
+    old, new = hanging(1), hanging(-1)
+    old.step(30)
+    old.particles.set(pinned=True, where=[[False, True, False]])
+    old.snapshot().save(tmp_path / "torn.npz")
+    new.restore(from_another_release(tmp_path / "torn.npz"))
+    for sim in (old, new):
+        sim.step(10)
+    assert old.particles.broken.tolist() == new.particles.broken[:, ::-1].tolist() == [[False, True, True]]
+    assert new.particles.position == pytest.approx(old.particles.position, abs=1e-4)
+
+
+def test_a_snapshot_of_no_worlds_is_a_file_too(tmp_path):
+    sim = crash(1)
+    sim.snapshot([]).save(tmp_path / "none.npz")
+    for snapshot in (tsim.Snapshot.load(tmp_path / "none.npz"), from_another_release(tmp_path / "none.npz")):
+        sim.restore(snapshot)
+        assert len(snapshot) == 0
 
 
 def test_a_newer_format_is_refused_by_name(saved):
@@ -77,17 +142,20 @@ def test_a_misfit_leaves_the_simulation_as_it_was(saved):
     with pytest.raises(tsim.InputError, match="another scene"):
         other.build(worlds=3).restore(tsim.Snapshot.load(saved[0]))
 
-    rewrite(saved[0], lambda _, arrays: arrays.update({"state.cars": arrays["state.cars"][:-1]}))
+    rewrite(saved[0], lambda _, arrays: arrays.update({"exact.cars": arrays["exact.cars"][:-1]}))
     sim = crash(3)
     before = state(sim)
     with pytest.raises(tsim.InputError, match="damaged"):
         sim.restore(tsim.Snapshot.load(saved[0]))
+    rewrite(saved[0], lambda _, arrays: arrays.pop("particles.pinned"))
+    with pytest.raises(tsim.InputError, match="damaged"):
+        sim.restore(from_another_release(saved[0]))
     assert np.array_equal(state(sim), before)
 
 
 def test_contacts_of_bodies_that_do_not_exist_are_dropped(saved):
     def spoil(header, arrays):
-        arrays["state.manifolds"][:, header["columns"]["manifolds"].index("b")] = 1e6
+        arrays["exact.manifolds"][:, header["exact_columns"]["manifolds"].index("b")] = 1e6
 
     rewrite(saved[0], spoil)
     sim = crash(3)

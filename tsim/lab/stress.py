@@ -212,12 +212,10 @@ class Stress:
 
 
 def save_failure(sim: Simulation, failure: Failure, path: Path) -> None:
-    """A snapshot file whose notes hold the rest of its world: the stage and each car's setup."""
-    assert sim.scene.stage
+    """A snapshot file whose notes hold the rest of its world: each car's setup."""
     kinds: dict[int, Any] = {id(car.setup): car.setup._values for car in sim.scene.cars}
     number = {kind: index for index, kind in enumerate(kinds)}
     notes = {
-        "stage": sim.scene.stage._to_text(),
         "setups": list(kinds.values()),
         "cars": [number[id(car.setup)] for car in sim.scene.cars],
         "tuned": {
@@ -234,13 +232,12 @@ def load_failure(path: Path, device: str) -> Simulation:
     snapshot, notes = snapshot_file.read(path)
     try:
         notes = notes["stress"]
-        stage, setups = (
-            Stage._from_text(notes["stage"]),
-            [CarSetup._of(each, "car") for each in notes["setups"]],
-        )
+        stage, setups = snapshot.stage, [CarSetup._of(each, "car") for each in notes["setups"]]
         cars, tuned = [setups[number] for number in notes["cars"]], dict(notes["tuned"])
     except (TypeError, KeyError, IndexError, AttributeError):
         raise InputError(f"{path}: is a snapshot, but not one that tsim stress wrote") from None
+    if stage is None:
+        raise InputError(f"{path}: has no stage, so tsim stress did not write it")
     sim = build(stage, cars, len(cars), 1, Drivers.RANDOM, 0, device)
     sim.cars.tune(tuned)
     sim.restore(snapshot)

@@ -4,12 +4,12 @@ import codecs
 import json
 import os
 import re
+import shutil
 import sys
 import time
-import zipfile
-import shutil
 import tomllib
 import uuid
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path

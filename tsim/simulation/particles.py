@@ -113,6 +113,10 @@ class ParticleView:
         if len(members := range(self._model.layout.movers)):  # What rested on them must notice.
             bodies.motions.host(self._model.slots(np.unique(at[0]), members)).rest_time = 0.0
 
+    def _break(self, broken: NDArray[np.bool_]) -> None:
+        """Set `broken`."""
+        self._own.swarm.sticks.host(self._own.stick_rows.of(np.arange(self._shape[0]))).intact = ~broken
+
     def set_wind(self, velocity: ArrayLike, *, gusts: float = 0.0) -> None:
         """As `Scene.set_wind`, for all worlds, from the next frame on."""
         wind, strength = wind_of(velocity, gusts)

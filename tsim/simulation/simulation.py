@@ -1,6 +1,5 @@
 """A running scene."""
 
-import copy
 import hashlib
 import math
 from collections.abc import Iterable
@@ -9,16 +8,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tsim.compute.interrupts import HeldInterrupt
-from tsim.compute.vectors import ZERO
 from tsim.collision.raycast import Raycaster
 from tsim.compute import device as devices
-from tsim.compute.vectors import Vec3, stack
+from tsim.compute.interrupts import HeldInterrupt
+from tsim.compute.vectors import ZERO, Vec3, stack
 from tsim.constants import FRAME_RATE, MAX_PARTICLE_SUBSTEPS, MAX_SPEED, MAX_SUBSTEPS
 from tsim.errors import InputError
 from tsim.simulation import arguments, health, manifolds, memory, snapshot_file, snapshots
 from tsim.simulation.arguments import Array
 from tsim.simulation.bodies import BodyView
+from tsim.simulation.built_scene import BuiltScene
 from tsim.simulation.cars import CarView
 from tsim.simulation.manifolds import ContactPoints
 from tsim.simulation.model import Model
@@ -26,7 +25,7 @@ from tsim.simulation.particles import ParticleView
 from tsim.simulation.rays import RayHits, raycast
 from tsim.simulation.recording import Recording
 from tsim.simulation.scene import Scene
-from tsim.simulation.snapshots import Snapshot
+from tsim.simulation.snapshots import Recipe, Snapshot
 from tsim.simulation.step import Stepper
 
 
@@ -67,9 +66,9 @@ class Simulation:
         )
         self._seeds, sleep = _seeds(seed, worlds), arguments.switch("sleep", sleep)
         self._device = devices.start(device)
-        self._scene = copy.copy(scene)
-        vars(self._scene).update(
-            {name: list(value) for name, value in vars(scene).items() if type(value) is list}
+        self._scene: Scene = BuiltScene(scene)
+        self._recipe = Recipe(
+            self._scene, {"substeps": substeps, "particle_substeps": particle_substeps, "sleep": sleep}
         )
         self._model = Model.of(self._scene, worlds, substeps, particle_substeps)
         self._particles = ParticleView(self._model, self._scene)
@@ -97,7 +96,7 @@ class Simulation:
 
     @property
     def scene(self) -> Scene:
-        """As it was when this was built."""
+        """As it was when this was built. It can be read and built again, but not changed."""
         return self._scene
 
     @property
@@ -184,7 +183,7 @@ class Simulation:
         """A copy of these worlds' state and controls, but not of their parameters."""
         chosen = arguments.chosen_worlds(worlds, self.worlds)
         clocks = self._world_frames[chosen], self._seeds[chosen]
-        return Snapshot(self._digest, chosen, *clocks, *snapshots.take(self._model, chosen))
+        return Snapshot(self._digest, chosen, *clocks, *snapshots.take(self._model, chosen), self._recipe)
 
     def restore(self, snapshot: Snapshot, worlds: ArrayLike | None = None) -> None:
         """Bring back a snapshot from any simulation of the same scene.
@@ -194,13 +193,13 @@ class Simulation:
         """
         if not isinstance(snapshot, Snapshot):
             raise InputError(f"restore takes what snapshot() gave, not {snapshot!r:.60}")
+        if not isinstance(snapshot._origin, Recipe):
+            snapshot = snapshot_file.unpack(snapshot, self)
         if snapshot._scene != self._digest:
             raise InputError(
                 "the snapshot is of another scene: its stage, bodies, particles or number of cars differ"
             )
         chosen, sources = snapshots.match(snapshot, worlds, self.worlds)
-        if snapshot._stored is not None:
-            snapshot = snapshot_file.unpack(snapshot, self._model)
         with HeldInterrupt():
             snapshots.put(self._model, snapshot, chosen, sources)
             self._world_frames[chosen] = snapshot._frames[sources]
@@ -226,6 +225,7 @@ class Simulation:
 
     @cached_property
     def _digest(self) -> str:
+        """Of what must be alike in two scenes for their records to fit each other, within one release."""
         stage, bodies = self._scene.stage, self._scene.bodies
         digest = hashlib.sha256(f"{stage._key if stage else None} {len(self._scene.cars)}".encode())
         sizes = [(*body.shape.stretch, body.shape.radius, body.mass) for body in bodies]

@@ -1,7 +1,8 @@
 """Copies of some worlds' state and controls."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,23 @@ from tsim.schema.files import PathLike
 from tsim.simulation import arguments, manifolds
 from tsim.simulation.model import Model
 from tsim.simulation.swarm_model import Rows
+from tsim.stage.stage import Stage
+
+if TYPE_CHECKING:
+    from tsim.simulation.scene import Scene
+    from tsim.simulation.simulation import Simulation
+    from tsim.simulation.snapshot_file import Stored
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a simulation was built."""
+
+    scene: "Scene"
+    options: dict[str, Any]
+
+    def build(self, worlds: int) -> "Simulation":
+        return self.scene.build(worlds=worlds, **self.options)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,8 +48,16 @@ class Snapshot:
     _seeds: NDArray[np.uint64]
     _tables: dict[str, Table]
     _manifolds: NDArray[np.float32]
-    _stored: dict[str, Any] | None = field(default=None, kw_only=True)
-    """What a file held, in place of the tables and manifolds."""
+    _origin: "Recipe | Stored"
+    """From a file, it holds what the tables and manifolds would."""
+
+    @cached_property
+    def stage(self) -> Stage | None:
+        """The one that it was taken on, which a file keeps whatever becomes of the preset."""
+        if isinstance(self._origin, Recipe):
+            return self._origin.scene.stage
+        text = self._origin.header.stage
+        return None if text is None else Stage._from_text(text, "the snapshot's stage")
 
     def save(self, path: PathLike) -> None:
         """Write a file that later releases and other devices can load. It is an .npz, with no pickle."""

@@ -4,7 +4,6 @@ import hashlib
 import json
 import math
 import re
-import tomllib
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from tsim.collision.material import Material
 from tsim.constants import MAX_ROAD_BYTES, MAX_ROAD_POINTS
 from tsim.errors import InputError
 from tsim.ground.road import Road
-from tsim.ground.surfaces import SURFACES, surface_index
+from tsim.ground.surfaces import surface_index
 from tsim.ground.terrain import Terrain
 from tsim.schema import presets
 from tsim.schema.files import PathLike, decode, parse_toml, read_bytes

@@ -21,6 +21,7 @@ COMMANDS = {
     "stress": ("stress:stress", "Run many cars, time them, and check that the physics holds."),
     "sweep": ("sweep:sweep", "Time every combination of some setup values."),
     "optimize": ("optimize:optimize", "Search for a faster setup."),
+    "bench": ("bench.command:bench", "Time cars, boxes and cloth here, against Jolt and Rapier."),
     "list": ("listing:listing", "Show the preset cars, stages and scenes."),
 }
 """Each one's module and function in this package, and its line in `tsim --help`."""

@@ -1,1 +1,1 @@
-"""Benchmarks, each run as `python -m tsim.apps.bench.NAME`."""
+"""`tsim bench`: the scenes, the engines that run them, and the measures of tsim by itself."""

@@ -1,4 +1,6 @@
-"""The game's own work for one picture, and its memory over a long run: `python -m tsim.apps.bench.frame`.
+"""The game's own work for one picture, which is `tsim bench frame`.
+
+`python -m tsim.apps.bench.frame MINUTES` instead watches its memory over a long run.
 
 It needs a display; on a server, put `xvfb-run` before it. Four players and four opponents race, all driven
 by the computer, with the panel open.
@@ -9,16 +11,17 @@ import os
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import typer
-from rich.table import Table
 
 import tsim
 from tsim.apps import options
+from tsim.compute import device as devices
 from tsim.constants import FRAME
 from tsim.game.race import Plan
 from tsim.ui.display import open_window
@@ -32,7 +35,6 @@ LENGTHS = (3, 30)
 ROUNDS, FRAMES = 10, 120
 """The stages take turns, so that a change in the machine's speed falls on both."""
 SIZES = ((800, 450), (640, 480), (900, 400), (560, 420))
-PARTS = ("physics", "triangle list", "panel, HUD and input")
 
 
 def race_on(session: "Session", stage: tsim.Stage) -> "RaceScreen":
@@ -59,7 +61,7 @@ def timed(function: Callable, times: list[float]) -> Callable:
     return wrapped
 
 
-def time_frames(session: Any) -> None:
+def time_frames(session: Any, rounds: int) -> list[dict[str, Any]]:
     """With the rasteriser and the readback left out, and at full detail."""
     from imgui_bundle import imgui
 
@@ -73,8 +75,8 @@ def time_frames(session: Any) -> None:
     }
     for km, screen in screens.items():
         screen.advance = timed(screen.advance, seen[km, "physics"])
-        screen._renderer.draw = timed(screen._renderer.draw, seen[km, "triangle list"])
-    for _, (km, screen), _ in itertools.product(range(ROUNDS), screens.items(), range(FRAMES)):
+        screen._renderer.draw = timed(screen._renderer.draw, seen[km, "listing"])
+    for _, (km, screen), _ in itertools.product(range(rounds), screens.items(), range(FRAMES)):
         began = time.perf_counter()
         window.begin_frame()
         screen.frame(FRAME)
@@ -82,17 +84,14 @@ def time_frames(session: Any) -> None:
         seen[km, "frame"].append(time.perf_counter() - began)
         seen[km, "triangles"].append(triangles.pop())
 
-    table = Table("stage", *PARTS, "frame", "frame, 95%", "triangles", title="Median milliseconds", box=None)
+    rows = []
     for km in LENGTHS:
-        physics, listing, frame = (1e3 * np.array(seen[km, part]) for part in (*PARTS[:2], "frame"))
-        times = [
-            *map(np.median, (physics, listing, frame - physics - listing, frame)),
-            np.percentile(frame, 95),
-        ]
-        table.add_row(f"{km} km", *(f"{ms:.2f}" for ms in times), f"{np.median(seen[km, 'triangles']):,.0f}")
-    options.out.print(table)
-    ratio = np.median(seen[LENGTHS[1], "frame"]) / np.median(seen[LENGTHS[0], "frame"])
-    options.out.print(f"{LENGTHS[1] / LENGTHS[0]:g} times the stage takes {ratio:.2f} times as long.")
+        physics, listing, frame = (1e3 * np.array(seen[km, part]) for part in ("physics", "listing", "frame"))
+        parts = {"physics": physics, "triangle_list": listing, "panel_and_hud": frame - physics - listing}
+        row = {f"{name}_ms": np.median(times) for name, times in (parts | {"frame": frame}).items()}
+        row |= {"95th_centile_ms": np.percentile(frame, 95), "triangles": np.median(seen[km, "triangles"])}
+        rows.append({"stage_km": km} | row)
+    return rows
 
 
 def soak(session: Any, minutes: float) -> None:
@@ -119,24 +118,25 @@ def soak(session: Any, minutes: float) -> None:
         frames += 1
 
 
-def main(
-    soak_minutes: Annotated[
-        float, typer.Option(help="Watch memory for this long instead. Needs psutil.")
-    ] = 0,
-    device: options.Device = "cpu",
-    renderer: options.Renderer = "auto",
-) -> None:
-    from tsim.compute import device as devices
-
-    options.out.print(f"On {devices.start(device)}")
+@contextmanager
+def _session(device: str, renderer: str) -> Iterator["Session"]:
+    devices.start(device)
     with tempfile.TemporaryDirectory() as home, open_window("tsim benchmark", renderer=renderer) as window:
         from tsim.ui.session import Session
 
         os.environ["TSIM_HOME"] = home
-        if soak_minutes:
-            soak(Session(window), soak_minutes)
-        else:
-            time_frames(Session(window))
+        yield Session(window)
+
+
+def measure(device: str, quick: bool) -> list[dict[str, Any]]:
+    with _session(device, "auto") as session:
+        return time_frames(session, 1 if quick else ROUNDS)
+
+
+def main(minutes: float, device: options.Device = "cpu", renderer: options.Renderer = "auto") -> None:
+    """Run the whole game for so many minutes, and print the memory in use."""
+    with _session(device, renderer) as session:
+        soak(session, minutes)
 
 
 if __name__ == "__main__":

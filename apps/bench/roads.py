@@ -1,18 +1,16 @@
-"""Time and memory to build mountain roads of growing length: `python -m tsim.apps.bench.roads`."""
+"""Time and memory to build mountain roads of growing length."""
 
 import os
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import numpy as np
-import typer
+import psutil
 
-from tsim.apps.options import out
+from tsim.apps.bench import fresh
 from tsim.stage.stage import Stage
 
 
@@ -41,40 +39,29 @@ def mountain_log(kilometres: float) -> str:
     return f'<gpx version="1.1"><trk><trkseg>\n{points}\n</trkseg></trk></gpx>\n'
 
 
-def measure(kilometres: float) -> tuple[float, float, float, float]:
-    """Length; seconds to build, with imports, and to load again; and the peak of resident MB."""
+def _build(kilometres: float) -> dict[str, Any]:
+    """The time to build includes the imports that it needs."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ["TSIM_CACHE"] = folder
         path = Path(folder) / "mountain.gpx"
         path.write_text(mountain_log(kilometres))
         began = time.perf_counter()
         length = Stage.load(path).length
-        built, resident = time.perf_counter(), peak_resident()
+        built, peak = time.perf_counter(), _peak_resident()
         Stage.load(path)
-        return length / 1000, built - began, time.perf_counter() - built, resident
+        again = time.perf_counter() - built
+    return {"km": length / 1000, "build_s": built - began, "again_s": again, "peak_MB": peak / 1e6}
 
 
-def peak_resident() -> float:
-    """MB, or NaN on Windows, which has no `resource`."""
+def _peak_resident() -> int:
+    """Bytes."""
     if sys.platform == "win32":
-        return np.nan
+        return psutil.Process().memory_info().peak_wset
     import resource
 
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
-def main(kilometres: Annotated[list[float] | None, typer.Argument()] = None) -> None:
-    """Build a noisy GPS log of each length, each in a fresh process with an empty cache."""
-    out.print("    km  build s  again s  peak MB  each further km: ms     MB")
-    last = np.full(3, np.nan)
-    for size in kilometres or [11.25, 22.5, 45, 90]:
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            length, build, again, peak = pool.submit(measure, size).result()
-        further, seconds, megabytes = np.array([length, build, peak]) - last
-        rates = f"{1000 * seconds / further:20.0f} {megabytes / further:6.1f}" if further > 0 else ""
-        out.print(f"{length:6.1f} {build:8.2f} {again:8.2f} {peak:8.0f} {rates}")
-        last = np.array([length, build, peak])
-
-
-if __name__ == "__main__":
-    typer.run(main)
+def measure(device: str, quick: bool) -> list[dict[str, Any]]:
+    """Each length is built in a fresh process, with an empty cache. No device takes part."""
+    return [fresh.call(_build, kilometres) for kilometres in ((3,) if quick else (11.25, 22.5, 45, 90))]

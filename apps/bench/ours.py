@@ -1,0 +1,74 @@
+"""A layout in tsim."""
+
+import math
+
+import numpy as np
+
+import tsim
+from tsim.apps.bench.layout import CLOTH_DRAG, FRICTION, Layout, State
+from tsim.compute import ti
+from tsim.simulation.arguments import Array
+from tsim.simulation.stopwatch import Stopwatch
+
+
+class Tsim:
+    """Everything is at its default, but that nothing sleeps. `staged` times each stage of the step."""
+
+    def __init__(self, layout: Layout, seed: int, staged: bool) -> None:
+        self._layout, self._car = layout, tsim.CarSetup.load("rally_awd").without_assists()
+        self.car_size = self._car["chassis.length"], self._car["chassis.width"], self._car["chassis.height"]
+        self.sim = self._scene().build(worlds=layout.worlds, seed=seed + np.arange(layout.worlds), sleep=False)
+        if layout.racer:
+            self.sim.cars.place(progress=layout.racer.progress, speed=8)
+        self.stopwatch = Stopwatch(self.sim)
+        self._step = self.stopwatch.step if staged else self.sim.step
+
+    def _scene(self) -> tsim.Scene:
+        layout = self._layout
+        if layout.racer:
+            scene = tsim.Scene(tsim.Stage.load(layout.racer.stage), laps=10)
+            scene.add_car(tsim.CarSetup.load(layout.racer.car), driver="auto")
+        elif (grid := layout.cloth) is not None:
+            scene, corner, (rows, columns, _) = tsim.Scene(), grid[0, 0], grid.shape
+            scene.add_cloth(
+                corner,
+                grid[-1, 0] - corner,
+                grid[0, -1] - corner,
+                shape=(rows, columns),
+                mass=rows * columns,
+                pinned=[(0, 0), (0, -1)],
+                drag=CLOTH_DRAG,
+            )
+        elif layout.cloud is not None:
+            scene, (positions, velocities) = tsim.Scene(), layout.cloud
+            scene.add_particles(positions, velocities=velocities)
+            scene.set_particle_bounds(positions.min(axis=0), positions.max(axis=0))
+        else:
+            material = tsim.Material(static_friction=FRICTION, dynamic_friction=FRICTION)
+            scene = tsim.Scene(tsim.Stage.plane(material=material), friction_rule="geometric")
+            for place in layout.cars:
+                scene.add_car(self._car, position=place)
+            if len(layout.cubes):
+                scene.add_box((1, 1, 1), layout.cubes, orientation=layout.turns, material=material)
+            for wall in layout.walls:
+                scene.add_box(wall.size, wall.centre, mass=math.inf, material=material)
+        return scene
+
+    def drive(self, throttle: float, steer: Array) -> None:
+        self.sim.cars.drive(throttle=throttle, steer=steer)
+
+    def step(self, frames: int) -> None:
+        self._step(frames)
+
+    def wait(self) -> None:
+        ti.sync()
+
+    def rouse(self) -> None:
+        """Sleep is off."""
+
+    def state(self) -> State:
+        sim = self.sim
+        if len(sim.particles):
+            return State(sim.particles.position)
+        view, count = (sim.cars, len(sim.cars)) if len(sim.cars) else (sim.bodies, len(self._layout.cubes))
+        return State(*(array[:, :count] for array in (view.position, view.velocity, view.orientation)))

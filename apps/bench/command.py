@@ -19,6 +19,7 @@ from tsim.apps.bench.scenes import SCENES
 from tsim.compute import device as devices
 from tsim.constants import MAX_SEED
 from tsim.errors import DeviceError, InputError, unknown
+from tsim.schema.extras import extra_cure
 from tsim.simulation.arguments import whole_number
 
 _LARGE = ("fleet", "crowd", "pile", "pyramids", "cloth")
@@ -65,8 +66,10 @@ def bench(
     machine = _machine(running)
     options.notes.print(f"On {machine}. A first run compiles each scene's kernels.", soft_wrap=True)
     if len(peers) < len(PEERS) and any("peers" in scenes[name] and SCENES[name].peers for name in scenes):
-        cure = 'pip install "tsim-rally[peers]"'
-        options.notes.print(f"To compare with Rapier, and from Python 3.12 on with Jolt: {cure}", soft_wrap=True)
+        cure = extra_cure("peers")
+        options.notes.print(
+            f"To compare with Rapier, and from Python 3.12 on with Jolt, add an extra. {cure}", soft_wrap=True
+        )
 
     document: dict[str, Any] = {"version": __version__, "machine": machine}
     document |= {"device": running.name, "threads": running.threads, "peers": peers, "rounds": rounds}
@@ -75,7 +78,9 @@ def bench(
         try:
             with _progress(done, len(scenes) + len(others)) as tell:
                 if name in scenes:
-                    result: Any = measure(name, scenes[name], Settings(running, peers, rounds, quick, seed, tell))
+                    result: Any = measure(
+                        name, scenes[name], Settings(running, peers, rounds, quick, seed, tell)
+                    )
                 else:
                     tell(name)
                     result = fresh.call(_measure_other, name, running.name, quick)
@@ -107,7 +112,9 @@ def choose(parts: list[str], scaling: bool) -> tuple[dict[str, set[str]], list[s
     for kind in _MEASURES.keys() & wanted:
         for name in named or _MEASURES[kind]:
             scenes.setdefault(name, set()).add(kind)
-    return {name: scenes[name] for name in SCENES if name in scenes}, [name for name in _OTHERS if name in wanted]
+    return {name: scenes[name] for name in SCENES if name in scenes}, [
+        name for name in _OTHERS if name in wanted
+    ]
 
 
 def _measure_other(name: str, device: str, quick: bool) -> list[dict[str, Any]]:

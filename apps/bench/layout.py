@@ -52,7 +52,7 @@ class Racer:
 
 @dataclass(frozen=True)
 class Layout:
-    """One world, and the number of its copies. Cubes, walls and cars stand on the plane z = 0, or on hills."""
+    """One world, and the number of its copies. Cubes, walls and cars stand on the plane z = 0 or hills."""
 
     worlds: int = 1
     cubes: Array = field(default_factory=lambda: np.empty((0, 3)))

@@ -17,7 +17,9 @@ class Tsim:
     def __init__(self, layout: Layout, seed: int, staged: bool) -> None:
         self._layout, self._car = layout, tsim.CarSetup.load("rally_awd").without_assists()
         self.car_size = self._car["chassis.length"], self._car["chassis.width"], self._car["chassis.height"]
-        self.sim = self._scene().build(worlds=layout.worlds, seed=seed + np.arange(layout.worlds), sleep=False)
+        self.sim = self._scene().build(
+            worlds=layout.worlds, seed=seed + np.arange(layout.worlds), sleep=False
+        )
         if layout.racer:
             self.sim.cars.place(progress=layout.racer.progress, speed=8)
         self.stopwatch = Stopwatch(self.sim)

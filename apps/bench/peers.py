@@ -189,7 +189,11 @@ class Jolt(Peer):
         if self._cloth is not None:
             return (rows(world.get_soft_body_vertices(self._cloth), precise)[:, :3],)
         own = list(map(world.get_index, self._bodies))
-        return rows(world.positions, precise)[own, :3], rows(world.velocities)[own, :3], rows(world.rotations)[own]
+        return (
+            rows(world.positions, precise)[own, :3],
+            rows(world.velocities)[own, :3],
+            rows(world.rotations)[own],
+        )
 
 
 class Rapier(Peer):

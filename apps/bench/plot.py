@@ -15,7 +15,9 @@ def draw(scenes: dict[str, Any], machine: str, path: Path) -> None:
     scaled = {name: scene for name, scene in scenes.items() if "tenfold" in scene}
     figure = Figure(figsize=(max(3.6 * len(scaled), 6), 3.4), dpi=100, layout="constrained")
     figure.suptitle(machine, fontsize="medium", parse_math=False)
-    for axes, (name, scene) in zip(figure.subplots(1, len(scaled), squeeze=False)[0], scaled.items(), strict=True):
+    for axes, (name, scene) in zip(
+        figure.subplots(1, len(scaled), squeeze=False)[0], scaled.items(), strict=True
+    ):
         runs, unit = scene["runs"], scene["unit"]
         ours = [run for key, run in runs.items() if key == "tsim" or key.startswith("size_")]
         sizes, rates = zip(*sorted((run["items"], run["rate"]) for run in ours), strict=True)

@@ -8,7 +8,7 @@ from tsim.apps.options import out
 from tsim.simulation.memory import size
 
 _QUALITY = {
-    "mean_speed": ("{:.3g} m/s", 1),
+    "mean_speed": ("{:.3f} m/s", 1),
     "overturned": ("{:,} overturned", 1),
     "recoveries": ("{:,} recoveries", 1),
     "cars_touched": ("{:,} touched", 1),
@@ -48,7 +48,9 @@ def show_scene(name: str, result: dict[str, Any]) -> None:
         f"in a process of {size(ours['process_bytes'])}. New compiles for this size: {ours['new_compiles']}",
     ]
     if tenfold := result.get("tenfold"):
-        lines.append(f"Ten times the size: {_ratio(tenfold['time'])} the time, {tenfold['memory']:.1f}× the memory")
+        lines.append(
+            f"Ten times the size: {_ratio(tenfold['time'])} the time, {tenfold['memory']:.1f}× the memory"
+        )
     if "speedup" in result:
         lines.append(f"Against the faster peer: {_ratio(result['speedup'])}")
     out.print("\n".join(lines), soft_wrap=True)

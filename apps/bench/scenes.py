@@ -87,7 +87,8 @@ class Crowd(Trial):
 
     title, unit, size = "{:,} colliding cars in one world, controls set each frame", "car", 4096
     peers, warm_up, stride, look_every = ("jolt", "rapier"), 30, 1, 60
-    pitch, hills = (8.0, 3.5), None
+    pitch = (8.0, 3.5)
+    hills: ClassVar[Hills | None] = None
 
     def lay_out(self, size: int) -> Layout:
         self._phase, self._touched = self.random.uniform(0, math.tau, size), np.zeros(size, bool)
@@ -115,8 +116,8 @@ class Convoy(Crowd):
     """
 
     sizes = (64, 256, 1024)
-    """Each peer takes the one that it runs fastest. Both are slower at 4,096."""
-    pitch, hills, controls_timed = (20.0, 20.0), Hills(), False  # type: ignore[assignment]
+    """Each peer takes the one that it runs fastest. Beyond these, both slow down."""
+    pitch, hills, controls_timed = (20.0, 20.0), Hills(), False
 
 
 class Pile(Trial):

@@ -12,7 +12,7 @@ from tsim.errors import DeviceError
 
 
 def measure(device: str, quick: bool) -> list[dict[str, Any]]:
-    """From the command to its exit, having saved that frame. `quick` takes the kernel cache as it finds it."""
+    """From the command to its exit, having saved that frame. `quick` takes the cache as it finds it."""
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         race = "rally", "--stage", "forest", "--device", device, "--frames", "1", "--screenshot"

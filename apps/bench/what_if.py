@@ -48,5 +48,7 @@ def measure(device: str, quick: bool) -> list[dict[str, Any]]:
         runs = [answer(bench, copies, same_inputs) for _ in range(1 if quick else 5)]
         whole, longest = map(statistics.median, zip(*runs, strict=True))
         driver = "same inputs" if same_inputs else "computer"
-        rows.append({"copies": copies, "driver": driver, "answer_s": whole, "longest_slice_ms": 1000 * longest})
+        rows.append(
+            {"copies": copies, "driver": driver, "answer_s": whole, "longest_slice_ms": 1000 * longest}
+        )
     return rows

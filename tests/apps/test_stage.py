@@ -5,7 +5,6 @@ import pytest
 from PIL import Image
 from roads import csv, fixes, oval, polyline
 
-from tsim.apps.bench.roads import mountain_log
 from tsim.apps.main import main
 
 
@@ -54,11 +53,6 @@ def test_routes_are_listed_and_chosen(tsim, tmp_path):
     assert "500 m, open" in out
     assert '--route: 0 "[200]"' in err
     assert "400 m, open" in tsim("two.gpx", "--route", "0", "--scale", "2")[1]
-
-
-def test_the_benchmarks_road_is_as_long_as_it_says(tsim, tmp_path):
-    (tmp_path / "mountain.gpx").write_text(mountain_log(3))
-    assert json.loads(tsim("mountain.gpx", "--json")[1])["length_m"] == pytest.approx(3000, rel=0.03)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ EXTRAS = {
     "gym": "gymnasium",
     "optimize": "cmaes",
     "cluster": "distributed",
+    "peers": "rapier3d",
 }
 """Each extra, and the module that it brings."""
 

@@ -81,6 +81,8 @@ SLEEP_TIME = 0.5
 
 # ---- Particles ----
 
+SMALLEST_SHEAF = 4
+"""Sticks that line up, for them to be relaxed in lanes. Fewer go as fast one by one, in fewer colours."""
 TOUCHES = 4
 """The nearest bodies that a particle meets in a frame, besides the ground: a corner, and a lid on it."""
 PARTICLE_MARGIN = 0.3

@@ -88,6 +88,13 @@ def _in_lane(value: Any, lane: Any) -> Any:
     return value
 
 
+def rotated(value: Lanes, by: int) -> Lanes:
+    """Each lane takes the value of the lane `by` further on, round the register."""
+    width = device.current().width
+    lanes = [_in_lane(value, (lane + by) % width) for lane in range(width)]
+    return Lanes(ti.lang.matrix.make_matrix(lanes, ti.f32))
+
+
 def scatter(write: Callable[..., object], *values: Any) -> None:
     """Call `write` for each lane in turn, with that lane's scalars from `values`."""
     width = device.current().width

@@ -151,7 +151,7 @@ class Sandbox:
         """Take the free particle that is nearest to a ray, unless it is hidden behind `reach`."""
         if not (particles := self.sim.particles):
             return False
-        spans, radius = particles.position[0] - origin, particles._field("radius", 0)[0]
+        spans, radius = particles.position[0] - origin, particles._records().radius[0]
         along = spans @ direction
         miss = np.linalg.norm(spans - along[:, None] * direction, axis=1) - radius
         near = (miss < np.maximum(_PINCH_ANGLE * along, 0.08)) & (along > 0) & (along - radius < reach + 0.05)

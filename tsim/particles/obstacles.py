@@ -17,8 +17,7 @@ from tsim.compute.lanes import Lanes, clamp, floor, leaves, map_leaves, maximum,
 from tsim.compute.vectors import Vec3, dot, length, unit
 from tsim.constants import FRAME, PARTICLE_MARGIN, SCENERY_CELL, SLAB, TOUCHES, WAKING_SPEED
 from tsim.ground.query import Ground
-from tsim.particles.swarm import Obstacle, Particle, Swarm
-from tsim.rigid.bodies import anchored
+from tsim.particles.swarm import Floor, Obstacle, Particle, Swarm
 
 SLABS = 64
 WORD = 31
@@ -31,13 +30,14 @@ _FAR = 1e9
 @dataclass
 class Search(Bundle):
     ground: Ground
-    has_ground: Any
     scenery: SceneryGrid
     slabs: Buffer
     """(worlds * words, 3, SLABS)."""
     words: Any
     hosts: Buffer
     """(touchers of one world,): the member that each is attached to, or -1."""
+    particles: Any
+    """In one world, without the padding."""
 
 
 def _times(a: Vec3, b: Vec3) -> Vec3:
@@ -118,12 +118,12 @@ def _mark_slabs(swarm: Swarm, search: Search, row: Lanes) -> None:
         bit.value = bit.value + bit.value
 
 
-def _find_floor(swarm: Swarm, search: Search, particle: Particle, travel: Vec3) -> None:
+def _find_floor(search: Search, particle: Particle, plane: Floor, travel: Vec3) -> None:
     """The terrain's tangent plane at the middle of its path, raised by its radius."""
     middle = particle.previous + travel * 0.5
     ground = search.ground.under(particle.anchor, middle.x, middle.y)
-    normal = particle.floor_normal = unit(Vec3(-ground.slope_x, -ground.slope_y, 1.0))
-    particle.floor_level = dot(normal, Vec3(middle.x, middle.y, ground.height)) + particle.radius
+    normal = plane.normal = unit(Vec3(-ground.slope_x, -ground.slope_y, 1.0))
+    plane.level = dot(normal, Vec3(middle.x, middle.y, ground.height)) + particle.radius
 
 
 def _find_touches(swarm: Swarm, search: Search, index: Lanes, travel: Lanes) -> None:
@@ -196,13 +196,10 @@ def survey_particles(swarm: Swarm, search: Search) -> None:
     """It wakes the bodies that are about to be hit, so it comes before their own collision detection."""
     counts = swarm.counts
     for index in parallel(0, swarm.bodies.layout.worlds * counts.particles, 512):
-        particle = swarm.particles.item(index)
-        shift, particle.previous = anchored(particle.previous)
-        particle.anchor += shift
-        travel = particle.step * (FRAME / swarm.h)
-        with when(search.has_ground):
-            _find_floor(swarm, search, particle, travel)
-        with when(counts.touchers):
-            _find_touches(swarm, search, index, length(travel + particle.step))
-        with when(index % counts.particles == 0):
-            swarm.clocks.item(index // counts.particles).frames += 1
+        with when(index % counts.particles < search.particles):
+            particle = swarm.particles.item(index)
+            travel = particle.step * (FRAME / swarm.h)
+            with when(swarm.surroundings.item(0).grounded > 0):
+                _find_floor(search, particle, swarm.floors.item(index), travel)
+            with when(counts.touchers):
+                _find_touches(swarm, search, index, length(travel + particle.step))

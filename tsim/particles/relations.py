@@ -1,12 +1,14 @@
 """Sticks and hinges, each relaxed once in a substep."""
 
-import numpy as np
-from numpy.typing import NDArray
+from dataclasses import dataclass
+from typing import Any
 
-from tsim.compute.flow import loop, when
-from tsim.compute.lanes import Lanes, Number, clamp, total
+from tsim.compute import device
+from tsim.compute.flow import Variable, loop, rotated, when, widen
+from tsim.compute.lanes import Lanes, Number, clamp, map_leaves, select, total
 from tsim.compute.vectors import Vec3, cross, dot, length, unit
-from tsim.particles.swarm import LIMBS, Particle, Swarm, apart
+from tsim.constants import BLOCK
+from tsim.particles.swarm import LIMBS, Form, Make, Particle, Swarm, apart
 
 
 def tension(span: Vec3, size: Lanes, error: Lanes, give: Number) -> Vec3:
@@ -18,30 +20,85 @@ def tension(span: Vec3, size: Lanes, error: Lanes, give: Number) -> Vec3:
     return span * (error / (size * give + 1e-30))
 
 
-def _parted(span: Vec3) -> Vec3:
-    """Ends at one point part along x."""
-    return Vec3(span.x + 1e-12, span.y, span.z)
+@dataclass(frozen=True)
+class _End:
+    """What a stick reads of a particle."""
+
+    anchor: Vec3
+    previous: Vec3
+    step: Vec3
+    inverse_mass: Lanes
+
+    @classmethod
+    def of(cls, particle: Particle) -> "_End":
+        return cls(particle.anchor, particle.previous, particle.step, particle.inverse_mass)
 
 
-def _span(a: Particle, b: Particle) -> Vec3:
+def _span(a: Any, b: Any) -> Vec3:
+    """From one particle or end to another, as the substep would end."""
     return apart(a, b) + (b.step - a.step)
 
 
-def relax_stick(swarm: Swarm, index: Lanes) -> None:
-    stick = swarm.sticks.item(index)
-    a, b = swarm.particles.item(stick.a), swarm.particles.item(stick.b)
-    step_a, step_b = a.step, b.step
-    span = _parted(apart(a, b) + (step_b - step_a))
+def _relaxed(make: Make, a: _End, b: _End) -> tuple[Lanes, Vec3, Vec3, Lanes]:
+    """Whether a stick is taut. If so: the new steps of its ends, and whether it breaks."""
+    span = _span(a, b)
+    span = Vec3(span.x + 1e-12, span.y, span.z)  # Ends at one point part along x.
     size = length(span)
-    error = size - clamp(size, stick.shortest, stick.longest)
-    with when((error != 0) & (stick.intact > 0)):
-        give_a, give_b = a.inverse_mass, b.inverse_mass
-        pull = tension(span, size, error, give_a + give_b + stick.softness)
-        a.step = step_a + pull * give_a
-        with when(give_b > 0):  # Many threads share a pin.
-            b.step = step_b - pull * give_b
-        with when(size > stick.breaking_length):
-            stick.intact = 0.0  # type: ignore[assignment]
+    error = size - clamp(size, make.shortest, make.longest)
+    pull = tension(span, size, error, a.inverse_mass + b.inverse_mass + make.softness)
+    step_a, step_b = a.step + pull * a.inverse_mass, b.step - pull * b.inverse_mass
+    return error != 0, step_a, step_b, size > make.breaking_length
+
+
+def relax_sticks(swarm: Swarm, group: Lanes) -> None:
+    """One lane group of them. A sheaf gives the same bits in lanes as its sticks give one by one."""
+    if device.current().width == 1:
+        _relax_one(swarm, group // BLOCK, group % BLOCK)
+        return
+    form = swarm.sheaves.item(group).form
+    with when(form == int(Form.LOOSE)):
+        for lane in loop(0, BLOCK):
+            _relax_one(swarm, group, lane)
+    with when(form != int(Form.LOOSE)):
+        _relax_in_lanes(swarm, group, form)
+
+
+def _relax_one(swarm: Swarm, sheaf: Lanes, lane: Lanes) -> None:
+    index = sheaf * BLOCK + lane
+    stick = swarm.sticks.item(index)
+    with when(stick.intact > 0):
+        make = swarm.makes.item(swarm.sheaves.item(sheaf).make * BLOCK + lane)
+        a, b = (swarm.particles.item(Lanes(swarm.stick_ends[index, end])) for end in range(2))
+        taut, step_a, step_b, breaks = _relaxed(make, _End.of(a), far := _End.of(b))
+        with when(taut):
+            a.step = step_a
+            with when(far.inverse_mass > 0):  # Many threads share a pin.
+                b.step = step_b
+            with when(breaks):
+                stick.intact = 0.0  # type: ignore[assignment]
+
+
+def _relax_in_lanes(swarm: Swarm, index: Lanes, form: Lanes) -> None:
+    sheaf, sticks = swarm.sheaves.item(index), swarm.sticks.group(index)
+    a, b, slanted = swarm.particles.group(sheaf.a), sheaf.b, form == int(Form.SLANTED)
+    near = _End.of(a)
+    reached = Variable(near)
+    with when(form == int(Form.FAN)):
+        reached.value = map_leaves(widen, _End.of(swarm.particles.item(b)))
+    with when(form != int(Form.FAN)):
+        reached.value = _End.of(swarm.particles.group(b))
+    with when(slanted):
+        reached.value = map_leaves(lambda part: rotated(part, 1), reached.value)
+
+    far, intact = reached.value, sticks.intact
+    taut, step_a, step_b, breaks = _relaxed(swarm.makes.group(sheaf.make), near, far)
+    taut &= intact > 0
+    sticks.intact = select(taut & breaks, 0.0, intact)
+    a.step, step_b = select(taut, step_a, near.step), select(taut & (far.inverse_mass > 0), step_b, far.step)
+    with when(form == int(Form.STRAIGHT)):
+        swarm.particles.group(b).step = step_b
+    with when(slanted):
+        swarm.particles.group(b).step = map_leaves(lambda part: rotated(part, -1), step_b)
 
 
 def relax_hinges(swarm: Swarm, ragdoll: Lanes) -> None:
@@ -65,16 +122,3 @@ def relax_hinges(swarm: Swarm, ragdoll: Lanes) -> None:
             push = -error / (total(point.inverse_mass * dot(slope, slope) for point, slope in pairs) + 1e-12)
             for point, slope in pairs:
                 point.step += slope * (push * point.inverse_mass)
-
-
-def colours_of(pairs: NDArray[np.intp], movable: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """For each stick in turn, the first colour that neither of its particles has yet. Any number of one
-    colour may share a particle that never moves."""
-    taken, colours, masks = [0] * len(movable), [], (-movable.astype(int)).tolist()
-    for a, b in zip(*pairs.T.tolist(), strict=True):
-        used = taken[a] | taken[b]
-        free = ~used & (used + 1)
-        taken[a] |= free & masks[a]
-        taken[b] |= free & masks[b]
-        colours.append(free.bit_length() - 1)
-    return np.array(colours, np.intp)

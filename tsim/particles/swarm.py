@@ -1,10 +1,12 @@
 """The arrays of all the particles of all worlds.
 
-Phases take one item at a time, as scalars: particles mostly branch and reach for their neighbours, so each
-record is kept together. A table holds the first world's records, then the second's, and so on.
+Particles are moved, and most sticks relaxed, in lanes. What branches and reaches for its neighbours takes one
+item at a time. A table holds the first world's records, then the second's, and so on. Each world's particles
+fill whole blocks, in the order that `sheaves.arrange` gives, and the padding after them is pinned.
 """
 
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Annotated, Any
 
 from tsim.collision.shapes import Shapes
@@ -24,7 +26,6 @@ class Particle(Record):
     """It is at `anchor + previous + step`. Corrections go to `step`, which so is never found by subtracting
     one position from another: in float32 that would stop a slow swing."""
 
-    block = 1
     anchor: Vec3
     previous: Vec3
     step: Vec3
@@ -33,9 +34,14 @@ class Particle(Record):
     radius: Lanes
     damping: Lanes
     """The share of its motion through the air that it loses in a substep."""
-    floor_normal: Vec3
-    """This and `floor_level`, which is from the anchor, give the ground's plane for this frame."""
-    floor_level: Lanes
+
+
+class Floor(Record):
+    """The ground's plane under a particle, for this frame."""
+
+    normal: Vec3
+    level: Lanes
+    """Along the normal from the particle's anchor, and raised by its radius."""
 
 
 def apart(a: Particle, b: Particle) -> Vec3:
@@ -44,18 +50,45 @@ def apart(a: Particle, b: Particle) -> Vec3:
 
 
 class Stick(Record):
-    block = 1
     intact: Lanes
-    a: Index
-    b: Index
-    """If either can never move, it is this one."""
+    """0 once it has broken, and in the lanes of a sheaf that hold no stick."""
+
+
+class Make(Record):
+    """What a stick is made of."""
+
     shortest: Lanes
     longest: Lanes
     softness: Lanes
     """Its compliance over the substep squared."""
     breaking_length: Lanes
-    spare: Lanes
-    """With eight slots, finding one takes fewer instructions."""
+
+
+class Form(IntEnum):
+    """Where a sheaf's sticks lead. Unless they are loose, each starts at its own lane of one block."""
+
+    STRAIGHT = 0
+    """To the same lanes of another block."""
+    HUNG = 1
+    """The same, but to particles that never move."""
+    SLANTED = 2
+    """Each to the next lane of another block."""
+    FAN = 3
+    """All to one particle that never moves."""
+    LOOSE = 4
+
+
+class Sheaf(Record):
+    """A block of sticks, no two of which move the same particle."""
+
+    block = 1
+    form: Index
+    a: Index
+    """The block of particles where they start."""
+    b: Index
+    """The block where they end, or a fan's one particle."""
+    make: Index
+    """A block of `Swarm.makes`."""
 
 
 class Hinge(Record):
@@ -146,6 +179,8 @@ class Surroundings(Record):
     block = 1
     wind: Vec3
     gusts: Lanes
+    grounded: Lanes
+    """1 if there is ground, as `bounded` is if there are bounds."""
     bounded: Lanes
     low_anchor: Vec3
     low: Vec3
@@ -165,8 +200,11 @@ class Counts(Bundle):
     """The items of each kind that one world has. A phase over none is skipped."""
 
     particles: Any
+    """With the padding."""
+    groups: Any
+    """The lane groups of those."""
     confined: Any
-    """The particles, if there is ground or there are bounds."""
+    """The groups, if there is ground or there are bounds."""
     touchers: Any
     """The particles, if there are bodies or scenery for them to touch."""
     grains: Any
@@ -184,13 +222,21 @@ class Swarm(Bundle):
     shapes: Shapes
     counts: Counts
     particles: Table[Particle]
+    floors: Table[Floor]
+    """One for each particle, if there is ground."""
     surroundings: Table[Surroundings]
     clocks: Table[Clock]
     """One for each world."""
-    sticks: Table[Stick]
-    """In order of colour, then of world. No two of a colour share a particle."""
+    sheaves: Table[Sheaf]
+    """In order of colour, then of world. No two of a colour move the same particle."""
     colour_first: Buffer
-    """(colours + 1,): how many of one world's sticks come before each colour."""
+    """(colours + 1,): how many of one world's lane groups of sticks come before each colour."""
+    sticks: Table[Stick]
+    """A block for each sheaf."""
+    stick_ends: Buffer
+    """(sticks, 2): the particles of each. If either can never move, it is the second."""
+    makes: Table[Make]
+    """Alike sheaves share a block, which so stays in the cache."""
     hinges: Table[Hinge]
     ties: Table[Tie]
     obstacles: Table[Obstacle]

@@ -1,11 +1,11 @@
 """Jakobsen's step, and the projections out of the ground and into the bounds."""
 
-from tsim.compute.flow import Variable, when
-from tsim.compute.lanes import Lanes, clamp, floor, map_leaves, minimum, select
+from tsim.compute.flow import Variable, when, widen
+from tsim.compute.lanes import Lanes, clamp, floor, map_leaves, maximum, minimum, mix, select
 from tsim.compute.vectors import Vec3, dot, length
 from tsim.constants import FRAME, GUST_LENGTH, GUST_PERIOD
 from tsim.particles.swarm import Swarm
-from tsim.rigid.bodies import Build
+from tsim.rigid.bodies import Build, anchored
 
 
 def _wave(turns: Lanes) -> Lanes:
@@ -22,19 +22,18 @@ def _gust(place: Vec3, time: Lanes) -> Vec3:
     )
 
 
-def integrate(swarm: Swarm, index: Lanes) -> None:
+def integrate(swarm: Swarm, group: Lanes) -> None:
     """Each particle repeats its last step, with gravity's share added and the air's taken away."""
-    particle, around, h = swarm.particles.item(index), swarm.surroundings.item(0), swarm.h
+    particle, around, h = swarm.particles.group(group), swarm.surroundings.item(0), Lanes(swarm.h)
     step = particle.step
-    particle.previous += step
-    step += swarm.bodies.conditions.item(0).gravity * select(particle.inverse_mass > 0, h * h, 0.0)
-    particle.step = step
-    with when((particle.damping > 0) & (particle.inverse_mass > 0)):
-        wind = Variable(around.wind)
-        with when(around.gusts > 0):
-            time = swarm.clocks.item(index // swarm.counts.particles).frames * FRAME
-            wind.value += _gust(particle.anchor + particle.previous, time) * around.gusts
-        particle.step = step + (wind.value * h - step) * particle.damping
+    previous = particle.previous = particle.previous + step
+    wind = Variable(map_leaves(widen, around.wind))
+    with when(around.gusts > 0):
+        time = swarm.clocks.item(group // swarm.counts.groups).frames * FRAME
+        wind.value += _gust(particle.anchor + previous, time) * around.gusts
+    fallen = step + swarm.bodies.conditions.item(0).gravity * (h * h)
+    blown = mix(fallen, wind.value * h, particle.damping)
+    particle.step = select(particle.inverse_mass > 0, blown, step)
 
 
 def friction(stopping: Lanes, load: Lanes, surface: Build) -> Lanes:
@@ -46,23 +45,34 @@ def friction(stopping: Lanes, load: Lanes, surface: Build) -> Lanes:
     )
 
 
-def confine(swarm: Swarm, index: Lanes) -> None:
+def confine(swarm: Swarm, group: Lanes) -> None:
     """A particle that began the substep on the wrong side is moved, and gains no speed by that."""
-    particle, around = swarm.particles.item(index), swarm.surroundings.item(0)
-    free, normal, step = particle.inverse_mass > 0, particle.floor_normal, particle.step
-    gap, closing = dot(normal, particle.previous) - particle.floor_level, -dot(normal, step)
-    with when(free & ((gap < closing) | (gap < 0))):
-        sunk = minimum(gap, 0.0)
-        particle.previous -= normal * sunk
-        depth = closing - (gap - sunk)
-        with when(depth > 0):
-            slip = step + normal * closing
-            size, ground = length(slip), swarm.bodies.builds.item(swarm.bodies.layout.slots - 1)
-            particle.step = step + normal * depth - slip * (friction(size, depth, ground) / (size + 1e-30))
+    particle, around = swarm.particles.group(group), swarm.surroundings.item(0)
+    free = particle.inverse_mass > 0
+    with when(around.grounded > 0):
+        plane = swarm.floors.group(group)
+        normal, previous, step = plane.normal, particle.previous, particle.step
+        gap, closing = dot(normal, previous) - plane.level, -dot(normal, step)
+        particle.previous = select(free, previous - normal * minimum(gap, 0.0), previous)
+        depth, slip = closing - maximum(gap, 0.0), step + normal * closing
+        size, ground = length(slip), swarm.bodies.builds.item(swarm.bodies.layout.slots - 1)
+        held = step + normal * depth - slip * (friction(size, depth, ground) / (size + 1e-30))
+        particle.step = select(free & (depth > 0), held, step)
 
-    with when(free & (around.bounded > 0)):
-        inset = Vec3(*[particle.radius] * 3)
-        low = (around.low_anchor - particle.anchor) + around.low + inset
-        high = (around.high_anchor - particle.anchor) + around.high - inset
-        previous = particle.previous = map_leaves(clamp, particle.previous, low, high)
-        particle.step = map_leaves(clamp, particle.step, low - previous, high - previous)
+    with when(around.bounded > 0):
+        inset, anchor = Vec3(*[particle.radius] * 3), particle.anchor
+        low = (around.low_anchor - anchor) + around.low + inset
+        high = (around.high_anchor - anchor) + around.high - inset
+        before = particle.previous, particle.step
+        previous = map_leaves(clamp, before[0], low, high)
+        step = map_leaves(clamp, before[1], low - previous, high - previous)
+        particle.previous, particle.step = select(free, (previous, step), before)
+
+
+def end_frame(swarm: Swarm, group: Lanes) -> None:
+    """Keep each particle's anchor near it, and count the frame."""
+    particle = swarm.particles.group(group)
+    shift, particle.previous = anchored(particle.previous)
+    particle.anchor += shift
+    with when(group % swarm.counts.groups == 0):
+        swarm.clocks.item(group // swarm.counts.groups).frames += 1

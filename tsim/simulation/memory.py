@@ -13,9 +13,10 @@ from tsim.compute.tables import slots_in
 from tsim.constants import CONTACTS_EACH, SMALL_MEMORY
 from tsim.errors import InputError
 from tsim.ground.query import Ground
-from tsim.particles.swarm import Grain, Obstacle, Particle, Stick
+from tsim.particles.swarm import Floor, Grain, Make, Obstacle, Particle, Stick
 from tsim.rigid.bodies import Build, Motion
 from tsim.rigid.constraints import Constraint
+from tsim.simulation.swarm_model import padded
 from tsim.stage.stage import Stage
 from tsim.vehicle.course import Course
 from tsim.vehicle.parameters import Parameters
@@ -57,9 +58,10 @@ def _of_particles(scene: "Scene") -> int:
     if not scene._clouds:
         return 0
     grainy = any(cloud.radius.any() for cloud in scene._clouds)
-    each = _bytes(Particle) + _PARTICLE_INDICES + _bytes(Grain) * grainy
+    each = _bytes(Particle, Floor) + _PARTICLE_INDICES + _bytes(Grain) * grainy
     obstacles = (len(scene.cars) + len(scene.bodies)) * (_bytes(Obstacle) + _INDICES)
-    return scene._particle_count * each + scene._stick_count * (_bytes(Stick) + _PARTICLE_INDICES) + obstacles
+    sticks = padded(scene._stick_count) * (_bytes(Stick, Make) + _PARTICLE_INDICES)
+    return padded(scene._particle_count) * each + sticks + obstacles
 
 
 def held_by(owner: object) -> int:

@@ -149,7 +149,7 @@ class ParticleScene:
         places = np.empty((*particles.shape, 3))
         if particles.size:
             low, high = (
-                bisect_right(self._clouds, end, key=lambda cloud: cloud.first)
+                bisect_right(self._clouds, int(end), key=lambda cloud: cloud.first)
                 for end in (particles.min(), particles.max())
             )
             for cloud in self._clouds[low - 1 : high]:

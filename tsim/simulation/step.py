@@ -37,6 +37,7 @@ def advance(run: Schedule) -> None:
         run.contacts(contacts.relax)
     run.contacts(contacts.store)
     run.bodies(bodies.end_frame)
+    run.swarm("groups", verlet.end_frame)
     run.cars(dynamics.end_frame)
     run.cars(timing.time_frame)
 
@@ -51,10 +52,10 @@ def _advance_particles(run: Schedule) -> None:
     run.swarm("grains", grains.find_neighbours)
     run.swarm("movers", coupling.take_forces)
     for _ in run.particle_substeps():
-        run.swarm("particles", verlet.integrate)
+        run.swarm("groups", verlet.integrate)
         run.swarm("ties", coupling.join)
         run.swarm("ragdolls", relations.relax_hinges)
-        run.sticks(relations.relax_stick)
+        run.sticks(relations.relax_sticks)
         run.swarm("grains", grains.find_push, grains.take_push)
         run.swarm("touchers", coupling.count_hits, coupling.collide)
         run.swarm("confined", verlet.confine)

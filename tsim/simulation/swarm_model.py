@@ -5,27 +5,31 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tsim.collision.colliders import Layout
 from tsim.collision.pipeline import Collisions
+from tsim.compute import device
 from tsim.compute.buffers import Buffer
 from tsim.compute.tables import Table, slot_of
 from tsim.compute.vectors import Vec3
-from tsim.constants import FRAME, MAX_COORDINATE, MAX_PARTICLES, NEIGHBOUR_REACH, TOUCHES
+from tsim.constants import BLOCK, FRAME, MAX_COORDINATE, MAX_PARTICLES, NEIGHBOUR_REACH, TOUCHES
 from tsim.errors import InputError
 from tsim.ground.query import Ground
 from tsim.ground.terrain import Terrain
-from tsim.particles import obstacles
+from tsim.particles import obstacles, sheaves
 from tsim.particles.figures import Ragdoll
-from tsim.particles.relations import colours_of
 from tsim.particles.swarm import (
     LIMBS,
     Clock,
     Counts,
+    Floor,
+    Form,
     Grain,
     Hinge,
+    Make,
     Obstacle,
     Particle,
+    Sheaf,
     Stick,
     Surroundings,
     Swarm,
@@ -38,18 +42,6 @@ if TYPE_CHECKING:
     from tsim.simulation.scene import Scene
 
 _ENDLESS = 1e30
-
-
-def field(table: Table, name: str, worlds: int, size: int = 0, *, edit: bool = True) -> NDArray[np.float32]:
-    """One member of a table's records, as a view of shape (worlds, count), or (worlds, count, size).
-
-    Unlike `Table.host` it makes no copies, which for a million particles would double their memory.
-    """
-    rows, at = (
-        table.blocks(edit=edit)[: table.count].reshape(worlds, -1, table.slots),
-        slot_of(table.record, name),
-    )
-    return rows[..., at : at + size] if size else rows[..., at]
 
 
 @dataclass(frozen=True)
@@ -71,89 +63,122 @@ class Rows:
         return self.first + worlds[:, None] * self.stride
 
 
+def padded(particles: int) -> int:
+    """The rows that a world of so many takes."""
+    return -(-particles // BLOCK) * BLOCK
+
+
 def check_counts(scene: "Scene", worlds: int) -> None:
     limits = (
-        ("particles", scene._particle_count, MAX_PARTICLES),
-        ("sticks", scene._stick_count, 8 * MAX_PARTICLES),
+        ("particles", scene._particle_count, padded(scene._particle_count), MAX_PARTICLES),
+        ("sticks", scene._stick_count, scene._stick_count, 8 * MAX_PARTICLES),
     )
-    for noun, number, most in limits:
-        if worlds * number > most:
-            raise InputError(f"{worlds:,} worlds of {number:,} exceed the limit of {most:,} {noun}")
+    for noun, number, rows, most in limits:
+        if worlds * rows > most:
+            room = f", since each takes the room of {rows:,}" * (worlds * number <= most)
+            raise InputError(f"{worlds:,} worlds of {number:,} exceed the limit of {most:,} {noun}{room}")
+
+
+def _integers(*shape: int) -> Buffer:
+    return Buffer((max(shape[0], 1), *shape[1:]), np.int32)
+
+
+def _counts(scene: "Scene", cloud: Cloud, layout: Layout) -> Counts:
+    particles = padded(len(cloud))
+    groups = particles // device.current().width
+    grains = particles if np.count_nonzero(cloud.radius) > 1 else 0
+    return Counts(
+        particles=particles,
+        groups=groups,
+        confined=groups if scene.stage or scene._bounds else 0,
+        touchers=particles if layout.movers + layout.scenery else 0,
+        grains=grains,
+        buckets=1 << grains.bit_length() if grains else 0,
+        ragdolls=len(scene._ragdolls),
+        ties=len(scene._attachments),
+        movers=layout.movers,
+    )
 
 
 class SwarmModel:
     """A simulation's particles. They are yet to be put in their places when it is made."""
 
     def __init__(self, scene: "Scene", bodies: Bodies, collisions: Collisions, substeps: int) -> None:
-        layout, count, sticks = bodies.layout, scene._particle_count, scene._stick_count
+        layout, inner = bodies.layout, -(-substeps // bodies.substeps)
         worlds = self.worlds = layout.worlds
         self.cloud: Cloud = joined(scene._clouds)
-        grains = count if np.count_nonzero(self.cloud.radius) > 1 else 0
-        buckets = 1 << grains.bit_length() if grains else 0
-        confined = count if scene.stage or scene._bounds else 0
-        touchers = count if layout.movers + layout.scenery else 0
-        ragdolls, ties, inner = len(scene._ragdolls), len(scene._attachments), -(-substeps // bodies.substeps)
-
-        def integers(*shape: int) -> Buffer:
-            return Buffer((max(shape[0], 1), *shape[1:]), np.int32)
-
+        counts = _counts(scene, self.cloud, layout)
         self.swarm = Swarm(
-            bodies,
-            collisions.shapes,
-            Counts(count, confined, touchers, grains, buckets, ragdolls, ties, layout.movers),
-            Table(Particle, worlds * count),
-            Table(Surroundings, 1),
-            Table(Clock, worlds),
-            Table(Stick, worlds * sticks),
-            integers(1),
-            Table(Hinge, worlds * ragdolls * LIMBS),
-            Table(Tie, worlds * ties),
-            Table(Obstacle, worlds * layout.movers + layout.scenery),
-            integers(worlds * layout.movers, 16),
-            integers(worlds * touchers, TOUCHES + 2),
-            Table(Grain, worlds * grains),
-            integers(worlds * buckets, 2),
-            integers(worlds * grains),
-            integers(worlds),
-            2 * NEIGHBOUR_REACH * float(self.cloud.radius.max()),
-            inner,
-            FRAME / (inner * bodies.substeps),
+            bodies=bodies,
+            shapes=collisions.shapes,
+            counts=counts,
+            particles=Table(Particle, worlds * counts.particles),
+            floors=Table(Floor, worlds * counts.particles if collisions.ground else 0),
+            surroundings=Table(Surroundings, 1),
+            clocks=Table(Clock, worlds),
+            sheaves=Table(Sheaf, 0),
+            colour_first=_integers(1),
+            sticks=Table(Stick, 0),
+            stick_ends=_integers(0, 2),
+            makes=Table(Make, 0),
+            hinges=Table(Hinge, worlds * counts.ragdolls * LIMBS),
+            ties=Table(Tie, worlds * counts.ties),
+            obstacles=Table(Obstacle, worlds * layout.movers + layout.scenery),
+            reactions=_integers(worlds * layout.movers, 16),
+            touches=_integers(worlds * counts.touchers, TOUCHES + 2),
+            grains=Table(Grain, worlds * counts.grains),
+            buckets=_integers(worlds * counts.buckets, 2),
+            filed=_integers(worlds * counts.grains),
+            filled=_integers(worlds),
+            cell=2 * NEIGHBOUR_REACH * float(self.cloud.radius.max()),
+            substeps=inner,
+            h=FRAME / (inner * bodies.substeps),
         )
         words = -(-layout.movers // obstacles.WORD)
         self.search = obstacles.Search(
-            collisions.ground or Ground.of(Terrain.plane(0)),
-            int(collisions.ground is not None),
-            collisions.scenery,
-            integers(worlds * words, 3, obstacles.SLABS),
-            words,
-            Buffer.of(np.full(max(touchers, 1), -1), constant=True),
+            ground=collisions.ground or Ground.of(Terrain.plane(0)),
+            scenery=collisions.scenery,
+            slabs=_integers(worlds * words, 3, obstacles.SLABS),
+            words=words,
+            hosts=Buffer.of(np.full(max(counts.touchers, 1), -1), constant=True),
+            particles=len(self.cloud),
         )
+
+        links = joined(scene._links) if scene._links else None
+        movable = self.cloud.mass < math.inf
+        movable[[tie.particle for tie in scene._attachments]] = True
+        pairs = links.pairs if links else np.zeros((0, 2), np.intp)
+        rows = sheaves.arrange([len(cloud) for cloud in scene._clouds], pairs, movable)
+        self.rows = Rows(rows, np.broadcast_to(counts.particles, len(rows)))
+        """Of the particles, and of their grains."""
         self.stick_rows = Rows.in_order(0)
-        links = joined(scene._links) if sticks else None
         self._fill_particles(scene)
+        self._fill_surroundings(scene, collisions.ground is not None)
         if links:
-            self._fill_sticks(links, [tie.particle for tie in scene._attachments])
-        if grains:
+            self._fill_sticks(links, sheaves.bind(pairs, rows, movable))
+        if counts.grains:
             self._fill_grains(links)
         self._fill_ties(scene)
-        surveys = [obstacles.survey_bodies.bind(self.swarm, self.search)] if layout.movers else []
-        self._surveys = [*surveys, obstacles.survey_particles.bind(self.swarm, self.search)]
+        surveys = [obstacles.survey_bodies] if layout.movers else []
+        surveys += [obstacles.survey_particles] if counts.touchers or collisions.ground else []
+        self._surveys = [survey.bind(self.swarm, self.search) for survey in surveys]
 
     def survey(self) -> None:
         for launch in self._surveys:
             launch()
 
-    def numbers(self, particles: Any) -> Indices:
-        """Those of one world's particles in every world, with a new first axis."""
-        return np.add.outer(np.arange(self.worlds) * len(self.cloud), particles)
+    def numbers(self, particles: Any = slice(None), worlds: Any = None) -> Indices:
+        """The rows of some of the scene's particles, with a new first axis for some worlds, or all."""
+        worlds = np.arange(self.worlds) if worlds is None else worlds
+        return np.add.outer(worlds * self.swarm.counts.particles, self.rows.first[particles])
 
     def state(self) -> dict[str, tuple[Table, Rows, int]]:
         """Each table that a snapshot copies, its rows, and how many slots are state."""
-        swarm = self.swarm
+        swarm, grain_rows = self.swarm, self.rows if self.swarm.counts.grains else Rows.in_order(0)
         return {
-            "particles": (swarm.particles, Rows.in_order(len(self.cloud)), slot_of(Particle, "radius")),
-            "sticks": (swarm.sticks, self.stick_rows, slot_of(Stick, "a")),
-            "grains": (swarm.grains, Rows.in_order(swarm.counts.grains), slot_of(Grain, "friction")),
+            "particles": (swarm.particles, self.rows, slot_of(Particle, "radius")),
+            "sticks": (swarm.sticks, self.stick_rows, swarm.sticks.slots),
+            "grains": (swarm.grains, grain_rows, slot_of(Grain, "friction")),
             "particle_clocks": (swarm.clocks, Rows.in_order(1), swarm.clocks.slots),
         }
 
@@ -161,18 +186,27 @@ class SwarmModel:
         """After a restore, which may have brought the steps of a simulation with other substeps."""
         swarm, clocks = self.swarm, self.swarm.clocks.host(worlds)
         if (other := (clocks.h != np.float32(swarm.h)) & (clocks.h > 0)).any():
-            previous, step = (field(swarm.particles, name, self.worlds, 3) for name in ("previous", "step"))
-            change = step[worlds[other]] * (swarm.h / clocks.h[other, None, None] - 1)
-            step[worlds[other]] += change
-            previous[worlds[other]] -= change
+            particles = swarm.particles.host(self.rows.of(worlds[other]))
+            change = particles.step * (swarm.h / clocks.h[other, None] - 1)
+            particles.step += change
+            particles.previous -= change
             clocks.h = swarm.h
 
     def _fill_particles(self, scene: "Scene") -> None:
-        swarm, cloud = self.swarm, self.cloud
-        field(swarm.particles, "radius", self.worlds)[:] = cloud.radius
-        field(swarm.particles, "damping", self.worlds)[:] = 1 - 1 / (1 + cloud.drag * swarm.h)
-        field(swarm.particles, "floor_level", self.worlds)[:] = -_ENDLESS
-        around = swarm.surroundings.host()
+        swarm, particles = self.swarm, self.swarm.particles.host(self.numbers())
+        particles.radius, particles.damping = self.cloud.radius, 1 - 1 / (1 + self.cloud.drag * swarm.h)
+        if scene._ragdolls:
+            hinges = swarm.hinges.host()
+            joints = self.numbers(np.add.outer(scene._ragdolls, Ragdoll.hinges)).reshape(-1, 5)
+            for part, column in enumerate(joints.T):
+                hinges.particles[part] = column
+            hinges.alignment = np.resize(Ragdoll.alignments, len(joints))
+        swarm.hinges.constant = True
+
+    def _fill_surroundings(self, scene: "Scene", grounded: bool) -> None:
+        self.swarm.surroundings.constant = True
+        around = self.swarm.surroundings.host()
+        around.grounded = grounded
         around.wind, around.gusts = Vec3(*scene._wind[0]), scene._wind[1]
         if scene._bounds:
             low, high = (
@@ -180,39 +214,46 @@ class SwarmModel:
             )
             around.bounded = 1
             (around.low_anchor, around.low), (around.high_anchor, around.high) = anchored(low), anchored(high)
-        if scene._ragdolls:
-            hinges = swarm.hinges.host()
-            joints = np.add.outer(self.numbers(scene._ragdolls), Ragdoll.hinges).reshape(-1, 5)
-            for part, column in enumerate(joints.T):
-                hinges.particles[part] = column
-            hinges.alignment = np.resize(Ragdoll.alignments, len(joints))
-        swarm.surroundings.constant = swarm.hinges.constant = True
 
-    def _fill_sticks(self, links: Links, attached: list[int]) -> None:
-        movable = self.cloud.mass < math.inf
-        movable[attached] = True
-        swarm, colours = self.swarm, colours_of(links.pairs, movable)
-        sizes = np.bincount(colours)
+    def _fill_sticks(self, links: Links, bound: sheaves.Sheaves) -> None:
+        swarm, worlds = self.swarm, np.arange(self.worlds)
+        sizes = np.bincount(bound.colour)
         first = np.concatenate([[0], np.cumsum(sizes)])
-        swarm.colour_first = Buffer.of(first, constant=True)
-        # In the order of their particles, so that each thread of a crew keeps to its own part of a cloth.
-        a, b = np.where(movable[links.pairs[:, :1]], links.pairs, links.pairs[:, ::-1]).T
-        rank = np.argsort(np.lexsort((a, colours)))
-        self.stick_rows = Rows(rank + first[colours] * (self.worlds - 1), sizes[colours])
-        sticks = swarm.sticks.host(self.stick_rows.of(np.arange(self.worlds)))
-        sticks.a, sticks.b = self.numbers(a), self.numbers(b)
+        swarm.colour_first = Buffer.of(first * (BLOCK // device.current().width), constant=True)
+        # Each colour holds the first world's sheaves, then the second's, and so on.
+        rows = Rows(np.arange(first[-1]) + first[bound.colour] * (self.worlds - 1), sizes[bound.colour])
+        sheaf, lane = np.divmod(bound.stick_rows, BLOCK)
+        self.stick_rows = Rows(rows.first[sheaf] * BLOCK + lane, rows.stride[sheaf] * BLOCK)
+
+        swarm.sheaves.resize(self.worlds * len(rows))
+        swarm.sticks.resize(swarm.sheaves.count * BLOCK)
+        swarm.stick_ends.allocate((swarm.sticks.count, 2))
+        starts = worlds[:, None, None] * swarm.counts.particles
+        swarm.stick_ends.edit()[self.stick_rows.of(worlds)] = starts + bound.stick_ends
+        (a, b), every = np.moveaxis(starts + bound.ends, -1, 0), swarm.sheaves.host(rows.of(worlds))
+        every.form, every.a, every.b = bound.form, a // BLOCK, np.where(bound.form == Form.FAN, b, b // BLOCK)
+        every.make = self._fill_makes(links, bound)
+        swarm.sheaves.constant = swarm.stick_ends.constant = swarm.makes.constant = True
+
+    def _fill_makes(self, links: Links, bound: sheaves.Sheaves) -> Indices:
+        """Gives each sheaf's block of them."""
+        table = self.swarm.makes
+        table.resize(len(bound.form) * BLOCK)
+        makes = table.host(bound.stick_rows)
         longest, strain = (
             np.minimum(values, math.sqrt(_ENDLESS)) for values in (links.longest, links.breaking_strain)
         )
-        sticks.shortest, sticks.longest, sticks.softness = (
-            links.shortest,
-            longest,
-            links.compliance / swarm.h**2,
-        )
-        sticks.breaking_length = np.where(links.breaking_strain < math.inf, longest * (1 + strain), _ENDLESS)
+        makes.shortest, makes.longest = links.shortest, longest
+        makes.softness = links.compliance / self.swarm.h**2
+        makes.breaking_length = np.where(links.breaking_strain < math.inf, longest * (1 + strain), _ENDLESS)
+        known: dict[bytes, int] = {}
+        chosen = np.array([known.setdefault(block.tobytes(), len(known)) for block in table.blocks()])
+        table.resize(len(known) * BLOCK)
+        table.edit()[:] = np.frombuffer(b"".join(known), np.float32)
+        return chosen
 
     def _fill_grains(self, links: Links | None) -> None:
-        grains, count = self.swarm.grains, len(self.cloud)
+        grains, count = self.swarm.grains.host(self.numbers()), len(self.cloud)
         family, closest = np.arange(count), np.full(count, _ENDLESS)
         if links:
             from scipy.sparse import coo_array, csgraph
@@ -220,8 +261,7 @@ class SwarmModel:
             graph = coo_array((np.ones(len(links)), tuple(links.pairs.T)), (count, count))
             family = csgraph.connected_components(graph, directed=False)[1]
             np.minimum.at(closest, links.pairs, 0.9 * np.minimum(links.longest, _ENDLESS)[:, None])
-        for name, values in (("friction", self.cloud.friction), ("family", family), ("closest", closest)):
-            field(grains, name, self.worlds)[:] = values
+        grains.friction, grains.family, grains.closest = self.cloud.friction, family, closest
 
     def _fill_ties(self, scene: "Scene") -> None:
         swarm, layout, worlds = self.swarm, self.swarm.bodies.layout, np.arange(self.worlds)[:, None]
@@ -233,7 +273,7 @@ class SwarmModel:
         if scene._attachments:
             particles = [tie.particle for tie in scene._attachments]
             members = np.array([tie.index + (0 if tie.on_car else layout.cars) for tie in scene._attachments])
-            self.search.hosts.edit()[particles] = members
+            self.search.hosts.edit()[self.rows.first[particles]] = members
             hosts = (worlds * layout.movers + members).ravel()
             swarm.ties.host().particle, swarm.ties.host().obstacle = self.numbers(particles).ravel(), hosts
             every.ties = np.bincount(hosts, minlength=swarm.obstacles.count)

@@ -8,9 +8,9 @@ import os
 import sys
 from dataclasses import dataclass
 
-from tsim.compute import ti, vulkan
+from tsim.compute import kernel_cache, ti, vulkan
 from tsim.constants import BLOCK
-from tsim.errors import DeviceError, InputError, unknown
+from tsim.errors import DeviceError, InputError, one_of
 from tsim.schema.extras import system_cure
 from tsim.schema.files import try_folder
 from tsim.schema.folders import cache_folder
@@ -83,8 +83,7 @@ def current() -> Device:
 def start(name: str = "auto") -> Device:
     """Start Taichi on the named device, or return the running one if that is what was asked for."""
     global _running
-    if name not in NAMES:
-        raise InputError(unknown("device", name, NAMES))
+    one_of("device", name, NAMES)
     if _running:
         if name not in ("auto", _running.name):
             raise InputError(
@@ -97,13 +96,14 @@ def start(name: str = "auto") -> Device:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = _setting("TSIM_THREADS", cores, range(1, 1025))
     width = _setting("TSIM_LANES", BLOCK, (1, BLOCK)) if name == "cpu" else 1
+    kernel_cache.mend(cache_folder("kernels"))
     before = _thread_ids()
     try:
         with contextlib.redirect_stdout(io.StringIO()):  # It announces itself there.
             ti.init(
                 arch=getattr(ti, name),
                 enable_fallback=False,
-                log_level=ti.WARN,
+                log_level=ti.ERROR,  # Its warnings, as of a busy cache, go to standard output.
                 cpu_max_num_threads=threads,
                 cfg_optimization=False,  # It miscompiles a vector that is rebound after a branch.
                 cache_loop_invariant_global_vars=False,  # It would hide one thread's writes from another.

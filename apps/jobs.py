@@ -3,12 +3,12 @@
 import itertools
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from tsim.apps import options
 from tsim.constants import MAX_RUNS
@@ -40,6 +40,23 @@ def unused(stem: str, *suffixes: str) -> Path:
 
 
 @contextmanager
+def claiming(named: Path | None, stem: str, *suffixes: str) -> Iterator[Path]:
+    """The file to write now: the one that the user `named`, or an unused one that no other job can take."""
+    if named:
+        yield named
+        return
+    while True:
+        with suppress(FileExistsError):
+            (path := unused(stem, *suffixes)).touch(exist_ok=False)
+            break
+    try:
+        yield path
+    finally:
+        if not path.stat().st_size:
+            path.unlink()
+
+
+@contextmanager
 def running(
     out: Path, name: str, runs: int, device: str, scheduler: str | None, batch: int | None
 ) -> Iterator[Job]:
@@ -60,11 +77,9 @@ def running(
         job.progress = stack.enter_context(_bar(runs))
         try:
             yield job
-        except (KeyboardInterrupt, TsimError) as stop:
+        except (KeyboardInterrupt, TsimError, OSError, MemoryError):
             if len(journal):
                 say(f"Stopped. {journal.path} keeps {len(journal):,} runs, and the same command resumes")
-            if isinstance(stop, KeyboardInterrupt):
-                raise Exit(130) from None
             raise
     journal.discard()
 

@@ -1,6 +1,7 @@
 """The `tsim` command."""
 
 import io
+import os
 import sys
 from collections.abc import Collection
 from importlib import import_module
@@ -61,7 +62,22 @@ def main() -> None:
         # A pipe on Windows has a code page, which may lack the letters of a stage's name.
         sys.stdout.reconfigure(errors="replace")
     try:
-        command_line([word for word in sys.argv[1:] if not word.startswith("-")][:1])(prog_name="tsim")
-    except TsimError as error:
-        print(f"tsim: {error}", file=sys.stderr)
+        try:
+            command_line([word for word in sys.argv[1:] if not word.startswith("-")][:1])(prog_name="tsim")
+        finally:
+            _flush_output()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except (TsimError, OSError, MemoryError) as error:
+        print(f"tsim: {'out of memory. ' * isinstance(error, MemoryError)}{error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _flush_output() -> None:
+    """Now, while a full disk can still be reported. Python must not then try again as it exits."""
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise

@@ -54,8 +54,9 @@ def optimize(
         whole_number("--repeats", repeats, 1, MAX_REPEATS),
     )
     whole_number("--seed", seed, 0, MAX_SEED)
-    out = out or jobs.unused(f"{setup.name}_{Path(stage).stem}", ".toml")
-    options.check_output("--out", out, (".toml",), car, stage)
+    stem = f"{setup.name}_{Path(stage).stem}"
+    likely = out or jobs.unused(stem, ".toml")
+    options.check_output("--out", likely, (".toml",), car, stage)
     ground = load_stage(stage, route, scale)
     trial = trials.Trial.of(ground, setup, tuple(each.key for each in varied), laps)
 
@@ -66,9 +67,10 @@ def optimize(
     # More generations carry on from the same journal.
     limits = np.array([(each.low, each.high) for each in varied])
     name = trials.fingerprint(trial, trials.Runs(limits, np.array([seed, population, repeats])))
-    with jobs.running(out, name, budget.runs, device, scheduler, batch) as job:
+    with jobs.running(likely, name, budget.runs, device, scheduler, batch) as job:
         found = lab.Search(job, trial, varied, setup, seed).run(budget, report)
-        setup.replace(found.changes).save(out)
+        with jobs.claiming(out, stem, ".toml") as out:
+            setup.replace(found.changes).save(out)
     jobs.say(f"Wrote {out}")
 
     before, after = _mean_time(found.baseline), _mean_time(found.best)

@@ -19,6 +19,7 @@ from tsim.errors import InputError
 from tsim.lab import stress as lab
 from tsim.simulation import memory
 from tsim.simulation.arguments import whole_number
+from tsim.simulation.simulation import Simulation
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
 
@@ -110,10 +111,7 @@ def stress(
             _run_in_terminal(run, wanted)
 
     report, name = run.report(), run.sim.scene.stage.name  # type: ignore[union-attr]
-    saved = None
-    if run.failure and not reproduce:
-        saved = snapshot or jobs.unused("failure", ".npz")
-        lab.save_failure(run.sim, run.failure, saved)
+    saved = _save(run.sim, run.failure, snapshot) if run.failure and not reproduce else None
     if json:
         options.print_json(dataclasses.asdict(report) | {"stage": name, "snapshot": saved and str(saved)})
     else:
@@ -124,6 +122,17 @@ def stress(
         raise Exit(1)
     if run.frames < wanted and not view:
         raise Exit(130)
+
+
+def _save(sim: Simulation, failure: lab.Failure, named: Path | None) -> Path | None:
+    """If it cannot be written, the report is still worth having."""
+    try:
+        with jobs.claiming(named, "failure", ".npz") as path:
+            lab.save_failure(sim, failure, path)
+    except (InputError, OSError) as error:
+        jobs.say(f"tsim: the failing world was not saved: {error}")
+        return None
+    return path
 
 
 def _sizes(

@@ -50,17 +50,16 @@ def sweep(
     setup, varied = CarSetup.load(car), ranges.parse(vary)
     whole_number("--seed", seed, 0, MAX_SEED)
     values = grid(varied) if samples is None else sobol(varied, samples, seed)
-    out = out or jobs.unused("sweep", ".csv", ".png")
-    options.check_output("--out", out, (".csv",), car, stage)
-    plot = plot or out.with_suffix(".png")
-    options.check_output("--plot", plot, (".png", ".svg", ".pdf"), car, stage)
+    likely = out or jobs.unused("sweep", ".csv", ".png")
+    options.check_output("--out", likely, (".csv",), car, stage)
+    options.check_output("--plot", plot or likely.with_suffix(".png"), (".png", ".svg", ".pdf"), car, stage)
     ground, keys = load_stage(stage, route, scale), tuple(each.key for each in varied)
     trial = trials.Trial.of(ground, setup, keys, laps)
 
     # The last run is the car as it is.
     runs = trials.Runs(np.vstack([values, [setup[key] for key in keys]]), np.full(len(values) + 1, seed))
-    name, so_far = trials.fingerprint(trial, runs), out.with_suffix(".partial.csv")
-    with jobs.running(out, name, len(runs), device, scheduler, batch) as job:
+    name, so_far = trials.fingerprint(trial, runs), likely.with_suffix(".partial.csv")
+    with jobs.running(likely, name, len(runs), device, scheduler, batch) as job:
         try:
             results = job.run(trial, runs)
         except KeyboardInterrupt:
@@ -70,7 +69,9 @@ def sweep(
                 jobs.say(f"Wrote the rows so far to {so_far}")
             raise
         found, baseline = Sweep(varied, values, results[:-1]), float(results["time"][-1])
-        found.write(out)
+        with jobs.claiming(out, "sweep", ".csv", ".png") as out:
+            found.write(out)
+        plot = plot or out.with_suffix(".png")
         found.plot(plot, f"{setup.name} on {ground.name}", baseline)
     so_far.unlink(missing_ok=True)
     jobs.say(f"Wrote {out} and {plot}")

@@ -90,8 +90,8 @@ def test_a_stopped_sweep_resumes_with_the_same_rows(sweep, unplotted, monkeypatc
         assert (status, "resumes" in err) == (130, True)
         assert rows_of("a.partial.csv") == rows_of("whole.csv")[:8]
     else:
-        with pytest.raises(stop):
-            sweep(f"{GRID} --out a.csv --batch 8")
+        status, _, err = sweep(f"{GRID} --out a.csv --batch 8")
+        assert (status, "out of memory" in err) == (1, True)
     (journal,) = tmp_path.glob("*.partial")
     journal.write_bytes(journal.read_bytes() + journal.read_bytes()[:90])  # As if cut off while writing.
 

@@ -25,9 +25,12 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._kept: dict[str, list[tuple[NDArray, NDArray]]] = defaultdict(list)
-        with suppress(FileNotFoundError), open(path, "rb") as file:
-            for line in file:
-                self._take(line)
+        try:
+            with suppress(FileNotFoundError), open(path, "rb") as file:
+                for line in file:
+                    self._take(line)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 
     def _take(self, line: bytes) -> None:
         try:
@@ -37,15 +40,17 @@ class Journal:
             results = np.zeros(len(rows), RESULT)
             for name in RESULT.names or ():
                 results[name] = np.array(entry[name], float).reshape(len(rows))
-            self._kept[entry["of"]].append((rows, results))
+            if ((results["progress"] >= 0) & (results["progress"] <= 1)).all():
+                self._kept[entry["of"]].append((rows, results))
         except InputError:
             raise
-        except (ValueError, TypeError, KeyError, OverflowError):
+        except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
             pass
 
     def __len__(self) -> int:
-        """How many runs it holds."""
-        return sum(len(rows) for batches in self._kept.values() for rows, _ in batches)
+        """How many runs it holds. Two copies of a job may each have added the same."""
+        jobs = ([rows for rows, _ in batches] for batches in self._kept.values() if batches)
+        return sum(len(np.unique(np.concatenate(rows))) for rows in jobs)
 
     def recall(self, fingerprint: str, count: int) -> tuple[NDArray, NDArray[np.bool_]]:
         """The results of `count` runs, and which of them are known."""
@@ -70,4 +75,5 @@ class Journal:
 
     def discard(self) -> None:
         """Once the job's own output is safe."""
-        self.path.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.path.unlink()

@@ -1,6 +1,6 @@
 """The package's errors."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -18,9 +18,16 @@ class DeviceError(TsimError, RuntimeError):
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
     """Words for a name that is not among the choices, with the nearest one or else the list."""
-    known = list(choices)
-    nearest = get_close_matches(str(name).lower(), known, n=1)
+    known, name = list(choices), str(name)[:100]
+    nearest = get_close_matches(name.lower(), known, n=1)
     if nearest:
         return f'unknown {kind} "{name}". Did you mean "{nearest[0]}"?'
     listed = ", ".join(known[:12]) + (", ..." if len(known) > 12 else "")
     return f'unknown {kind} "{name}". Choose from: {listed}'
+
+
+def one_of(kind: str, name: object, choices: Collection[str]) -> str:
+    """`name`, if it is among the choices."""
+    if not isinstance(name, str) or name not in choices:
+        raise InputError(unknown(kind, name, choices))
+    return name

@@ -22,5 +22,5 @@ class Material:
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             most = 1 if name == "restitution" else MAX_FRICTION
-            if not isinstance(value, Real) or not 0 <= float(value) <= most:
-                raise InputError(f"Material: {name} must be a number from 0 to {most}, not {value!r}")
+            if not isinstance(value, Real) or value < 0 or not value <= most:
+                raise InputError(f"Material: {name} must be a number from 0 to {most}, not {value!r:.60}")

@@ -16,6 +16,7 @@ from tsim.compute.tables import Index, Record, Table
 from tsim.compute.vectors import Vec3
 from tsim.constants import MAX_SHAPE_SIZE, MIN_SHAPE_SIZE
 from tsim.errors import InputError
+from tsim.schema.values import floats
 
 Array = NDArray[np.float64]
 
@@ -101,13 +102,10 @@ class Shape:
 
 
 def _sizes(name: str, given: object, shape: tuple[int, ...] = (), least: float = MIN_SHAPE_SIZE) -> Array:
-    try:
-        values = np.asarray(given, float)
-    except (TypeError, ValueError):
-        values = np.array(np.nan)
+    values = floats(name, given)
     if values.shape != shape or not all(least <= value <= MAX_SHAPE_SIZE for value in values.flat):
         what = "three numbers" if shape else "a number"
-        raise InputError(f"{name} must be {what} from {least:g} to {MAX_SHAPE_SIZE:g} m, not {given!r}")
+        raise InputError(f"{name} must be {what} from {least:g} to {MAX_SHAPE_SIZE:g} m, not {given!r:.60}")
     return values
 
 
@@ -131,10 +129,7 @@ def capsule(radius: float, length: float) -> Shape:
 
 def hull(points: ArrayLike) -> Shape:
     """The convex hull of (n, 3) points."""
-    try:
-        cloud = np.asarray(points, float)
-    except (TypeError, ValueError):
-        raise InputError("a hull's points must be an (n, 3) array of numbers") from None
+    cloud = floats("a hull's points", points)
     if cloud.size == 0:
         raise InputError("a hull's points are empty: it needs at least 4")
     if cloud.ndim != 2 or cloud.shape[1] != 3:

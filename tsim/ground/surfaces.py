@@ -1,6 +1,6 @@
 """The kinds of ground, as a tyre meets them."""
 
-from tsim.errors import InputError, unknown
+from tsim.errors import one_of
 from tsim.schema.files import read_toml
 from tsim.schema.presets import CONFIGS
 from tsim.schema.values import Section, number, validate
@@ -22,6 +22,4 @@ SURFACES = {name: validate(Surface, table, str(_FILE)) for name, table in read_t
 
 def surface_index(name: str) -> int:
     """The number that terrain arrays hold for a surface. Files store names, never these."""
-    if not isinstance(name, str) or name not in SURFACES:
-        raise InputError(unknown("surface", name, SURFACES))
-    return list(SURFACES).index(name)
+    return list(SURFACES).index(one_of("surface", name, SURFACES))

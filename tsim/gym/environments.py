@@ -10,12 +10,22 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from tsim.constants import FRAME_RATE, MOST_FILMED
-from tsim.errors import InputError, unknown
+from tsim.errors import InputError, one_of, unknown
 from tsim.gym.rally import Rally
 from tsim.simulation.arguments import whole_number
 from tsim.simulation.simulation import Simulation
 
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": FRAME_RATE // 4}
+
+
+def _seed(given: Any, options: Any) -> int | None:
+    """Checks the arguments of `reset`. Several seeds make one."""
+    if not isinstance(options, dict | None) or options:
+        raise InputError(f"reset takes no options, and was given {options!r:.60}")
+    if isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim):
+        seeds = [whole_number("seed", each, 0, 2**128) for each in given]
+        return int(np.random.SeedSequence(seeds).generate_state(1)[0])
+    return None if given is None else whole_number("seed", given, 0, 2**128)
 
 
 class _Shared:
@@ -28,8 +38,11 @@ class _Shared:
         self, count: int, render_mode: str | None, size: Any, options: dict[str, Any]
     ) -> tuple[Box, Box]:
         """One environment's observation and action spaces."""
-        if render_mode not in (None, "rgb_array"):
-            raise InputError(unknown("render mode", render_mode, ["rgb_array"]))
+        if render_mode is not None:
+            one_of("render mode", render_mode, ["rgb_array"])
+            from tsim.ui.offscreen import check_size
+
+            check_size(size)
         for name in options.keys() - (known := Rally.__init__.__kwdefaults__ or {}).keys():
             raise InputError(unknown("option", name, known))
         self._rally = Rally(count, **options)
@@ -80,7 +93,7 @@ class RallyEnv(_Shared, gymnasium.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        super().reset(seed=seed)
+        super().reset(seed=_seed(seed, options))
         seen, info = self._begin(self.np_random)
         return seen[0], {name: value.item() for name, value in info.items()}
 
@@ -115,7 +128,7 @@ class RallyVectorEnv(_Shared, VectorEnv):
         size: tuple[int, int] = (480, 270),
         **options: Any,
     ) -> None:
-        endless = max_episode_steps in (None, -1)
+        endless = isinstance(max_episode_steps, int | None) and max_episode_steps in (None, -1)
         self._most_steps = (
             2**62 if endless else whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
         )
@@ -129,9 +142,7 @@ class RallyVectorEnv(_Shared, VectorEnv):
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """All environments share one generator, which a list of seeds seeds together."""
-        if options:
-            raise InputError(f"reset takes no options, and was given {', '.join(map(str, options))}")
-        super().reset(seed=int(np.random.SeedSequence(seed).generate_state(1)[0]) if np.ndim(seed) else seed)
+        super().reset(seed=_seed(seed, options))
         self._steps[:], self._over = 0, self._over[:0]
         seen, info = self._begin(self.np_random)
         return seen, self._with_masks(info)

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from tsim.errors import InputError, unknown
@@ -112,3 +114,19 @@ def _explain(model: type[Section], fault: Mapping[str, Any]) -> str:
         span = f"{spec.low:g} to {spec.high:g} {spec.unit}".rstrip()
         return f'"{key}" must be a {whole}number from {span}, not {given}'
     return f'"{key}" {fault["msg"].replace("Input should", "must")}, not {given}'
+
+
+def floats(name: str, given: Any) -> NDArray[np.float64]:
+    """An argument as an array, if it is made of real numbers."""
+    try:
+        array = np.asarray(given)
+        if array.dtype.kind in "biuf":
+            return array.astype(np.float64)
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"{name} must be a number or an array of numbers, not {given!r:.60}")
+
+
+def plain(values: Mapping[str, Any]) -> dict[str, Any]:
+    """With NumPy's scalars as Python's, which `validate` takes."""
+    return {key: value.item() if isinstance(value, np.generic) else value for key, value in values.items()}

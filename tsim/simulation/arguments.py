@@ -8,19 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsim.errors import InputError
+from tsim.schema.values import floats
 
 Array = NDArray[np.float64]
 Colour = tuple[float, float, float]
-
-
-def floats(name: str, given: Any) -> Array:
-    try:
-        array = np.asarray(given)
-        if array.dtype.kind in "biuf":
-            return array.astype(np.float64)
-    except (TypeError, ValueError):
-        pass
-    raise InputError(f"{name} must be a number or an array of numbers, not {given!r:.60}")
 
 
 def bounded(name: str, values: Array, low: float, high: float, unit: str = "") -> Array:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tsim.collision.colliders import Mode
 from tsim.constants import MAX_CAR_SPEED, MAX_COORDINATE
-from tsim.errors import InputError, unknown
+from tsim.errors import InputError, one_of
 from tsim.simulation import start
 from tsim.simulation.arguments import Array, Selection, bounded
 from tsim.simulation.model import Model
@@ -113,9 +113,7 @@ class CarView(CarReadings):
         elif gear is not None:
             changes |= {"manual_gears": 1, "gear": self._gears(chosen, gear)}
         if driver is not None:
-            if not isinstance(driver, str) or driver not in DRIVERS:
-                raise InputError(unknown("driver", driver, DRIVERS))
-            changes["computer"] = driver == "auto"
+            changes["computer"] = one_of("driver", driver, DRIVERS) == "auto"
 
         if len(slots):
             controls = self._fleet.controls.host(slots)

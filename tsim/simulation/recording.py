@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.errors import InputError, unknown
+from tsim.errors import InputError, one_of, unknown
 from tsim.schema.files import PathLike, replacing
 from tsim.simulation.arguments import Array, whole_number
 
@@ -127,8 +127,7 @@ class Recording:
         return len(self._times)
 
     def __getitem__(self, name: str) -> NDArray:
-        if not isinstance(name, str) or name not in self._channels:
-            raise InputError(unknown("recorded channel", name, self._channels))
+        one_of("recorded channel", name, self._channels)
         return self._gather(name, ...)
 
     def _gather(self, name: str, index: Any) -> NDArray:

@@ -11,7 +11,7 @@ from tsim.collision import shapes
 from tsim.collision.material import Material
 from tsim.compute.vectors import Vec3, stack, unstack
 from tsim.constants import GRAVITY, MAX_CAR_SPEED, MAX_COORDINATE, MAX_LAPS, MAX_MASS, MAX_SPEED
-from tsim.errors import InputError, unknown
+from tsim.errors import InputError, one_of, unknown
 from tsim.rigid.contacts import FRICTION_RULES
 from tsim.simulation import arguments
 from tsim.simulation.arguments import Array
@@ -47,8 +47,7 @@ class Scene(FigureScene):
     ) -> None:
         if stage is not None and not isinstance(stage, Stage):
             raise InputError(f'stage must be a Stage, such as Stage.load("forest"), not {stage!r:.60}')
-        if not isinstance(friction_rule, str) or friction_rule not in FRICTION_RULES:
-            raise InputError(unknown("friction rule", friction_rule, FRICTION_RULES))
+        one_of("friction rule", friction_rule, FRICTION_RULES)
         super().__init__()
         self._stage, self._friction_rule = stage, friction_rule
         self._laps = arguments.whole_number("laps", laps, 1, MAX_LAPS)
@@ -95,8 +94,7 @@ class Scene(FigureScene):
             raise InputError(
                 f'setup must be a CarSetup, such as CarSetup.load("rally_awd"), not {setup!r:.60}'
             )
-        if not isinstance(driver, str) or driver not in DRIVERS:
-            raise InputError(unknown("driver", driver, DRIVERS))
+        one_of("driver", driver, DRIVERS)
         entry = CarEntry(
             setup,
             None if position is None else arguments.shaped("position (x, y)", position, (2,), MAX_COORDINATE),

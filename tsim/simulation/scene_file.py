@@ -20,7 +20,7 @@ from tsim.constants import (
     MAX_SCENE_BODIES,
     MAX_SUBSTEPS,
 )
-from tsim.errors import InputError, unknown
+from tsim.errors import InputError, one_of, unknown
 from tsim.schema import presets
 from tsim.schema.files import PathLike, read_toml
 from tsim.schema.values import S, Section, number, option, validate
@@ -215,9 +215,7 @@ PARTS: dict[str, type[Section]] = {"cars": CarTable, "bodies": BodyTable, **FIGU
 
 
 def _material(name: str, materials: Mapping[str, Material]) -> Material:
-    if name not in materials:
-        raise InputError(unknown("material", name, materials))
-    return materials[name]
+    return materials[one_of("material", name, materials)]
 
 
 @contextmanager

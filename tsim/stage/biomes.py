@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tsim.errors import InputError, unknown
+from tsim.errors import one_of
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,4 @@ BIOMES = {
 
 
 def biome_named(name: str) -> Biome:
-    if not isinstance(name, str) or name not in BIOMES:
-        raise InputError(unknown("biome", name, BIOMES))
-    return BIOMES[name]
+    return BIOMES[one_of("biome", name, BIOMES)]

@@ -19,7 +19,7 @@ from tsim.ground.surfaces import surface_index
 from tsim.ground.terrain import Terrain
 from tsim.schema import presets
 from tsim.schema.files import PathLike, decode, parse_toml, read_bytes
-from tsim.schema.values import Section, number, validate
+from tsim.schema.values import Section, floats, number, plain, validate
 from tsim.stage.biomes import biome_named
 from tsim.stage.cache import Built, cached
 from tsim.stage.design import FORMAT, Design, Generate, SurfaceName, to_text
@@ -94,8 +94,10 @@ class Stage:
     ) -> "Stage":
         """A made-up road of `length` metres. The same arguments give the same stage."""
         biome_named(biome)
-        plan = validate(Generate, _plain(length=length, closed=closed))
-        design = validate(Design, _plain(name=f"{biome} {seed}", biome=biome, seed=seed, generate=plan))
+        plan = validate(Generate, plain({"length": length, "closed": closed}))
+        design = validate(
+            Design, plain({"name": f"{biome} {seed}", "biome": biome, "seed": seed, "generate": plan})
+        )
         return cls._from_text(to_text(design), design.name)
 
     @classmethod
@@ -112,7 +114,7 @@ class Stage:
         `friction` scales the tyres' whole curve to that peak. `material` is what bodies and particles meet.
         """
         index = surface_index(surface)
-        plane = validate(_Plane, _plain(surface=surface, slope_deg=slope_deg, friction=friction))
+        plane = validate(_Plane, plain({"surface": surface, "slope_deg": slope_deg, "friction": friction}))
         if not isinstance(material, Material | None):
             raise InputError(f'"material" must be a tsim.Material, not {material!r}')
         stage = cls.__new__(cls)
@@ -191,7 +193,7 @@ class Stage:
         progress: Callable[[float], None] = lambda done: None,
     ) -> "Stage":
         path = presets.find("stage", name_or_path)
-        scale = validate(_Options, _plain(scale=scale)).scale
+        scale = validate(_Options, plain({"scale": scale})).scale
         if isinstance(route, bool) or not isinstance(route, str | int | np.integer | None):
             raise InputError(f'"route" must be a name or a 0-based index, not {route!r:.60}')
         data = read_bytes(path, MAX_ROAD_BYTES)
@@ -308,17 +310,8 @@ def _build(read: Callable[[list[str]], Design], source: str, progress: Callable[
         raise InputError(f"{source}: {str(error).removeprefix(f'{source}: ')}") from None
 
 
-def _plain(**values: Any) -> dict[str, Any]:
-    """Arguments with NumPy's scalars as Python's, which the schema takes."""
-    return {key: value.item() if isinstance(value, np.generic) else value for key, value in values.items()}
-
-
 def _finite(name: str, values: ArrayLike) -> NDArray[np.float64]:
-    try:
-        array = np.asarray(values, float)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{name} must be a number or an array of numbers, not {values!r:.60}") from None
-    if not np.isfinite(array).all():
+    if not np.isfinite(array := floats(name, values)).all():
         raise InputError(f"{name} must be finite")
     return array
 

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tsim.constants import FRAME, LONGEST_CATCH_UP, MAX_VIEWS
+from tsim.constants import FRAME, LONGEST_CATCH_UP, MAX_COORDINATE, MAX_VIEWS, MIN_SHAPE_SIZE
 from tsim.errors import InputError, unknown
 from tsim.game.controls import Hands, Intent
 from tsim.render.camera import FOLLOW_MODES, Follow, Orbit, View
 from tsim.render.particles import ParticleLooks
 from tsim.render.poses import Cast, Poses
 from tsim.render.renderer import Renderer
+from tsim.simulation.arguments import bounded, floats, switch, whole_number
 from tsim.simulation.simulation import Simulation
 from tsim.ui.display import open_window
 from tsim.ui.offscreen import Offscreen
@@ -48,10 +49,8 @@ class Viewer:
     ) -> None:
         if not isinstance(sim, Simulation):
             raise InputError(f"a Viewer shows a Simulation, as Scene.build gives, not {sim!r:.60}")
-        worlds = sim.worlds
-        if isinstance(world, bool) or not isinstance(world, int | np.integer) or not 0 <= world < worlds:
-            raise InputError(f"world must be a whole number from 0 to {worlds - 1}, not {world!r}")
-        self._sim, self._world, self._offscreen = sim, int(world), Offscreen(size)
+        self._world, show = whole_number("world", world, 0, sim.worlds - 1), switch("show", show)
+        self._sim, self._offscreen = sim, Offscreen(size)
         self._renderer = Renderer(sim.scene.stage, Cast.of(sim.scene))
         self._particles = ParticleLooks(sim.scene)
         self._camera = self._choose(camera)
@@ -77,14 +76,11 @@ class Viewer:
     def _choose(self, camera: Any) -> Follow | Orbit:
         cars = len(self._renderer.cast.cars)
         if not isinstance(camera, str):
-            try:
-                eye, target = points = np.array(camera, float).reshape(2, 3)
-            except (TypeError, ValueError):
-                raise InputError(
-                    f"camera must be a name or two points (eye, target), not {camera!r:.60}"
-                ) from None
-            if not np.isfinite(points).all() or (eye == target).all():
-                raise InputError("a camera's eye and target must be finite, and apart")
+            if (points := floats("camera", camera)).shape != (2, 3):
+                raise InputError(f"camera must be a name or two points (eye, target), not {camera!r:.60}")
+            eye, target = bounded("a camera's eye and target", points, -MAX_COORDINATE, MAX_COORDINATE, "m")
+            if math.dist(eye, target) < MIN_SHAPE_SIZE:
+                raise InputError("a camera's eye and target must be apart")
             return Orbit.looking(eye, target)
         if camera not in CAMERAS:
             raise InputError(unknown("camera", camera, CAMERAS))
@@ -159,12 +155,7 @@ class Viewer:
 
     def controls(self, player: int = 0) -> dict[str, float]:
         """What a player's keys and pad say, as keywords for `sim.cars.drive`. All zero with no window."""
-        if (
-            isinstance(player, bool)
-            or not isinstance(player, int | np.integer)
-            or not 0 <= player < MAX_VIEWS
-        ):
-            raise InputError(f"player must be a whole number from 0 to {MAX_VIEWS - 1}, not {player!r}")
+        player = whole_number("player", player, 0, MAX_VIEWS - 1)
         if self._window:
             self._input.seat_at_least(player + 1)
         intent = self._intents[player] if self._window and player < len(self._intents) else Intent()

@@ -10,7 +10,7 @@ import numpy as np
 from tsim.errors import InputError, unknown
 from tsim.schema import presets
 from tsim.schema.files import PathLike, read_text, read_toml, write_text
-from tsim.schema.values import Spec, flatten, nest, specs, validate
+from tsim.schema.values import Spec, flatten, nest, plain, specs, validate
 from tsim.vehicle import classic_schema
 from tsim.vehicle.schema import Car
 
@@ -67,12 +67,9 @@ class CarSetup:
         for key in values:
             if spec_of(key, source).key not in classic_schema.KEYS and classic:
                 raise InputError((f"{source}: " if source else "") + lacking("classic", key))
-        plain = {
-            key: value.item() if isinstance(value, np.generic) else value for key, value in values.items()
-        }
         setup = cls.__new__(cls)
         checked = flatten(
-            validate(classic_schema.ClassicCar if classic else Car, nest(plain), source).model_dump()
+            validate(classic_schema.ClassicCar if classic else Car, nest(plain(values)), source).model_dump()
         )
         setup._values = {key: checked[key] for key in classic_schema.KEYS} if classic else checked
         setup._name = name

@@ -12,8 +12,6 @@ from tsim.compute import kernel_cache, ti, vulkan
 from tsim.constants import BLOCK
 from tsim.errors import DeviceError, InputError, one_of
 from tsim.schema.extras import system_cure
-from tsim.schema.files import try_folder
-from tsim.schema.folders import cache_folder
 
 NAMES = ("auto", "cpu", "cuda", "vulkan", "metal")
 _CURES = {
@@ -96,7 +94,6 @@ def start(name: str = "auto") -> Device:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = _setting("TSIM_THREADS", cores, range(1, 1025))
     width = _setting("TSIM_LANES", BLOCK, (1, BLOCK)) if name == "cpu" else 1
-    kernel_cache.mend(cache_folder("kernels"))
     before = _thread_ids()
     try:
         with contextlib.redirect_stdout(io.StringIO()):  # It announces itself there.
@@ -109,7 +106,7 @@ def start(name: str = "auto") -> Device:
                 cache_loop_invariant_global_vars=False,  # It would hide one thread's writes from another.
                 fast_math=False,  # With it, equal cars in different lanes end with different bits.
                 make_cpu_multithreading_loop=False,  # With it, up to 512 iterations share one thread.
-                **_cache(),
+                **kernel_cache.settings(),
                 offline_cache_max_size_of_files=500 << 20,
             )
     except RuntimeError as error:
@@ -133,17 +130,6 @@ def _pin(workers: list[int]) -> None:
     with contextlib.suppress(OSError, AttributeError):
         for worker, core in zip(workers, itertools.cycle(sorted(os.sched_getaffinity(0)))):
             os.sched_setaffinity(worker, {core})
-
-
-def _cache() -> dict[str, object]:
-    """Where compiled kernels are kept. With nowhere to write, each start compiles them again."""
-    folder = cache_folder("kernels")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        try_folder(folder)
-    except OSError:
-        return {"offline_cache": False, "offline_cache_file_path": str(folder)}
-    return {"offline_cache": True, "offline_cache_file_path": str(folder)}
 
 
 def _setting(variable: str, default: int, allowed: range | tuple[int, ...]) -> int:

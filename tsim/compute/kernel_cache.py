@@ -1,16 +1,34 @@
-"""Mending Taichi's cache of compiled kernels, which does not recover from a kill or a full disk by itself."""
+"""Taichi's cache of compiled kernels, and the accidents that it does not recover from by itself."""
 
+import os
 import struct
 import time
 from contextlib import suppress
 from pathlib import Path
 
+from tsim.schema.files import try_folder
+from tsim.schema.folders import cache_folder
+
 _LONGEST_LOCK = 30.0  # Seconds. Taichi holds it for a fraction of one, as it starts and as it exits.
 _HEADER = struct.Struct("<8xQQ64x")  # Of a kernel's file: the sizes of the two parts that follow.
 
 
-def mend(folder: Path) -> None:
-    """Either fault would have every later start compile again."""
+def settings() -> dict[str, object]:
+    """For `ti.init`. With nowhere to write, each start compiles again."""
+    folder = cache_folder("kernels").absolute()
+    _mend(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        try_folder(folder)
+    except OSError:
+        # Even so Taichi makes the folder as it exits, and crashes if it cannot. So it gets one that exists.
+        nearest = next(filter(os.path.isdir, (folder, *folder.parents)), ".")
+        return {"offline_cache": False, "offline_cache_file_path": str(nearest)}
+    return {"offline_cache": True, "offline_cache_file_path": str(folder)}
+
+
+def _mend(folder: Path) -> None:
+    """A kill can leave the lock, and a full disk half a kernel. Either has every later start compile."""
     lock = folder / "ticache.lock"
     with suppress(OSError):
         if abs(time.time() - lock.stat().st_mtime) > _LONGEST_LOCK:

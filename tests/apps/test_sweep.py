@@ -174,7 +174,7 @@ def test_a_scheduler_that_cannot_work_is_refused(sweep, scheduler, monkeypatch):
         ("--vary gearbox.gears=1:6:4", "whole numbers"),
         ("--vary body.model=1,2", "not a number"),
         ("--vary brakes.bias=0,1 --vary brakes.bias=0.5", "twice"),
-        ("--vary brakes.bias=0:1:100000 --vary tyres.studs=0:1:100000", "GB of memory"),
+        ("--vary brakes.bias=0:1:100000 --vary tyres.studs=0:1:100000", "not 10,000,000,000"),
         (f"{GRID} --samples 0", "from 1 to"),
         (f"{GRID} --laps 2", "not a circuit"),
         (f"{GRID} --batch 0", "--batch"),

@@ -50,6 +50,8 @@ class Collisions:
         self.candidates = Candidates(integers(movers + 1), integers(64), integers(64))
         self.candidate_count = self.manifold_count = 0
         """As of the last `review`."""
+        self.check_room: Callable[[int, int], None] = lambda pairs, other_bytes: None
+        """Is asked before buffers grow for so many pairs, and may raise."""
         self.busy = False
         """Whether the last `launch` went past the search for partners. Only then are `candidates` new."""
         self.gate, self._contact, self._in_sight = Gate(), Forecast(), device.current().is_cpu
@@ -157,8 +159,12 @@ class Collisions:
         if not tally[broad.HALTED]:
             return True
         if tally[broad.ANY_FULL]:
-            search.found.allocate((self._movers, _with_room(search.found_count.read().max())))
+            partners = search.found_count.read()
+            shape = self._movers, _with_room(int(partners.max()))
+            self.check_room(int(partners.sum()), 4 * shape[0] * shape[1])
+            search.found.allocate(shape)
         if tally[broad.LOOSE] > search.loose.shape[0]:
+            self.check_room(tally[broad.LOOSE], 0)
             room = _with_room(tally[broad.LOOSE])
             search.loose.allocate((room, 3))
             self.candidates.owners.allocate(room)

@@ -72,7 +72,10 @@ class Shape:
             moments = np.diag([across, across, along])
         else:
             moments = self.core.moments * np.outer(self.stretch, self.stretch)
-        inertia = np.trace(moments) * np.eye(3) - moments
+        inertia, own = -moments, np.diag(moments)
+        np.fill_diagonal(
+            inertia, np.roll(own, 1) + np.roll(own, 2)
+        )  # The trace would swamp a needle's least.
         inertia.flags.writeable = False
         return inertia
 

@@ -7,7 +7,6 @@ arrays: `frames.npy` with one record for each moment, and the meshes of the user
 import json
 import math
 import zipfile
-import zlib
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Annotated, Any, Literal
 
@@ -153,15 +152,7 @@ class Replay:
             raise
         except OSError as error:
             raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            KeyError,
-            TypeError,
-            ValueError,
-            RuntimeError,
-        ) as error:
+        except Exception as error:  # zipfile, zlib, NumPy and JSON have a dozen ways to refuse a file.
             cause = str(error).partition("\n")[0]
             raise InputError(f"{path}: is not a tsim replay, or is damaged ({cause})") from None
 
@@ -190,6 +181,9 @@ def _unpack(file: zipfile.ZipFile, source: str) -> Replay:
     if frames["surface"].max() >= len(header.surfaces):
         raise ValueError("its frames name a surface that it does not list")
     frames["surface"] = np.array([surface_index(name) for name in header.surfaces])[frames["surface"]]
+    for name in frames.dtype.names or ():
+        if frames[name].dtype.kind == "f":  # What overflowed is as unknown as a NaN, and less quiet.
+            frames[name][np.isinf(frames[name])] = np.nan
     models: dict[int | None, Any] = {None: None}
     for index in {car.model for car in header.cars} - {None}:
         mesh = _array(file, f"model{index}").reshape(-1, 3, 7)

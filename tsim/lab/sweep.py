@@ -20,9 +20,9 @@ _MOST_DOTS = 20_000  # In a panel of the plot. More only hide each other.
 
 
 def _check_size(count: int, ranges: list[Range]) -> None:
-    memory.require(count * (48 * len(ranges) + 200), f"the table of {count:,} setups")
     if not 1 <= count <= MAX_RUNS:
         raise InputError(f"a sweep takes from 1 to {MAX_RUNS:,} setups, not {count:,}")
+    memory.require(count * (48 * len(ranges) + 200), f"the table of {count:,} setups")
 
 
 def grid(ranges: list[Range]) -> NDArray[np.float64]:

@@ -120,6 +120,8 @@ def replacing(path: PathLike, version: int | None = None) -> Iterator[Path]:
 
     With the `version` of the format that is being written, it never takes the place of a newer one.
     """
+    if "\0" in str(path) or (os.path.exists(path) and not os.path.isfile(path)):
+        raise InputError(f"{path}: cannot be written: it is not the name of an ordinary file")
     if version:
         spare_newer(path, version)
     target = Path(os.path.realpath(path))

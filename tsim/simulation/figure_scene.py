@@ -10,13 +10,14 @@ from tsim.constants import MAX_COMPLIANCE, MAX_COORDINATE, MAX_MASS, MAX_PARTICL
 from tsim.errors import InputError
 from tsim.particles import figures
 from tsim.particles.figures import Ragdoll
-from tsim.simulation import arguments
+from tsim.simulation import arguments, memory
 from tsim.simulation.arguments import Array
 from tsim.simulation.particle_entries import Cloud, Indices, Sheet
 from tsim.simulation.particle_scene import ParticleScene, indices, spans
 
 _FIRM = 0, math.inf  # The compliance and the breaking strain of what neither stretches nor tears.
 _BIAS_GIVE = 1.05  # A weave shears by about 6° before its diagonals hold, which lets it drape.
+_BUILDING_BYTES = 2000  # For each particle, at the peak: what the 13 sticks of a soft box take.
 _THINNEST = 0.012  # Metres: the least radius that a rope is drawn with.
 
 
@@ -28,12 +29,18 @@ def _point(name: str, given: Any) -> Array:
     return arguments.shaped(name, given, (3,), MAX_COORDINATE)
 
 
+def _room_for(particles: int) -> int:
+    memory.require(particles * _BUILDING_BYTES, f"a figure of {particles:,} particles")
+    return particles
+
+
 def _shape(given: Any, axes: int) -> tuple[int, ...]:
     sizes = indices("shape", given)
     if sizes.shape != (axes,) or sizes.min() < 2 or math.prod(sizes.tolist()) > MAX_PARTICLES:
         raise InputError(
             f"shape must be {axes} counts, each at least 2, up to {MAX_PARTICLES:,} in all, not {given!r:.60}"
         )
+    _room_for(math.prod(sizes.tolist()))
     return tuple(sizes.tolist())
 
 
@@ -97,7 +104,7 @@ class FigureScene(ParticleScene):
         """A straight rope, which has slack if its `length` is more than that. Gives its `segments + 1`
         particles from start to end; `pinned` counts along those, so (0, -1) pins both ends."""
         first, last = _point("start", start), _point("end", end)
-        count = arguments.whole_number("segments", segments, 1, MAX_PARTICLES - 1) + 1
+        count = _room_for(arguments.whole_number("segments", segments, 1, MAX_PARTICLES - 1) + 1)
         straight, stuff = math.dist(first, last), _stuff(compliance, breaking_strain)
         whole = straight if length is None else _number("length", length, 0, MAX_COORDINATE)
         if whole == 0:
@@ -229,7 +236,7 @@ class FigureScene(ParticleScene):
     ) -> Indices:
         """A heap, the middle of whose base is at `position`. Grains have up to this `radius`, and without a
         total `mass` they are as dense as water."""
-        places, radii = figures.heap(arguments.whole_number("count", count, 1, MAX_PARTICLES))
+        places, radii = figures.heap(_room_for(arguments.whole_number("count", count, 1, MAX_PARTICLES)))
         size = _number("radius", radius, 1e-3, MAX_PARTICLE_RADIUS)
         masses = 1000 * 4 / 3 * math.pi * (size * radii) ** 3
         if mass is not None:

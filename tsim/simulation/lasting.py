@@ -106,7 +106,7 @@ def set_state(sim: "Simulation", arrays: Arrays, frames: NDArray[np.int64]) -> N
     for name, usual in expected.items():
         group, _, array = name.partition(".")
         values = arrays.get(name, np.zeros(()))
-        if group == "bodies" and values.ndim > 1:
+        if group == "bodies" and values.ndim > 1 and values[:, :0].shape == usual[:, :0].shape:
             values = np.concatenate([values[:, :own], usual[:, own:]], axis=1)
         if values.shape != (usual.shape if group != "sticks" else (*values.shape[:1], 4)):
             raise InputError(f'"{name}" is missing or has the wrong shape')

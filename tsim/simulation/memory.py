@@ -38,13 +38,15 @@ def _bytes(*records: Any) -> int:
     return 4 * sum(map(slots_in, records))
 
 
+_CONTACT = _bytes(Manifold, Manifold, Constraint)
+
+
 def of_world(cars: int, bodies: int = 0) -> int:
     """Bytes at the peak, with room for the contacts of a pile. The stage, which worlds share, is apart."""
     movers = cars + bodies
     each = _bytes(Collider, Build, Motion, Proxy, Bounds, Manifold) + _INDICES
-    contact = _bytes(Manifold, Manifold, Constraint)
     car = _bytes(Parameters, Controls, CarState) + _CAR_SCRATCH
-    return movers * each + cars * car + min(movers * (movers - 1), CONTACTS_EACH * bodies) * contact + 32
+    return movers * each + cars * car + min(movers * (movers - 1), CONTACTS_EACH * bodies) * _CONTACT + 32
 
 
 def check(scene: "Scene", worlds: int) -> None:
@@ -52,6 +54,11 @@ def check(scene: "Scene", worlds: int) -> None:
     what = f"{worlds:,} worlds of {len(scene.cars):,} cars and {len(scene.bodies):,} bodies"
     what += f" and {scene._particle_count:,} particles" * bool(scene._clouds)
     require(worlds * (of_world(len(scene.cars), len(scene.bodies)) + _of_particles(scene)), what)
+
+
+def check_pairs(pairs: int, other_bytes: int) -> None:
+    """Before room is made for their contacts. Bodies that all start in one spot ask for most."""
+    require(pairs * _CONTACT + other_bytes, f"{pairs:,} pairs of bodies touch or nearly do. Their contacts")
 
 
 def _of_particles(scene: "Scene") -> int:

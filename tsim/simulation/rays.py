@@ -10,9 +10,11 @@ from tsim.collision.colliders import Layout
 from tsim.collision.raycast import MISS, Raycaster
 from tsim.constants import MAX_COORDINATE
 from tsim.errors import InputError
-from tsim.simulation import arguments
+from tsim.simulation import arguments, memory
 from tsim.simulation.arguments import Array
 from tsim.simulation.manifolds import name_members
+
+_RAY_BYTES = 300  # At the peak, with NumPy's temporaries.
 
 
 class RayHits(NamedTuple):
@@ -47,6 +49,7 @@ def raycast(
             f"origins {start.shape}, directions {along.shape} and max_distance {reach.shape} must broadcast "
             f"to (worlds, rays), with 3 after that for the first two; there are {layout.worlds} worlds"
         )
+    memory.require(math.prod(shape) * _RAY_BYTES, f"{shape[1]:,} rays in each of {shape[0]:,} worlds")
     start, along = (np.broadcast_to(vectors, (*shape, 3)).reshape(-1, 3) for vectors in (start, along / size))
     worlds = np.repeat(np.arange(layout.worlds), shape[1])
     distance, normal, member = caster.cast(worlds, start, along, np.broadcast_to(reach, shape).reshape(-1))

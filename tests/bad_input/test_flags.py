@@ -33,11 +33,15 @@ GOOD = {
 }
 FILES = {"car", "other", "stage", "name", "scene", "file", "reproduce"}
 FILES |= {"out", "plot", "snapshot", "record", "video", "screenshot"}
-ELSEWHERE = {"scheduler": "An address could be anybody's. test_sweep.py tries its own, on this machine."}
+ELSEWHERE = {
+    "scheduler": "An address could be anybody's. test_sweep.py tries its own, on this machine.",
+    "bench": "It works in other processes, which these tests cannot interrupt.",
+    "doctor": "So does this.",
+}
 
 
 def test_every_command_has_a_case():
-    assert {path.split()[1] for path in every_command() if " " in path} == set(GOOD)
+    assert {path.split()[1] for path in every_command() if " " in path} <= {*GOOD, *ELSEWHERE}
 
 
 @pytest.fixture
@@ -50,7 +54,6 @@ def clutter(command, monkeypatch):
         os.mkdir(f"folder{suffix}")
         os.symlink(f"loop{suffix}", f"loop{suffix}")
         Path(f"empty{suffix}").touch()
-    sys.stderr.reconfigure(errors="backslashreplace")  # As Python sets it up, and pytest does not.
     step = tsim.Simulation.step
 
     def interrupted(sim, frames=1):
@@ -77,6 +80,7 @@ def odd_lines(name):
 
 @pytest.mark.parametrize("name", GOOD)
 def test_an_odd_flag_gives_a_result_or_a_message(name, command, clutter):
+    sys.stderr.reconfigure(errors="backslashreplace")  # As Python sets it up, and pytest does not.
     trials = Trials()
     for line in some(odd_lines(name), 12):
         with trials.of(line):

@@ -1,6 +1,6 @@
 """Keeping Ctrl-C out of the middle of a change."""
 
-import _signal as signal  # type: ignore[import-not-found]  # `signal` wraps it in enums, for 12 µs a use.
+import _signal as signal  # `signal` wraps it in enums, for 12 µs a use.
 from typing import Any, Self
 
 

@@ -181,6 +181,10 @@ TASK_BODIES = 128
 """Bodies that a CPU thread takes through a whole frame at once. That many cars fit its second-level cache."""
 CREW_BODIES = 512
 """Bodies for each thread that shares a large world. With fewer, waiting for each other costs the gain."""
+SMALL_WORLD = 24
+"""Cars and bodies whose contacts one GPU thread takes in turn, which saves a launch for each colour."""
+WHOLE_COPY = 1 << 18
+"""Bytes up to which a table goes to or from a GPU whole. The wait then costs more than the copy."""
 FORECAST_FRAMES = 15
 """Frames after which a GPU stops launching what none of them needed. A wrong guess costs a round trip."""
 PARTICLES_TO_A_BODY = 2

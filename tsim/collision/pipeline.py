@@ -49,11 +49,9 @@ class Collisions:
         self.contacts = Contacts(Table(Manifold, 64), integers(movers + 1))
         self.candidates = Candidates(integers(movers + 1), integers(64), integers(64))
         self.candidate_count = self.manifold_count = 0
-        """As of the last `review`."""
+        """The most that there can be: exact after a `review`. With no candidates, `candidates` is stale."""
         self.check_room: Callable[[int, int], None] = lambda pairs, other_bytes: None
         """Is asked before buffers grow for so many pairs, and may raise."""
-        self.busy = False
-        """Whether the last `launch` went past the search for partners. Only then are `candidates` new."""
         self.gate, self._contact, self._in_sight = Gate(), Forecast(), device.current().is_cpu
         drafts = self._drafts = narrow.Drafts(Table(Manifold, movers + 64), integers(movers + 65))
         search = self._search = broad.Search(
@@ -121,14 +119,16 @@ class Collisions:
         if self._pair_up and may(broad.ANY_AWAKE):
             self._pair_up()
         stirring = may(broad.ANY_AWAKE, broad.ANY_STALE) and may(*_SIGNS_OF_CONTACT)
-        self.busy = stirring and (self._in_sight or self._contact.expected > 0)
-        if self.busy:
+        busy = stirring and (self._in_sight or self._contact.expected > 0)
+        if busy:
             self._list_candidates()
         lap("broad phase")
-        if self.busy:
+        if busy:
             self._touch()
         elif not self._in_sight:
             self._judge[False]()
+        self.candidate_count = busy * self.candidates.others.shape[0]
+        self.manifold_count = busy * self.contacts.manifolds.count
 
     def _touch(self) -> None:
         may = self._may_have

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from tsim.compute import device, ti
 from tsim.compute.lanes import Expr
+from tsim.compute.mirror import Mirror
 
 _ALIGNMENT = 64  # Bytes: lane registers are loaded whole.
 
@@ -23,6 +24,8 @@ class Buffer:
     """Counts allocations, by which a prepared launch knows that its addresses may be out of date."""
     lane_blocks = False
     """Whether a lane kernel sees whole registers in it, and not single floats."""
+    slots = block = 1
+    """The flat array is (blocks, slots, block). A `Table` has more than one slot."""
 
     def __init__(self, shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> None:
         self.dtype = np.dtype(dtype)
@@ -46,10 +49,9 @@ class Buffer:
         raw = np.zeros(size + _ALIGNMENT, np.uint8)
         start = -raw.ctypes.data % _ALIGNMENT
         self._host = raw[start : start + size].view(self.dtype).reshape(shape)
-        self._remote: Any = None
-        self._host_is_newer = self._remote_is_newer = False
-        if not device.current().is_cpu:
-            self._remote = ti.ndarray(self.element, tuple(max(size, 1) for size in shape))
+        self._mirror = (
+            None if device.current().is_cpu else Mirror(self._host, self.element, self.slots, self.block)
+        )
         Buffer.layouts += 1
 
     @property
@@ -64,28 +66,24 @@ class Buffer:
     def nbytes(self) -> int:
         return self._host.nbytes
 
-    def read(self) -> NDArray:
-        """The present contents. They must not be changed, and hold only until the next launch."""
-        if self._remote_is_newer and self._host.size:
-            self._host[...] = self._remote.to_numpy()
-        self._remote_is_newer = False
+    def read(self, slot: int | None = None) -> NDArray:
+        """The present contents. They must not be changed, and hold only until the next launch.
+
+        Given a `slot`, only that one need be up to date, which spares a GPU the copying of the others.
+        """
+        if self._mirror:
+            self._mirror.fetch(slot)
         return self._host
 
-    def edit(self) -> NDArray:
-        """The present contents, to be changed before the next launch."""
-        host = self.read()
-        self._host_is_newer = self._remote is not None
-        return host
+    def edit(self, slot: int | None = None) -> NDArray:
+        """The present contents, to be changed before the next launch: all of them, or only one `slot`."""
+        if self._mirror:
+            self._mirror.lend(slot)
+        return self._host
 
     def for_launch(self) -> Any:
         """The memory that a kernel is given, brought up to date."""
-        if self._remote is None:
-            return self._host
-        if self._host_is_newer and self._host.size:
-            self._remote.from_numpy(self._host)
-        self._host_is_newer = False
-        self._remote_is_newer |= not self.constant
-        return self._remote
+        return self._mirror.for_launch(self.constant) if self._mirror else self._host
 
     def __getitem__(self, index: Any) -> Any:
         """In a kernel: an element, which is read when it is used. `Lanes(buffer[i])` reads it now."""

@@ -25,7 +25,7 @@ class Gate(Buffer):
         return select(Lanes(self[0]) == 0, count, 0)
 
     def open(self) -> None:
-        self.allocate(1)
+        self.edit()[0] = 0
 
 
 class Forecast:

@@ -17,6 +17,7 @@ import numpy as np
 
 from tsim.compute import device, ti
 from tsim.compute.buffers import Buffer
+from tsim.compute.mirror import meter
 from tsim.compute.tables import Table
 from tsim.constants import BLOCK
 
@@ -184,6 +185,7 @@ class Launch:
                 )
             else:
                 context.set_arg_ndarray((index,), memory.arr)
+        meter.count_launch()
         return context
 
 

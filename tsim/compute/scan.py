@@ -10,7 +10,8 @@ from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, loop, parallel, serial, spread
 from tsim.compute.lanes import Lanes, minimum
 
-_STRETCHES = 1024
+_FAN = 128
+_STRETCHES = _FAN**2
 
 
 def spread_on_gpu() -> None:
@@ -22,25 +23,38 @@ def spread_on_gpu() -> None:
 
 
 def scan_scratch() -> Buffer:
-    return Buffer(_STRETCHES, np.int32)
+    return Buffer(_STRETCHES + _FAN, np.int32)
 
 
 def scan(values: Buffer, count: Any, scratch: Buffer) -> None:
-    """At a kernel's top level: replace each of the first `count` integers by the sum of those before it."""
+    """At a kernel's top level: replace each of the first `count` integers by the sum of those before it.
+
+    A GPU sums stretches of them, and then runs of those sums: of a million, no thread takes more than 128.
+    """
     if device.current().is_cpu:
         _accumulate(values, serial(0, count))
         return
     count = Lanes(ti.cast(count, ti.i32))
-    length = count // _STRETCHES + 1
+
+    def indices(stretch: Lanes) -> Iterator[Lanes]:
+        length = count // _STRETCHES + 1
+        return loop(stretch * length, minimum((stretch + 1) * length, count))
+
     for stretch in parallel(0, _STRETCHES):
-        scratch[stretch] = _accumulate(values, loop(stretch * length, minimum((stretch + 1) * length, count)))
-    _accumulate(scratch, serial(0, _STRETCHES))
-    for index in parallel(0, count):
-        values[index] = Lanes(values[index]) + Lanes(scratch[index // length])
+        total = Variable[Any](0)
+        for index in indices(stretch):
+            total.value += Lanes(values[index])
+        scratch[stretch] = total.value
+    for run in parallel(0, _FAN):
+        scratch[run + _STRETCHES] = _accumulate(scratch, loop(run * _FAN, (run + 1) * _FAN))
+    _accumulate(scratch, serial(_STRETCHES, _STRETCHES + _FAN))
+    for stretch in parallel(0, _STRETCHES):
+        before = Lanes(scratch[stretch]) + Lanes(scratch[stretch // _FAN + _STRETCHES])
+        _accumulate(values, indices(stretch), before)
 
 
-def _accumulate(values: Buffer, indices: Iterator[Lanes]) -> Lanes:
-    total = Variable[Any](0)
+def _accumulate(values: Buffer, indices: Iterator[Lanes], start: Any = 0) -> Lanes:
+    total = Variable[Any](start)
     for index in indices:
         value = Lanes(values[index])
         values[index] = total.value

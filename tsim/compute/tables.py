@@ -217,11 +217,11 @@ class Table(Buffer, Generic[R]):
 
         def load(slot: Any) -> Any:
             if isinstance(slot, int):
-                return self.read()[slot * self.block :][cells].astype(np.float64)
+                return self.read(slot)[slot * self.block :][cells].astype(np.float64)
             return self.read()[cells + slot * self.block].astype(np.float64)
 
         def store(slot: int, value: Any) -> None:
-            self.edit()[slot * self.block :][cells] = value
+            self.edit(slot)[slot * self.block :][cells] = value
 
         return self.record(_Cursor(load, store))
 

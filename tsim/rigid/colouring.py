@@ -4,6 +4,7 @@ A manifold's colour depends on its own world alone, and each body meets its cont
 results never depend on how colours are then shared among lanes and threads.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from tsim.collision.colliders import Mode
 from tsim.compute import device, ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
+from tsim.compute.gate import Gate
 from tsim.compute.kernels import Bundle, func, kernel
 from tsim.rigid.constraints import Solver
 from tsim.rigid.islands import settle
@@ -20,12 +22,13 @@ from tsim.rigid.islands import settle
 _MASK_COLOURS = 30
 """The colours that a bit mask keeps track of. A body with more contacts takes further ones, in turn."""
 _TAKEN, _NEXT = 0, 1
-_GROUPS, _LOW_COLOURS, _HIGHEST = range(3)
+BY_WORLD = -1
+"""Stands for all the colours, where a GPU gives each world one thread that takes them in turn."""
 
 
 @dataclass
 class Colouring(Bundle):
-    """A *task* is `span` worlds in a row. On a CPU its contacts are packed into lane groups, by colour."""
+    """A *task* is `span` worlds in a row. Its contacts are packed into lane groups, by colour."""
 
     span: Any
     sleep: Any
@@ -39,37 +42,68 @@ class Colouring(Bundle):
     """(tasks, 2): where each task's lane groups start and stop."""
     colour_stop: Buffer
     """For the first group of a colour: where that colour stops."""
-    totals: Buffer
+    handed_out: Buffer
+    """(1,): the groups that tasks have taken."""
+    colour_first: Buffer
+    """Where each colour's constraints begin, if `wide_colouring` has sorted them in place of the tasks."""
 
     @classmethod
     def of(cls, solver: Solver, span: int, sleep: bool) -> "Colouring":
         layout = solver.bodies.layout
-        shapes = (layout.worlds * layout.movers, 2), 1, 1, (-(-layout.worlds // span), 2), 1, 3
+        shapes = (layout.worlds * layout.movers, 2), 1, 1, (-(-layout.worlds // span), 2), 1, 1, 2
         return cls(span, int(sleep and layout.bodies > 0), *(Buffer(shape, np.int32) for shape in shapes))
+
+    def reserve(self, manifolds: int) -> None:
+        if manifolds > self.colours.shape[0] or self.tally.shape[0] == 1:
+            self.colours.allocate(2 * manifolds)
+            self.tally.allocate(2 * manifolds + self.groups.shape[0] * _MASK_COLOURS)
+
+
+@func
+def moving_pair(solver: Solver, row: int) -> tuple[int, int]:
+    """A manifold's two movers. If only one is awake, that one twice; and if neither, -1."""
+    layout, manifold = solver.bodies.layout, solver.contacts.manifolds[row]
+    world, a, b = manifold.world, manifold.a, manifold.b
+    a_moves = solver.bodies.colliders[layout.slot(world, a)].mode == int(Mode.AWAKE)
+    b_moves = solver.bodies.colliders[layout.slot(world, b)].mode == int(Mode.AWAKE)
+    one, other = (
+        world * layout.movers + ti.select(a_moves, a, b),
+        world * layout.movers + ti.select(b_moves, b, a),
+    )
+    return ti.select(a_moves | b_moves, one, -1), other
+
+
+@func
+def forget_colours(notes: Buffer, node: int) -> None:
+    notes[node, _TAKEN], notes[node, _NEXT] = 0, _MASK_COLOURS
+
+
+@func
+def take_colour(notes: Buffer, one: int, other: int) -> int:
+    """The first that neither has. Contacts with fixed bodies go from the top down, to have the last word."""
+    free, colour = ~(notes[one, _TAKEN] | notes[other, _TAKEN]) & ((1 << _MASK_COLOURS) - 1), 0
+    if free:
+        colour = 31 - ti.math.clz(ti.select(one == other, free, free & -free))
+        notes[one, _TAKEN] = notes[one, _TAKEN] | (1 << colour)
+        notes[other, _TAKEN] = notes[other, _TAKEN] | (1 << colour)
+    else:
+        colour = ti.max(notes[one, _NEXT], notes[other, _NEXT])
+        notes[one, _NEXT], notes[other, _NEXT] = colour + 1, colour + 1
+    return colour
 
 
 @func
 def _colour_world(solver: Solver, plan: Colouring, world: int) -> int:
-    """Greedily, and contacts with fixed bodies from the top down, so that they have the last word."""
-    layout, contacts, notes = solver.bodies.layout, solver.contacts, plan.notes
-    base, highest = world * layout.movers, -1
-    for node in range(base, base + layout.movers):
-        notes[node, _TAKEN], notes[node, _NEXT] = 0, _MASK_COLOURS
-    for row in range(contacts.first[base], contacts.first[base + layout.movers]):
-        a, b = contacts.manifolds[row].a, contacts.manifolds[row].b
-        a_moves = solver.bodies.colliders[layout.slot(world, a)].mode == int(Mode.AWAKE)
-        b_moves = solver.bodies.colliders[layout.slot(world, b)].mode == int(Mode.AWAKE)
+    """Greedily, in the order of the manifolds."""
+    movers, first = solver.bodies.layout.movers, solver.contacts.first
+    base, highest = world * movers, -1
+    for node in range(base, base + movers):
+        forget_colours(plan.notes, node)
+    for row in range(first[base], first[base + movers]):
+        one, other = moving_pair(solver, row)
         colour = -1
-        if a_moves or b_moves:
-            one, other = base + ti.select(a_moves, a, b), base + ti.select(b_moves, b, a)
-            free = ~(notes[one, _TAKEN] | notes[other, _TAKEN]) & ((1 << _MASK_COLOURS) - 1)
-            if free:
-                colour = 31 - ti.math.clz(ti.select(one == other, free, free & -free))
-                notes[one, _TAKEN] = notes[one, _TAKEN] | (1 << colour)
-                notes[other, _TAKEN] = notes[other, _TAKEN] | (1 << colour)
-            else:
-                colour = ti.max(notes[one, _NEXT], notes[other, _NEXT])
-                notes[one, _NEXT], notes[other, _NEXT] = colour + 1, colour + 1
+        if one >= 0:
+            colour = take_colour(plan.notes, one, other)
         plan.colours[row] = colour
         highest = ti.max(highest, colour)
     return highest
@@ -89,7 +123,7 @@ def _pack(solver: Solver, plan: Colouring, task: int, first_row: int, stop_row: 
         needed += (plan.tally[tally + colour] + width - 1) // width
     group = 0
     if needed:
-        group = ti.atomic_add(plan.totals[_GROUPS], needed)
+        group = ti.atomic_add(plan.handed_out[0], needed)
     plan.groups[task, 0], plan.groups[task, 1] = group, group + needed
     if group + needed <= plan.colour_stop.shape[0]:
         for colour in range(colours):
@@ -109,10 +143,11 @@ def _pack(solver: Solver, plan: Colouring, task: int, first_row: int, stop_row: 
 
 @kernel
 @func
-def _arrange(solver: Solver, plan: Colouring) -> None:
+def _arrange(solver: Solver, plan: Colouring, gate: Gate) -> None:
     layout, first = solver.bodies.layout, solver.contacts.first
+    plan.handed_out[0] = 0
     spread(1)
-    for task in range(plan.groups.shape[0]):
+    for task in range(gate.admit(plan.groups.shape[0])):
         start, stop = task * plan.span, ti.min((task + 1) * plan.span, layout.worlds)
         first_row, stop_row = first[start * layout.movers], first[stop * layout.movers]
         highest = -1
@@ -121,49 +156,40 @@ def _arrange(solver: Solver, plan: Colouring) -> None:
                 if plan.sleep:
                     settle(solver.bodies, solver.contacts, plan.notes, world)
                 highest = ti.max(highest, _colour_world(solver, plan, world))
-        if ti.static(device.current().is_cpu):
-            _pack(solver, plan, task, first_row, stop_row, highest + 1)
-        else:
-            used = 0
-            for row in range(first_row, stop_row):
-                solver.constraints[row].manifold = row
-                if 0 <= plan.colours[row] < _MASK_COLOURS:
-                    used = used | (1 << plan.colours[row])
-            ti.atomic_or(plan.totals[_LOW_COLOURS], used)
-            ti.atomic_max(plan.totals[_HIGHEST], highest)
+        _pack(solver, plan, task, first_row, stop_row, highest + 1)
 
 
 class Arranger:
-    """Each frame: lets islands sleep or wake, then colours the contacts of those that are awake."""
+    """Each frame: lets islands sleep or wake, then colours the contacts of those that are awake.
 
-    def __init__(self, solver: Solver, plan: Colouring) -> None:
+    One thread does so for a whole task.
+    """
+
+    def __init__(self, solver: Solver, plan: Colouring, gate: Gate) -> None:
         self._solver, self._plan = solver, plan
-        self._launch = _arrange.bind(solver, plan)
-        self._idle = True
+        self._launch = _arrange.bind(solver, plan, gate)
+        self.colours: Sequence[int] = ()
+        """Those that a GPU's solver must launch in this frame."""
 
-    def __call__(self, manifolds: int) -> None:
-        plan, constraints, running = self._plan, self._solver.constraints, device.current()
+    def launch(self, manifolds: int) -> None:
+        """`manifolds` is the most that there can be."""
+        plan, running = self._plan, device.current()
         if not manifolds:
-            if not self._idle:
-                plan.groups.edit()[:] = plan.totals.edit()[:] = 0
-            self._idle = True
+            if self.colours and running.is_cpu:
+                plan.groups.edit()[:] = 0
+            self.colours = ()
             return
-        self._idle = False
-        if manifolds > plan.colours.shape[0] or plan.tally.shape[0] == 1:
-            plan.colours.allocate(2 * manifolds)
-            plan.tally.allocate(2 * manifolds + plan.groups.shape[0] * _MASK_COLOURS)
-        groups = 0 if running.is_cpu else manifolds
+        self.colours = (BY_WORLD,)
+        plan.reserve(manifolds)
+        groups = 0 if running.is_cpu else manifolds  # Without lanes there is no padding to find room for.
         while True:
             if groups > plan.colour_stop.shape[0]:
-                plan.colour_stop.allocate(groups + groups // 2)
-                constraints.resize(plan.colour_stop.shape[0] * running.width)
-            plan.totals.edit()[:] = 0
+                plan.colour_stop.allocate(groups + groups // 2 * running.is_cpu)
+                self._solver.constraints.resize(plan.colour_stop.shape[0] * running.width)
             self._launch()
-            groups = int(plan.totals.read()[_GROUPS])
-            if groups <= plan.colour_stop.shape[0]:
+            if not running.is_cpu or (groups := int(plan.handed_out.read()[0])) <= plan.colour_stop.shape[0]:
                 return
 
-    def colours(self) -> list[int]:
-        """On a GPU: those in use, in order."""
-        _, low, highest = self._plan.totals.read().tolist()
-        return [colour for colour in range(highest + 1) if colour >= _MASK_COLOURS or low >> colour & 1]
+    def review(self) -> bool:
+        """Whether the last `launch` succeeded, which it always has."""
+        return True

@@ -1,9 +1,16 @@
-"""Bodies that touch form an island, which sleeps and wakes as one."""
+"""Bodies that touch form an island, which sleeps and wakes as one.
+
+An island sleeps if all of it rests on something fixed. A car never does. `settle` works through a world on
+one thread, and the kernels below it do the same with a thread for each contact or body. Both take `notes`
+as scratch, with two integers for each mover.
+"""
 
 from tsim.collision.colliders import Contacts, Mode
 from tsim.compute import ti
 from tsim.compute.buffers import Buffer
-from tsim.compute.kernels import func
+from tsim.compute.flow import spread
+from tsim.compute.gate import Gate
+from tsim.compute.kernels import func, kernel
 from tsim.constants import SLEEP_TIME
 from tsim.rigid.bodies import Bodies
 
@@ -13,6 +20,7 @@ _RESTLESS, _HELD = 1, 2
 
 @func
 def _root(notes: Buffer, start: int) -> int:
+    """A parent is always less than its child, so this ends whatever other threads write meanwhile."""
     node = start
     while notes[node, _PARENT] != node:
         notes[node, _PARENT] = notes[notes[node, _PARENT], _PARENT]
@@ -21,42 +29,94 @@ def _root(notes: Buffer, start: int) -> int:
 
 
 @func
-def settle(bodies: Bodies, contacts: Contacts, notes: Buffer, world: int) -> None:
-    """Put each of a world's islands to sleep if all of it rests on something fixed, and else wake it.
+def _meet(bodies: Bodies, contacts: Contacts, notes: Buffer, row: int) -> tuple[int, int]:
+    """The lesser and the greater root that a manifold joins. They are equal if it joins nothing new."""
+    layout, manifold = bodies.layout, contacts.manifolds[row]
+    world, a, b = manifold.world, manifold.a, manifold.b
+    a_moves = bodies.colliders[layout.slot(world, a)].mode >= int(Mode.ASLEEP)
+    b_moves = bodies.colliders[layout.slot(world, b)].mode >= int(Mode.ASLEEP)
+    base, root_a, root_b = world * layout.movers, 0, 0
+    if a_moves and b_moves:
+        root_a, root_b = _root(notes, base + a), _root(notes, base + b)
+    elif a_moves or b_moves:
+        notes[base + ti.select(a_moves, a, b), _FLAGS] = _HELD
+    return ti.min(root_a, root_b), ti.max(root_a, root_b)
 
-    A car never sleeps. `notes` is scratch, with two integers for each mover.
-    """
+
+@func
+def _flags(bodies: Bodies, notes: Buffer, world: int, member: int) -> int:
     layout = bodies.layout
-    movers = layout.movers
+    rested = member >= layout.cars and bodies.motions[layout.slot(world, member)].rest_time >= SLEEP_TIME
+    return notes[world * layout.movers + member, _FLAGS] | ti.select(rested, 0, _RESTLESS)
+
+
+@func
+def _follow_island(bodies: Bodies, notes: Buffer, world: int, member: int) -> None:
+    slot = bodies.layout.slot(world, member)
+    body = bodies.colliders[slot]
+    sleepy = notes[_root(notes, world * bodies.layout.movers + member), _FLAGS] == _HELD
+    if body.mode == int(Mode.AWAKE) and sleepy:
+        body.mode = int(Mode.ASLEEP)
+        body.velocity, body.angular_velocity = 0.0, 0.0
+    elif body.mode == int(Mode.ASLEEP) and not sleepy:
+        body.mode = int(Mode.AWAKE)
+        bodies.motions[slot].rest_time = 0.0
+
+
+@func
+def settle(bodies: Bodies, contacts: Contacts, notes: Buffer, world: int) -> None:
+    """Put each of a world's islands to sleep, or wake it. To do so twice changes nothing more."""
+    movers = bodies.layout.movers
     base = world * movers
     for node in range(base, base + movers):
         notes[node, _PARENT], notes[node, _FLAGS] = node, 0
-
     for row in range(contacts.first[base], contacts.first[base + movers]):
-        manifold = contacts.manifolds[row]
-        a, b = manifold.a, manifold.b
-        a_moves = bodies.colliders[layout.slot(world, a)].mode >= int(Mode.ASLEEP)
-        b_moves = bodies.colliders[layout.slot(world, b)].mode >= int(Mode.ASLEEP)
-        if a_moves and b_moves:
-            root_a, root_b = _root(notes, base + a), _root(notes, base + b)
-            notes[ti.max(root_a, root_b), _PARENT] = ti.min(root_a, root_b)
-        elif a_moves or b_moves:
-            notes[base + ti.select(a_moves, a, b), _FLAGS] = _HELD
-
+        lesser, greater = _meet(bodies, contacts, notes, row)
+        if lesser != greater:
+            notes[greater, _PARENT] = lesser
     for member in range(movers):
-        rested = member >= layout.cars and bodies.motions[layout.slot(world, member)].rest_time >= SLEEP_TIME
         root = _root(notes, base + member)
-        notes[root, _FLAGS] = (
-            notes[root, _FLAGS] | notes[base + member, _FLAGS] | ti.select(rested, 0, _RESTLESS)
-        )
+        notes[root, _FLAGS] = notes[root, _FLAGS] | _flags(bodies, notes, world, member)
+    for member in range(bodies.layout.cars, movers):
+        _follow_island(bodies, notes, world, member)
 
-    for member in range(layout.cars, movers):
-        slot = layout.slot(world, member)
-        body = bodies.colliders[slot]
-        sleepy = notes[_root(notes, base + member), _FLAGS] == _HELD
-        if body.mode == int(Mode.AWAKE) and sleepy:
-            body.mode = int(Mode.ASLEEP)
-            body.velocity, body.angular_velocity = 0.0, 0.0
-        elif body.mode == int(Mode.ASLEEP) and not sleepy:
-            body.mode = int(Mode.AWAKE)
-            bodies.motions[slot].rest_time = 0.0
+
+@kernel
+@func
+def part(notes: Buffer) -> None:
+    """Make each mover an island of its own."""
+    spread(1)
+    for node in range(notes.shape[0]):
+        notes[node, _PARENT], notes[node, _FLAGS] = node, 0
+
+
+@kernel
+@func
+def join(bodies: Bodies, contacts: Contacts, notes: Buffer, needed: Buffer, slot: int, turn: int) -> None:
+    """One round, counted from 1. Threads may undo each other's links, so the islands are whole only after a
+    round that joins nothing. `needed[slot]` becomes the number of rounds that this is known to take."""
+    spread(1)
+    for row in range(contacts.first[notes.shape[0]]):
+        lesser, greater = _meet(bodies, contacts, notes, row)
+        if lesser != greater:
+            ti.atomic_min(notes[greater, _PARENT], lesser)
+            needed[slot] = turn + 1
+
+
+@kernel
+@func
+def settle_joined(
+    bodies: Bodies, contacts: Contacts, notes: Buffer, gate: Gate, needed: Buffer, slot: int, turns: int
+) -> None:
+    """After so many rounds of `join`. If they were too few, it shuts the gate."""
+    movers = bodies.layout.movers
+    if needed[slot] > turns:
+        gate[0] = 1
+    spread(1)
+    for node in range(notes.shape[0]):
+        ti.atomic_or(notes[_root(notes, node), _FLAGS], _flags(bodies, notes, node // movers, node % movers))
+    spread(1)
+    for node in range(gate.admit(notes.shape[0])):
+        world = node // movers
+        if contacts.first[(world + 1) * movers] > contacts.first[world * movers]:
+            _follow_island(bodies, notes, world, node - world * movers)

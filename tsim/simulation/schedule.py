@@ -25,7 +25,11 @@ SwarmPhase = Callable[[Swarm, Lanes], None]
 
 
 class Schedule(Protocol):
-    """Each call runs one phase over all of its items, and ends before the next begins."""
+    """Each call runs one phase over all of its items, as if it ended before the next began.
+
+    A phase for `bodies` or `cars` must keep to its own items, since a GPU runs those in a row without
+    waiting. Neither may stand within `particle_substeps`.
+    """
 
     def bodies(self, phase: Callable[[Bodies, Lanes], None]) -> None:
         """For each lane group of bodies, chassis included."""
@@ -77,10 +81,12 @@ class Work(Bundle):
         counters = Buffer((tasks if crew > 1 else 1, crew + 1, _LINE), np.int32)
         return cls(solver, fleet, kind, swarm, Colouring.of(solver, span, sleep), crew, counters)
 
-    def for_kind(self, kind: str, phase: kinds.Phase) -> kinds.Phase | None:
-        if kind in ("", self.kind):
-            return phase
-        return kinds.only(kind, phase) if self.kind == "mixed" else None
+
+def for_kind(present: str, kind: str, phase: kinds.Phase) -> kinds.Phase | None:
+    """A phase that is for one `kind` of car or for all, fitted to the kind that is `present`."""
+    if kind in ("", present):
+        return phase
+    return kinds.only(kind, phase) if present == "mixed" else None
 
 
 def _span(layout: Layout, load: int, threads: int) -> int:

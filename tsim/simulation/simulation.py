@@ -78,6 +78,8 @@ class Simulation:
         )
         self._stepper = Stepper(self._model, sleep)
         self._conditions = self._model.bodies.conditions.host(0)
+        self._ends = False, False
+        """`first_frame` and `last_frame` of the conditions, which a GPU is sent only when they change."""
         self._frames, self._world_frames = 0, np.zeros(worlds, np.int64)
         self._recordings: list[Recording] = []
         self.reset()
@@ -148,8 +150,8 @@ class Simulation:
             raise
 
     def _frame(self, frame: int, frames: int) -> None:
-        if frame < 2 or frame == frames - 1:
-            self._conditions.first_frame, self._conditions.last_frame = frame == 0, frame == frames - 1
+        if (ends := (frame == 0, frame == frames - 1)) != self._ends:
+            self._conditions.first_frame, self._conditions.last_frame = self._ends = ends
         self._stepper.frame()
         self._frames += 1
         self._world_frames += 1

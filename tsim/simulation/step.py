@@ -1,11 +1,14 @@
 """The order of a frame."""
 
+from tsim.collision.pipeline import Lap
 from tsim.compute import device
 from tsim.compute.flow import parallel
 from tsim.compute.kernels import lane_kernel
+from tsim.constants import SMALL_WORLD
 from tsim.particles import coupling, grains, relations, verlet
 from tsim.rigid import bodies, contacts
 from tsim.rigid.colouring import Arranger
+from tsim.rigid.wide_colouring import WideArranger
 from tsim.simulation.model import Model
 from tsim.simulation.schedule import Schedule, Work
 from tsim.simulation.task import Task
@@ -82,29 +85,42 @@ class Stepper:
             model.particles.swarm if model.particles else None,
             sleep,
         )
-        self._arrange = Arranger(model.solver, work.colouring)
-        self._find_supports = supports.finder(model.fleet, model.collisions)
+        collisions, on_cpu = model.collisions, device.current().is_cpu
+        arranger = Arranger if on_cpu or model.layout.movers <= SMALL_WORLD else WideArranger
+        self._arranger = arranger(model.solver, work.colouring, collisions.gate)
+        self._detect = collisions.detect if on_cpu else collisions.launch
+        self._find_supports = supports.finder(model.fleet, collisions)
         self._look_out = traffic.lookout(model.fleet)
-        self._wide = Wide(work)
-        self._tasks = _advance_tasks.bind(work) if device.current().is_cpu else None
-        self.lap = lambda stage: None
-        """Told as each stage of a frame ends, for timing."""
+        self._tasks = _advance_tasks.bind(work) if on_cpu else None
+        self._wide = None if on_cpu else Wide(work, collisions.gate, advance)
+        self.lap: Lap = lambda stage: None
 
     def frame(self) -> None:
         if self._model.particles:
             self._model.particles.survey()
         if self._look_out:
             self._look_out()
-        manifolds = self._model.collisions.detect(self.lap)
+        self._collide()
+        self._move()
+        if self._wide:  # Only now does a GPU tell whether it had to stop short, and where.
+            while not self._model.collisions.review():
+                self._collide()
+                self._move()
+            while not self._arranger.review():
+                self._move()
+
+    def _collide(self) -> None:
+        self._detect(self.lap)
         if self._find_supports and self._model.collisions.candidate_count:
             self._find_supports()
         self.lap("narrow phase")
-        self._arrange(manifolds)
+
+    def _move(self) -> None:
+        self._arranger.launch(self._model.collisions.manifold_count)
         self.lap("colouring")
         if self._tasks:
             self._work.counters.edit().fill(0)
             self._tasks()
-        else:
-            self._wide.colours = self._arrange.colours()
-            advance(self._wide)
+        elif self._wide:
+            self._wide.frame(self._arranger.colours)
         self.lap("dynamics")

@@ -8,7 +8,7 @@ from tsim.compute.flow import Variable, as_long_as, loop, when
 from tsim.compute.lanes import Lanes, minimum, select
 from tsim.rigid.bodies import Bodies
 from tsim.rigid.constraints import Solver
-from tsim.simulation.schedule import SwarmPhase, Work, sticks_of
+from tsim.simulation.schedule import SwarmPhase, Work, for_kind, sticks_of
 from tsim.vehicle.state import Fleet
 
 
@@ -58,7 +58,7 @@ class Task:
             phase(self._work.solver.bodies, select(group < stop, group, group - stop + first))
 
     def cars(self, phase: Callable[[Fleet, Lanes], None], kind: str = "") -> None:
-        if self._work.fleet and (fitted := self._work.for_kind(kind, phase)):
+        if self._work.fleet and (fitted := for_kind(self._work.kind, kind, phase)):
             for group in self._share(*self._cars):
                 fitted(self._work.fleet, group)
 

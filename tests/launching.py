@@ -1,0 +1,95 @@
+"""Tiny runs for the GPU's schedule. Each takes a device's name, and gives what a test wants to know."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+
+import tsim
+from tsim.compute.mirror import meter
+
+
+def cost(action, *arguments):
+    """The launches and copies that `action` makes."""
+    before = replace(meter)
+    action(*arguments)
+    names = "launches", "readbacks", "uploads", "copied", "waits"
+    return SimpleNamespace(**{name: getattr(meter, name) - getattr(before, name) for name in names})
+
+
+def frame_costs(sim, frames=3):
+    """Stepped one by one, after a frame that sends whatever the host has changed."""
+    sim.step()
+    return [cost(sim.step) for _ in range(frames)]
+
+
+def poses(sim):
+    view = sim.bodies
+    return np.concatenate([view.position, view.orientation, view.velocity, view.angular_velocity], axis=-1)
+
+
+def separate_cars(device):
+    scene = tsim.Scene(tsim.Stage.plane())
+    scene.add_car(tsim.CarSetup.load("rally_awd"), speed=10)
+    sim = scene.build(worlds=400, device=device)
+    sim.cars.drive(throttle=np.linspace(0, 1, 400))
+    found = SimpleNamespace(frames=frame_costs(sim), call=cost(sim.step, 10))
+    found.reading = cost(lambda: sim.cars.engine_rpm)
+    sim.cars.place(position=(5, 5), speed=3, where=np.arange(400) == 7)
+    sim.step(2)
+    found.position, found.rpm = sim.cars.position, sim.cars.engine_rpm
+    return found
+
+
+def cars_among_things(device):
+    """One car stands on a loose plank, one runs into a crate, and one meets nothing."""
+    scene, setup = tsim.Scene(tsim.Stage.plane()), tsim.CarSetup.load("rally_awd")
+    for y, speed in ((0, 0), (10, 10), (20, 10)):
+        scene.add_car(setup, position=(0, y), speed=speed)
+    scene.add_box((6, 3, 0.04), (0, 0, 0.02), mass=300)
+    scene.add_box((1, 1, 1), (3, 10, 0.5), mass=200)
+    sim = scene.build(worlds=2, device=device, substeps=2)
+    sim.cars.drive(throttle=1)
+    sim.step(6)
+    return SimpleNamespace(frames=frame_costs(sim), cars=sim.cars.velocity, bodies=poses(sim))
+
+
+def raft(layers=2):
+    """A plank that bears 36 stacks of cubes: one island, and more contacts than a body has bits for."""
+    scene = tsim.Scene(tsim.Stage.plane())
+    places = np.stack(np.meshgrid(np.arange(6) - 2.5, np.arange(6) - 2.5, np.arange(layers) * 0.5 + 0.45), -1)
+    scene.add_box((0.5, 0.5, 0.5), places.reshape(-1, 3))
+    scene.add_box((7, 7, 0.2), (0, 0, 0.1), mass=100)
+    return scene
+
+
+def pile(device):
+    """Its first frame outgrows every buffer and every guess. After a reset there is room for all."""
+    scene = tsim.Scene(tsim.Stage.plane())
+    for level in range(4):
+        row = np.arange(5 - level) * 1.02 + level * 0.51
+        scene.add_box((1, 1, 1), [(x, y, level + 0.5) for x in row for y in row])
+    sim, found = scene.build(worlds=2, device=device, substeps=2), SimpleNamespace()
+    for name in ("cramped", "roomy"):
+        sim.reset()
+        sim.bodies.push(force=(2, 0, 0))
+        sim.step(0)
+        first = cost(sim.step)
+        setattr(found, name, SimpleNamespace(first=first, frames=frame_costs(sim, 2), poses=poses(sim)))
+    found.contacts = sim.contacts()
+    plan, solver = sim._stepper._work.colouring, sim._model.solver
+    bounds = plan.colour_first.read()[: len(sim._stepper._arranger.colours) + 1]
+    rows = solver.constraints.host(np.arange(bounds[-1])).manifold
+    manifolds = solver.contacts.manifolds.host(rows)
+    found.manifolds, found.rows = sim._model.collisions.manifold_count, rows
+    found.colours = np.split(np.column_stack([manifolds.world, manifolds.a, manifolds.b]), bounds[1:-1])
+    return found
+
+
+def cloth(device):
+    scene = tsim.Scene(tsim.Stage.plane())
+    scene.add_cloth((0, 0, 0.01), (1, 0, 0), (0, 1, 0), shape=(8, 8), pinned=[(0, 0), (0, -1)])
+    sim = scene.build(device=device, substeps=1, particle_substeps=4)
+    frames = frame_costs(sim)
+    colours = len(sim._model.particles.swarm.colour_first.read()) - 1
+    return SimpleNamespace(frames=frames, colours=colours, position=sim.particles.position)

@@ -1,0 +1,189 @@
+"""Colouring the contacts of large worlds on a GPU, with a thread for each.
+
+Jones and Plassmann's method: each contact has a priority, which is a hash of its place in its own world. In
+each round, those that rank first among the uncoloured at both of their bodies take a colour. That is greedy
+colouring in order of priority, so the timing of threads cannot show. The constraints are then sorted by
+colour, and the threads of one launch read them side by side.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from tsim.compute import ti
+from tsim.compute.buffers import Buffer
+from tsim.compute.flow import spread
+from tsim.compute.gate import Forecast, Gate
+from tsim.compute.kernels import Bundle, Launch, func, kernel
+from tsim.rigid import islands
+from tsim.rigid.colouring import Colouring, forget_colours, moving_pair, take_colour
+from tsim.rigid.constraints import Solver
+
+_JOINS, _ROUNDS, _COLOURS, _HIGHEST, _COUNTERS = range(5)
+_UNDECIDED = -2
+_NO_BID = -1
+_BITS = 0x7FFFFFFF
+
+
+@dataclass
+class Auction(Bundle):
+    bids: Buffer
+    """(worlds * movers, 3): the highest priority at each. A round reads one column, fills the next, and
+    clears the third, so that it takes one launch."""
+    needed: Buffer
+    """What this frame takes: rounds of joining islands, rounds of colouring, and colours."""
+
+
+@func
+def _priority(solver: Solver, row: int) -> int:
+    """Each step maps 31 bits one to one, so no two of a world are equal."""
+    contacts = solver.contacts
+    bits = row - contacts.first[contacts.manifolds[row].world * solver.bodies.layout.movers]
+    for factor in ti.static((506832829, 739982445)):
+        bits = bits * factor & _BITS
+        bits = bits ^ bits >> 15
+    return bits
+
+
+@func
+def _bid(auction: Auction, one: int, other: int, priority: int, turn: int) -> None:
+    ti.atomic_max(auction.bids[one, turn % 3], priority)
+    ti.atomic_max(auction.bids[other, turn % 3], priority)
+    auction.bids[one, (turn + 1) % 3], auction.bids[other, (turn + 1) % 3] = _NO_BID, _NO_BID
+    auction.needed[_ROUNDS] = turn
+
+
+@kernel
+@func
+def _begin(auction: Auction) -> None:
+    for counter in ti.static(range(_COUNTERS)):
+        auction.needed[counter] = 0
+    spread(1)
+    for node in range(auction.bids.shape[0]):
+        auction.bids[node, 1] = _NO_BID
+
+
+@kernel
+@func
+def _open_bidding(solver: Solver, plan: Colouring, auction: Auction) -> None:
+    spread(1)
+    for node in range(plan.notes.shape[0]):
+        forget_colours(plan.notes, node)
+    spread(1)
+    for colour in range(plan.tally.shape[0]):
+        plan.tally[colour] = 0
+    spread(1)
+    for row in range(solver.contacts.first[plan.notes.shape[0]]):
+        one, other = moving_pair(solver, row)
+        plan.colours[row] = ti.select(one < 0, -1, _UNDECIDED)
+        if one >= 0:
+            _bid(auction, one, other, _priority(solver, row), 1)
+
+
+@kernel
+@func
+def _round(solver: Solver, plan: Colouring, auction: Auction, turn: int) -> None:
+    """They are counted from 1."""
+    spread(1)
+    for row in range(solver.contacts.first[plan.notes.shape[0]]):
+        if plan.colours[row] == _UNDECIDED:
+            one, other = moving_pair(solver, row)
+            priority = _priority(solver, row)
+            if auction.bids[one, turn % 3] == priority and auction.bids[other, turn % 3] == priority:
+                colour = take_colour(plan.notes, one, other)
+                plan.colours[row] = colour
+                ti.atomic_add(plan.tally[colour], 1)
+                ti.atomic_max(auction.needed[_HIGHEST], colour)
+            else:
+                _bid(auction, one, other, priority, turn + 1)
+
+
+@kernel
+@func
+def _sort(solver: Solver, plan: Colouring, auction: Auction, gate: Gate, rounds: int, launches: int) -> None:
+    """By counting. It shuts the gate if the rounds were too few, or the solver's launches will be."""
+    used, place = 0, 0
+    ti.loop_config(serialize=True)
+    for colour in range(auction.needed[_HIGHEST] + 1):
+        count = plan.tally[colour]
+        if count > 0:
+            plan.tally[colour] = place
+            plan.colour_first[ti.min(used, launches)] = place
+            used, place = used + 1, place + count
+    ti.loop_config(serialize=True)
+    for spare in range(used, launches + 1):
+        plan.colour_first[spare] = place
+    auction.needed[_COLOURS] = used
+    if auction.needed[_ROUNDS] > rounds or used > launches:
+        gate[0] = 1
+    spread(1)
+    for row in range(gate.admit(solver.contacts.first[plan.notes.shape[0]])):
+        if plan.colours[row] >= 0:
+            solver.constraints[ti.atomic_add(plan.tally[plan.colours[row]], 1)].manifold = row
+
+
+class WideArranger:
+    """As `Arranger`. How many rounds and colours a frame takes is guessed from the frames before it."""
+
+    def __init__(self, solver: Solver, plan: Colouring, gate: Gate) -> None:
+        self._solver, self._plan, self._gate = solver, plan, gate
+        auction = Auction(Buffer((plan.notes.shape[0], 3), np.int32), Buffer(_COUNTERS, np.int32))
+        self._needed, forest = auction.needed, (solver.bodies, solver.contacts, plan.notes)
+        self._begin, self._open = _begin.bind(auction), _open_bidding.bind(solver, plan, auction)
+        self._part = islands.part.bind(plan.notes)
+        self._join = _numbered(islands.join.bind, *forest, auction.needed, _JOINS)
+        self._settle = _numbered(islands.settle_joined.bind, *forest, gate, auction.needed, _JOINS)
+        self._round = _numbered(_round.bind, solver, plan, auction)
+        self._sort = _numbered(_sort.bind, solver, plan, auction, gate)
+        for prepare in (self._join, self._settle, self._round):  # So that no frame has to compile them.
+            prepare(1)
+        self._sort(1, 1)
+        self._forecasts = Forecast(2), Forecast(4), Forecast(4)
+        self._launched: tuple[int, int, int] | None = None
+        self.colours = range(0)
+        """Those that the solver must launch in this frame, as indices into `Colouring.colour_first`."""
+
+    def launch(self, manifolds: int) -> None:
+        """`manifolds` is the most that there can be."""
+        if not manifolds:
+            self._launched, self.colours = None, range(0)
+            return
+        plan, (joins, rounds, colours) = self._plan, (forecast.expected for forecast in self._forecasts)
+        # A spare round is one launch, but a spare colour is one in each phase.
+        joins, rounds, colours = joins + 1 + joins // 4, rounds + 1 + rounds // 4, max(colours, 1)
+        self._launched, self.colours = (joins, rounds, colours), range(colours)
+        plan.reserve(manifolds)
+        if manifolds > self._solver.constraints.count:
+            self._solver.constraints.resize(manifolds)
+        if colours >= plan.colour_first.shape[0]:
+            plan.colour_first.allocate(2 * colours + 1)
+        self._begin()
+        if plan.sleep:
+            self._part()
+            for turn in range(1, joins + 1):
+                self._join(turn)()
+            self._settle(joins)()
+        self._open()
+        for turn in range(1, rounds + 1):
+            self._round(turn)()
+        self._sort(rounds, colours)()
+
+    def review(self) -> bool:
+        """Whether the last `launch` succeeded. If not, the gate is open again for a longer one."""
+        if self._launched is None:
+            return True
+        needs = self._needed.read()[:_HIGHEST].tolist()
+        short = [needed > launched for needed, launched in zip(needs, self._launched, strict=True)]
+        for counter, forecast in enumerate(self._forecasts):
+            # Rounds that were cut short do not tell how many were still to come.
+            forecast.note(needs[counter] * (2 if short[counter] and counter != _COLOURS else 1))
+        if any(short):
+            self._gate.open()
+        return not any(short)
+
+
+def _numbered(bind: Callable[..., Launch], *arguments: object) -> Callable[..., Launch]:
+    """A kernel's launches, by the numbers that are its last arguments."""
+    return cache(lambda *numbers: bind(*arguments, *numbers))

@@ -7,6 +7,7 @@ import numpy as np
 
 import tsim
 from tsim.compute.mirror import meter
+from tsim.constants import SLEEP_TIME
 
 
 def cost(action, *arguments):
@@ -54,13 +55,21 @@ def cars_among_things(device):
     return SimpleNamespace(frames=frame_costs(sim), cars=sim.cars.velocity, bodies=poses(sim))
 
 
-def raft(layers=2):
-    """A plank that bears 36 stacks of cubes: one island, and more contacts than a body has bits for."""
+def islands(device):
+    """A plank bears 36 cubes: more contacts than a body has bits for. Apart from it stands a row of 20 cubes
+    that touch, and one hangs in the air. All have long been still, but for one cube on the plank."""
     scene = tsim.Scene(tsim.Stage.plane())
-    places = np.stack(np.meshgrid(np.arange(6) - 2.5, np.arange(6) - 2.5, np.arange(layers) * 0.5 + 0.45), -1)
-    scene.add_box((0.5, 0.5, 0.5), places.reshape(-1, 3))
+    scene.add_box((0.5, 0.5, 0.5), [(x - 2.5, y - 2.5, 0.45) for x in range(6) for y in range(6)])
     scene.add_box((7, 7, 0.2), (0, 0, 0.1), mass=100)
-    return scene
+    scene.add_box((1, 1, 1), [(x, 10, 0.5) for x in np.random.default_rng(0).permutation(20)])
+    scene.add_box((1, 1, 1), (0, -10, 5))
+    sim = scene.build(device=device, substeps=2)
+    sim._model.bodies.motions.host(np.arange(1, 58)).rest_time = SLEEP_TIME
+    sim.step()
+    asleep = sim.bodies.asleep[0]
+    sim.bodies.push(impulse=(0, 0, 0.1), where=np.arange(58) == 40)
+    sim.step()
+    return SimpleNamespace(asleep=asleep, woken=~sim.bodies.asleep[0], poses=poses(sim))
 
 
 def pile(device):
@@ -73,10 +82,15 @@ def pile(device):
     for name in ("cramped", "roomy"):
         sim.reset()
         sim.bodies.push(force=(2, 0, 0))
-        sim.step(0)
         first = cost(sim.step)
         setattr(found, name, SimpleNamespace(first=first, frames=frame_costs(sim, 2), poses=poses(sim)))
-    found.contacts = sim.contacts()
+    found.contacts, taken = sim.contacts(), []
+    found.saving = cost(lambda: taken.append(sim.snapshot([0])))
+    sim.step()
+    found.onward = poses(sim)
+    found.restoring = cost(sim.restore, taken[0], [1])
+    sim.step()
+    found.again = poses(sim)
     plan, solver = sim._stepper._work.colouring, sim._model.solver
     bounds = plan.colour_first.read()[: len(sim._stepper._arranger.colours) + 1]
     rows = solver.constraints.host(np.arange(bounds[-1])).manifold

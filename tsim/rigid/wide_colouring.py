@@ -140,20 +140,21 @@ class WideArranger:
         for prepare in (self._join, self._settle, self._round):  # So that no frame has to compile them.
             prepare(1)
         self._sort(1, 1)
-        self._forecasts = Forecast(2), Forecast(4), Forecast(4)
-        self._launched: tuple[int, int, int] | None = None
+        self._forecasts = Forecast(2), Forecast(8), Forecast(4)
+        self._launched: list[int] = []
+        """The rounds of each sort and the colours of the last `launch`, as `_retry` is for the next."""
+        self._retry: list[int] = []
         self.colours = range(0)
         """Those that the solver must launch in this frame, as indices into `Colouring.colour_first`."""
 
     def launch(self, manifolds: int) -> None:
         """`manifolds` is the most that there can be."""
         if not manifolds:
-            self._launched, self.colours = None, range(0)
+            self._launched, self.colours = [], range(0)
             return
-        plan, (joins, rounds, colours) = self._plan, (forecast.expected for forecast in self._forecasts)
-        # A spare round is one launch, but a spare colour is one in each phase.
-        joins, rounds, colours = joins + 1 + joins // 4, rounds + 1 + rounds // 4, max(colours, 1)
-        self._launched, self.colours = (joins, rounds, colours), range(colours)
+        plan = self._plan
+        joins, rounds, colours = self._launched = self._retry or self._guess()
+        self.colours = range(colours)
         plan.reserve(manifolds)
         if manifolds > self._solver.constraints.count:
             self._solver.constraints.resize(manifolds)
@@ -170,18 +171,26 @@ class WideArranger:
             self._round(turn)()
         self._sort(rounds, colours)()
 
+    def _guess(self) -> list[int]:
+        """A spare round is one launch, but a spare colour is one in each phase."""
+        joins, rounds, colours = (forecast.expected for forecast in self._forecasts)
+        return [joins + 1 + joins // 4, rounds + 1 + rounds // 4, max(colours, 1)]
+
     def review(self) -> bool:
         """Whether the last `launch` succeeded. If not, the gate is open again for a longer one."""
-        if self._launched is None:
+        if not self._launched:
             return True
         needs = self._needed.read()[:_HIGHEST].tolist()
-        short = [needed > launched for needed, launched in zip(needs, self._launched, strict=True)]
-        for counter, forecast in enumerate(self._forecasts):
+        pairs = list(zip(needs, self._launched, strict=True))
+        if any(needed > launched for needed, launched in pairs):
             # Rounds that were cut short do not tell how many were still to come.
-            forecast.note(needs[counter] * (2 if short[counter] and counter != _COLOURS else 1))
-        if any(short):
+            self._retry = [2 * needed if needed > launched else launched for needed, launched in pairs]
             self._gate.open()
-        return not any(short)
+            return False
+        for forecast, needed in zip(self._forecasts, needs, strict=True):
+            forecast.note(needed)
+        self._retry = []
+        return True
 
 
 def _numbered(bind: Callable[..., Launch], *arguments: object) -> Callable[..., Launch]:

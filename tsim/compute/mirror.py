@@ -115,5 +115,11 @@ def _column_copier() -> Any:
                 table[cell] = column[block, lane]
 
     array = ti.types.ndarray()
-    copy.__annotations__ = {"table": array, "column": array, "slot": int, "slots": int, "to_host": ti.template()}
+    copy.__annotations__ = {
+        "table": array,
+        "column": array,
+        "slot": int,
+        "slots": int,
+        "to_host": ti.template(),
+    }
     return ti.kernel(copy)

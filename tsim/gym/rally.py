@@ -17,7 +17,7 @@ from tsim.gym import task
 from tsim.gym.exchange import Arrays, Tensors
 from tsim.lab.ranges import Range, between
 from tsim.schema.files import PathLike
-from tsim.simulation import arguments, manifolds, memory
+from tsim.simulation import arguments, memory, saved_manifolds
 from tsim.simulation.scene import Scene
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
@@ -101,7 +101,7 @@ class Rally:
             len(worlds),
         )
         self._restart()
-        manifolds.forget(self.sim._model, worlds)
+        saved_manifolds.forget(self.sim._model, worlds)
         self.sim._world_frames[worlds] = 0
 
     def advance(self, actions: Any, shape: tuple[int, ...]) -> None:

@@ -70,7 +70,7 @@ def what_if(
     yield 0.0
     assert start.snapshot
     # A snapshot's tables begin with the car, so without its contacts it fits a scene that has nothing else.
-    bare = replace(start.snapshot, _scene=sim._digest, _manifolds=start.snapshot._manifolds[:0])
+    bare = replace(start.snapshot, _scene=sim._digest, _manifolds=None)
     take_up(sim, bare, start.setup, numbers(setup) | {key: values[:, None]})
     drive(sim, COMPUTER)
 

@@ -1,18 +1,16 @@
-"""Last frame's manifolds, on the host: for the user to read, and for snapshots to carry."""
+"""Last frame's manifolds, on the host, for the user to read."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.collision.colliders import Layout, Manifold
-from tsim.compute.tables import slot_of
+from tsim.collision.colliders import Layout
 from tsim.compute.vectors import stack
 from tsim.simulation.arguments import Array
 from tsim.simulation.model import Model
 
 KINDS = np.array(["car", "body", "scenery", "ground"])
-_WORLD, _A = slot_of(Manifold, "world"), slot_of(Manifold, "a")
 
 
 class ContactPoints(NamedTuple):
@@ -62,42 +60,3 @@ def partners(model: Model, slots: NDArray[np.intp]) -> NDArray[np.intp]:
     manifold = _all(model)
     pairs = model.layout.slot(manifold.world, np.stack([manifold.a, manifold.b]))
     return pairs[::-1][np.isin(pairs, slots)]
-
-
-def _rows(model: Model) -> NDArray[np.float32]:
-    contacts = model.collisions.contacts
-    return contacts.manifolds.blocks()[: contacts.first.read()[-1], :, 0]
-
-
-def _regrouped(rows: NDArray[np.float32], sources: NDArray[np.intp], targets: NDArray) -> NDArray[np.float32]:
-    """A copy of each source world's rows, which are in order, renumbered as its target."""
-    start, stop = (np.searchsorted(rows[:, _WORLD], sources, side) for side in ("left", "right"))
-    counts = stop - start
-    picked = rows[np.repeat(start - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())]
-    picked[:, _WORLD] = np.repeat(targets, counts)
-    return picked
-
-
-def copy_out(model: Model, worlds: NDArray[np.intp]) -> NDArray[np.float32]:
-    """These worlds' rows, with the worlds numbered from 0 in the order given."""
-    return _regrouped(_rows(model), worlds, np.arange(len(worlds)))
-
-
-def copy_in(
-    model: Model, worlds: NDArray[np.intp], saved: NDArray[np.float32], sources: NDArray[np.intp]
-) -> None:
-    """Replace each world's rows with those that its source has in `saved`."""
-    contacts, present = model.collisions.contacts, _rows(model)
-    if not len(present) and not len(saved):
-        return
-    rows = np.concatenate([present[~np.isin(present[:, _WORLD], worlds)], _regrouped(saved, sources, worlds)])
-    rows = rows[np.argsort(rows[:, _WORLD], kind="stable")]
-    if len(rows) > contacts.manifolds.count:
-        contacts.manifolds.resize(len(rows))
-    contacts.manifolds.blocks(edit=True)[: len(rows), :, 0] = rows
-    owners = rows[:, _WORLD].astype(int) * model.layout.movers + rows[:, _A].astype(int)
-    contacts.first.edit()[1:] = np.cumsum(np.bincount(owners, minlength=contacts.first.shape[0] - 1))
-
-
-def forget(model: Model, worlds: NDArray[np.intp]) -> None:
-    copy_in(model, worlds, _rows(model)[:0], worlds)

@@ -14,7 +14,7 @@ from tsim.compute.interrupts import HeldInterrupt
 from tsim.compute.vectors import ZERO, Vec3, stack
 from tsim.constants import FRAME_RATE, MAX_PARTICLE_SUBSTEPS, MAX_SPEED, MAX_SUBSTEPS
 from tsim.errors import InputError
-from tsim.simulation import arguments, health, manifolds, memory, snapshot_file, snapshots
+from tsim.simulation import arguments, health, manifolds, memory, saved_manifolds, snapshot_file, snapshots
 from tsim.simulation.arguments import Array
 from tsim.simulation.bodies import BodyView
 from tsim.simulation.built_scene import BuiltScene
@@ -178,7 +178,7 @@ class Simulation:
             self._cars._reset(chosen, self._seeds[chosen])
             self._bodies._reset(chosen)
             self._particles._reset(chosen)
-            manifolds.forget(self._model, chosen)
+            saved_manifolds.forget(self._model, chosen)
             self._world_frames[chosen] = 0
 
     def snapshot(self, worlds: ArrayLike | None = None) -> Snapshot:

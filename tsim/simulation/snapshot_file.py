@@ -19,7 +19,7 @@ from tsim.compute.tables import Table, slot_names
 from tsim.errors import InputError
 from tsim.schema.files import PathLike, check_format, replacing
 from tsim.schema.values import Section, validate
-from tsim.simulation import lasting, memory, snapshots
+from tsim.simulation import lasting, memory, saved_manifolds, snapshots
 from tsim.simulation.model import Model
 from tsim.simulation.snapshots import Snapshot
 
@@ -61,7 +61,10 @@ def _stored(snapshot: Snapshot) -> Stored:
     if count:
         spare.restore(snapshot, np.arange(count))
     arrays = lasting.outline(spare.scene) | lasting.state(spare)
-    arrays[f"exact.{_MANIFOLDS}"], columns = snapshot._manifolds, _columns(snapshot._tables)
+    arrays[f"exact.{_MANIFOLDS}"], columns = (
+        saved_manifolds.to_rows(snapshot._manifolds),
+        _columns(snapshot._tables),
+    )
     for name, table in snapshot._tables.items():
         arrays[f"exact.{name}"] = table.blocks().swapaxes(1, 2).reshape(-1, table.slots)[: table.count]
     stage = spare.scene.stage
@@ -126,10 +129,7 @@ def _parse(path: PathLike, archive: zipfile.ZipFile) -> tuple[Snapshot, Any]:
     worlds, frames, seeds = (arrays.pop(name).astype(kind, casting="equiv") for name, kind in _CLOCKS.items())
     if not worlds.shape == frames.shape == seeds.shape == (len(worlds),) or min([0, *worlds, *frames]) < 0:
         raise ValueError("clocks")
-    nothing = np.zeros((0, 0), np.float32)
-    return Snapshot(
-        header.exact_scene, worlds, frames, seeds, {}, nothing, Stored(header, arrays)
-    ), header.notes
+    return Snapshot(header.exact_scene, worlds, frames, seeds, {}, None, Stored(header, arrays)), header.notes
 
 
 def unpack(snapshot: Snapshot, sim: "Simulation") -> Snapshot:
@@ -178,9 +178,9 @@ def _exactly(snapshot: Snapshot, stored: Stored, model: Model) -> Snapshot:
     with np.errstate(invalid="ignore"):
         if not np.isin(tables["colliders"].host().mode, list(Mode)).all():
             raise InputError("a body is neither off, fixed, asleep nor awake")
-    return dataclasses.replace(
-        snapshot, _tables=tables, _manifolds=_possible(rows(_MANIFOLDS), snapshot, model)
-    )
+    possible = _possible(rows(_MANIFOLDS), snapshot, model)
+    manifolds = saved_manifolds.from_rows(possible, len(snapshot), model.layout.movers)
+    return dataclasses.replace(snapshot, _tables=tables, _manifolds=manifolds)
 
 
 def _possible(rows: NDArray[np.float32], snapshot: Snapshot, model: Model) -> NDArray[np.float32]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsim.collision.colliders import Collider
+from tsim.compute import ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import loop, parallel
 from tsim.compute.kernels import kernel
@@ -15,8 +16,9 @@ from tsim.compute.lanes import Lanes
 from tsim.compute.tables import Table, slot_of
 from tsim.errors import InputError
 from tsim.schema.files import PathLike
-from tsim.simulation import arguments, manifolds
+from tsim.simulation import arguments, saved_manifolds
 from tsim.simulation.model import Model
+from tsim.simulation.saved_manifolds import SavedManifolds
 from tsim.simulation.swarm_model import Rows
 from tsim.stage.stage import Stage
 
@@ -47,7 +49,7 @@ class Snapshot:
     _frames: NDArray[np.int64]
     _seeds: NDArray[np.uint64]
     _tables: dict[str, Table]
-    _manifolds: NDArray[np.float32]
+    _manifolds: SavedManifolds | None
     _origin: "Recipe | Stored"
     """From a file, it holds what the tables and manifolds would."""
 
@@ -104,17 +106,19 @@ def _copy(source: Table, target: Table, moves: Buffer, slots: Any) -> None:
 def _move(source: Table, origins: NDArray, target: Table, places: NDArray, slots: int) -> None:
     if origins.size:
         constant, target.constant = target.constant, False
-        _copy(source, target, Buffer.of(np.stack([origins.ravel(), places.ravel()], axis=1)), slots)
+        moves = Buffer.of(np.stack([origins.ravel(), places.ravel()], axis=1))
+        _copy(source, target, moves, slots)
+        ti.sync()  # On Vulkan, Taichi never frees a buffer that is dropped while in use.
         target.constant = constant
 
 
-def take(model: Model, worlds: NDArray[np.intp]) -> tuple[dict[str, Table], NDArray[np.float32]]:
+def take(model: Model, worlds: NDArray[np.intp]) -> tuple[dict[str, Table], SavedManifolds | None]:
     tables = {}
     for name, (table, members, slots) in _parts(model).items():
         origins = model.slots(worlds, members)
         tables[name] = Table(table.record, origins.size)
         _move(table, origins, tables[name], np.arange(origins.size), slots)
-    return tables, manifolds.copy_out(model, worlds)
+    return tables, saved_manifolds.copy_out(model, worlds)
 
 
 def match(snapshot: Snapshot, given: Any, count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -140,6 +144,6 @@ def put(model: Model, snapshot: Snapshot, worlds: NDArray[np.intp], sources: NDA
     for name, (table, members, slots) in _parts(model).items():
         origins = sources[:, None] * len(members) + np.arange(len(members))
         _move(snapshot._tables[name], origins, table, model.slots(worlds, members), slots)
-    manifolds.copy_in(model, worlds, snapshot._manifolds, sources)
+    saved_manifolds.copy_in(model, worlds, snapshot._manifolds, sources)
     if model.particles:
         model.particles.keep_velocities(worlds)

@@ -1,4 +1,4 @@
-"""The GPU's schedule, on software Vulkan: what a frame launches and copies, and that it does as the CPU does."""
+"""The GPU's schedule, on software Vulkan: what a frame launches and copies, and that it follows the CPU."""
 
 import launching
 import numpy as np

@@ -181,10 +181,10 @@ class WideArranger:
         if not self._launched:
             return True
         needs = self._needed.read()[:_HIGHEST].tolist()
-        pairs = list(zip(needs, self._launched, strict=True))
-        if any(needed > launched for needed, launched in pairs):
+        short = np.greater(needs, self._launched)
+        if short.any():
             # Rounds that were cut short do not tell how many were still to come.
-            self._retry = [2 * needed if needed > launched else launched for needed, launched in pairs]
+            self._retry = np.where(short, np.multiply(needs, (2, 2, 1)), self._launched).tolist()
             self._gate.open()
             return False
         for forecast, needed in zip(self._forecasts, needs, strict=True):

@@ -47,8 +47,10 @@ def test_small_worlds_take_no_launch_for_a_colour_and_their_cars_feel_what_they_
 def test_a_pile_is_solved_wide_and_a_frame_that_overflows_loses_nothing():
     found = on_vulkan(launching.pile)
     colours = len(found.colours)
-    before_the_solver, passes, for_bodies = 50, 2 * 3 + 2, 2 * 2 + 2
-    assert_no_round_trip(found.roomy.frames, before_the_solver + passes * colours + for_bodies)
+    fixed, rounds_to_a_colour, solver_passes, for_bodies = 20, 3, 2 * 3 + 2, 2 * 2 + 2
+    assert_no_round_trip(
+        found.roomy.frames, fixed + (rounds_to_a_colour + solver_passes) * colours + for_bodies
+    )
     assert found.cramped.first.launches > 2 * found.roomy.first.launches
     assert found.cramped.poses.tobytes() == found.roomy.poses.tobytes()
     assert found.roomy.poses[0].tobytes() == found.roomy.poses[1].tobytes()

@@ -8,7 +8,7 @@ from tsim.apps.options import out
 from tsim.simulation.memory import size
 
 _QUALITY = {
-    "mean_speed": ("{:.3f} m/s", 1),
+    "mean_speed": ("{:.2f} m/s", 1),
     "overturned": ("{:,} overturned", 1),
     "recoveries": ("{:,} recoveries", 1),
     "cars_touched": ("{:,} touched", 1),

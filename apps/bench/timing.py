@@ -18,8 +18,9 @@ from tsim.simulation import memory
 Run = dict[str, Any]
 _BREAK = 20
 """The most frames that pass between two stops of the clock. Every stride divides it."""
-_REHEARSAL = 16
-"""tsim first runs the scene at this fraction of its size, which compiles its kernels."""
+_REHEARSAL, _LEAST_REHEARSED = 16, 128
+"""tsim first plays the scene at this fraction of its size. It plays to the end, since Taichi makes a kernel's
+machine code at its first launch, which for those of contacts may come late and takes a second."""
 
 
 def play(trial: Trial, engine: Engine) -> dict[str, float]:
@@ -79,10 +80,8 @@ def _compiled() -> int:
 def time_tsim(scene: type[Trial], size: int, seed: int, device: str) -> Run:
     """On a GPU, timing the stages holds it up, so they are taken from a second run."""
     on_cpu = devices.start(device).is_cpu
-    rehearsal = scene(max(size // _REHEARSAL, 1), seed)
-    engine = _warmed(rehearsal, seed, on_cpu)
-    engine.step(FRAME_RATE // 2)
-    engine.state()
+    rehearsal = scene(max(size // _REHEARSAL, min(size, _LEAST_REHEARSED)), seed)
+    _run(rehearsal, _warmed(rehearsal, seed, on_cpu))
 
     before, trial = _compiled(), scene(size, seed)
     engine = _warmed(trial, seed, on_cpu)

@@ -119,7 +119,7 @@ def test_the_cloth_hangs_from_its_pins(engine):
 
 
 def test_a_second_size_of_fleet_compiles_nothing():
-    found = run("tsim", Fleet, 40)
+    found = run("tsim", Fleet, 200)
     assert found["new_compiles"] == 0
     assert found["quality"]["mean_speed"] > 10
 

@@ -13,6 +13,8 @@ ANCHOR_GRID = 4.0
 
 BLOCK = 16
 """Records in a block of a table, and lanes on a CPU: the floats in a cache line or AVX-512 register."""
+MAX_TABLE_FLOATS = 1 << 30
+"""In one table, which is 4 GB or about four million cars. Taichi works out addresses in an int32."""
 
 # ---- Ground ----
 
@@ -39,6 +41,8 @@ SAME_POINT = 1e-3
 """m. Contact points this near each other are one."""
 MATCH_DISTANCE = 0.05
 """m. A contact point with a new feature takes over the impulse of an old one this near."""
+RECYCLED_SHARE = 0.02
+"""Of the thinner body's inner radius, and at most the slop: a pair that has drifted less keeps its points."""
 SWEEP_STEPS = 12
 """The most advances towards a meeting. Without spin, two or three reach it."""
 MAX_RAY_LENGTH = 1e5

@@ -12,12 +12,12 @@ from tsim.collision.ground import Cover
 from tsim.collision.scenery import SceneryGrid, cell_of
 from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Bounds, Proxy, Sweep
-from tsim.collision.space import Scalar, Vector, dot, vector
+from tsim.collision.space import Scalar, Vector, dot, parts, vector
 from tsim.compute import ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
 from tsim.compute.kernels import Bundle, Static, func, kernel
-from tsim.compute.lanes import Lanes, leaves
+from tsim.compute.lanes import Lanes, leaves, maximum
 from tsim.compute.scan import scan, spread_on_gpu
 from tsim.compute.tables import Table
 from tsim.constants import MAX_DISTANCE
@@ -33,6 +33,7 @@ FULL is a mover whose finds did not fit.
 """
 
 _OWNER, _OTHER, _RANK = range(3)
+_BATCH = 31  # Entries that one integer has bits for.
 _FINEST = -4  # The finest level's cells are 2⁻⁴ m.
 
 
@@ -87,9 +88,8 @@ def _corners(sweep: Sweep) -> tuple[Vector, Vector]:
 
 
 def _overlap(low: Vector, high: Vector, other: Any) -> Scalar:
-    gap = ti.lang.impl.expr_init(ti.max(other.low - high, low - other.high))
-    x, y, z = (ti.lang.impl.subscript(None, gap, axis) for axis in range(3))
-    return ti.max(x, y, z) <= 0
+    ends = zip(parts(other.low) + parts(low), parts(high) + parts(other.high), strict=True)
+    return maximum(*(start - end for start, end in ends)) <= 0
 
 
 @func
@@ -254,6 +254,15 @@ def search_grid(search: Search, grid: Grid) -> None:
 
 
 @func
+def _overlapping(entries: Table[Bounds], first: Scalar, count: Scalar, low: Vector, high: Vector) -> Scalar:
+    """A bit for each of some entries. Most miss, and a loop with no store and no branch is quick to say so."""
+    hits = 0
+    for k in range(count):
+        hits = hits | ti.select(_overlap(low, high, entries[first + k]), 1 << k, 0)
+    return hits
+
+
+@func
 def _search_level(
     search: Search, grid: Grid, own: Bounds, level: Scalar, is_own: Scalar, count: Scalar
 ) -> Scalar:
@@ -268,14 +277,20 @@ def _search_level(
             left, right = (row + start.x - 1) & last, (row + end.x) & last
             after = ti.select(is_own and y == start.y and z == start.z, mover + 1, world * movers)
             # The run may wrap around the end of the table.
-            for at in range(grid.first[left], grid.first[right + 1] + ti.select(right < left, total, 0)):
-                entry = at - ti.select(at < total, 0, total)
-                other = grid.entries[entry]
-                # Other rows, levels and worlds may share these buckets.
-                belongs = (grid.rows[entry, 0] == y * 32 + level) & (grid.rows[entry, 1] == z)
-                wanted = (other.index >= after) & (other.index < (world + 1) * movers) & (other.mode >= least)
-                wanted = belongs & wanted & _overlap(low, high, other)
-                count = _note(search, mover, count, other.index - world * movers, wanted)
+            at, stop = grid.first[left], grid.first[right + 1] + ti.select(right < left, total, 0)
+            while at < stop:
+                base = at - ti.select(at < total, 0, total)
+                batch = ti.min(stop - at, total - base, _BATCH)
+                hits, at = _overlapping(grid.entries, base, batch, low, high), at + batch
+                while hits:
+                    entry = base + ti.math.popcnt(~hits & (hits - 1))
+                    other, hits = grid.entries[entry], hits & (hits - 1)
+                    # Other rows, levels and worlds may share these buckets.
+                    belongs = (grid.rows[entry, 0] == y * 32 + level) & (grid.rows[entry, 1] == z)
+                    wanted = (
+                        (other.index >= after) & (other.index < (world + 1) * movers) & (other.mode >= least)
+                    )
+                    count = _note(search, mover, count, other.index - world * movers, belongs & wanted)
     return count
 
 

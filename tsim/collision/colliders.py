@@ -102,8 +102,22 @@ class Point(Record):
     """Along the normal, over the whole frame."""
 
 
+class Pose(Record):
+    """How two shapes lie."""
+
+    key: Index
+    """A hash of what seldom changes: the difference of their anchors, and their sizes."""
+    apart: Vec3
+    """From a's offset to b's."""
+    orientation_a: Quat
+    orientation_b: Quat
+
+
 class Manifold(Record):
-    """Where two members of a world touch, or may within this frame. `a` is the lesser."""
+    """Where two members of a world touch, or may within this frame. `a` is the lesser.
+
+    It fills whole registers, so that a lane kernel can move it quickly.
+    """
 
     block = 1
     world: Index
@@ -114,9 +128,12 @@ class Manifold(Record):
     """From a to b."""
     points: Annotated[Many[Point], POINTS]
     friction: Vec3
-    """This, `twist` and `sliding` are the solver's, and last as long as the pair does."""
+    """This and `twist` are the solver's, and last as long as the pair does."""
     twist: Lanes
-    sliding: Lanes
+    pose: Pose
+    """As the two lay at the start of the frame."""
+    drift: Lanes
+    """At most how far they have moved against each other since the points were found."""
 
 
 @dataclass

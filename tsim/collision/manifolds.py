@@ -6,7 +6,6 @@ from tsim.collision.colliders import POINTS, Contacts
 from tsim.collision.space import FAR, Scalar, Vector, cross, square, vector
 from tsim.compute import ti
 from tsim.compute.kernels import func
-from tsim.compute.tables import Table
 from tsim.constants import FACE_PREFERENCE, MATCH_DISTANCE, SAME_POINT, SLOP
 
 _BACKSTOP = -1
@@ -100,10 +99,10 @@ def find(contacts: Contacts, mover: Scalar, b: Scalar) -> Scalar:
 def inherit(manifold: Draft, contacts: Contacts, row: Scalar) -> None:
     """Set what the solver owns, from the pair's old manifold if `row` names one."""
     old, old_count = contacts.manifolds[ti.max(row, 0)], 0
-    manifold.friction, manifold.twist, manifold.sliding = vector(0, 0, 0), 0.0, 0.0
+    manifold.friction, manifold.twist = vector(0, 0, 0), 0.0
     if row >= 0:
         old_count = old.count
-        manifold.friction, manifold.twist, manifold.sliding = old.friction, old.twist, old.sliding
+        manifold.friction, manifold.twist = old.friction, old.twist
     taken, count = 0, manifold.count
     for k in range(count):
         point, match, nearest = manifold.points[k], -1, MATCH_DISTANCE**2
@@ -119,9 +118,3 @@ def inherit(manifold: Draft, contacts: Contacts, row: Scalar) -> None:
         point = manifold.points[k]
         point.arm_a, point.arm_b = vector(0, 0, 0), vector(0, 0, 0)
         point.separation, point.feature, point.impulse, point.frame_impulse = 0.0, 0, 0.0, 0.0
-
-
-@func
-def copy_row(source: Table, row: Scalar, target: Table, to: Scalar) -> None:
-    for slot in range(source.slots):
-        target.argument[to * source.slots + slot] = source.argument[row * source.slots + slot]

@@ -4,7 +4,7 @@ from tsim.collision.colliders import Mode
 from tsim.collision.manifolds import Draft, add_backstop, offer
 from tsim.collision.separation import NONE, box_axis, hull_axis, support
 from tsim.collision.shapes import Kind, Shapes
-from tsim.collision.solids import Proxy, Solid
+from tsim.collision.solids import Proxy, Solid, relative_motion
 from tsim.collision.space import (
     FAR,
     TINY,
@@ -36,7 +36,7 @@ def touch(shapes: Shapes, proxies: Table[Proxy], slot_a: Scalar, slot_b: Scalar,
     slot_one, slot_two = ti.select(flip, slot_b, slot_a), ti.select(flip, slot_a, slot_b)
     one, two = proxies[slot_one], proxies[slot_two]
     radii, travel = one.radius + two.radius, two.travel - one.travel
-    motion = length(travel) + length(one.turn) * one.reach + length(two.turn) * two.reach
+    motion = relative_motion(one, two)
     apart = (two.anchor - one.anchor) + (two.offset - one.offset)
     turn_one, turn_two = one.orientation, two.orientation
     graze = ti.min(SLOP, one.inner / 2, two.inner / 2)
@@ -50,7 +50,7 @@ def touch(shapes: Shapes, proxies: Table[Proxy], slot_a: Scalar, slot_b: Scalar,
         normal, separation, a, b = box_axis(one, two, frame, position, enough)
         if separation <= enough and (one.kind != _BOX or two.kind != _BOX):
             normal, separation, a, b = hull_axis(
-                Solid.of(shapes, one), Solid.of(shapes, two), frame, position, enough
+                Solid.of(shapes, one), Solid.of(shapes, two), frame, position, normal, enough
             )
         if separation > enough:
             meets = False

@@ -53,7 +53,9 @@ class Collisions:
         self.check_room: Callable[[int, int], None] = lambda pairs, other_bytes: None
         """Is asked before buffers grow for so many pairs, and may raise."""
         self.gate, self._contact, self._in_sight = Gate(), Forecast(), device.current().is_cpu
-        drafts = self._drafts = narrow.Drafts(Table(Manifold, movers + 64), integers(movers + 65))
+        drafts = self._drafts = narrow.Drafts(
+            Table(Manifold, movers + 64), integers(movers + 65), integers(movers + 64)
+        )
         search = self._search = broad.Search(
             layout,
             Table(Proxy, layout.slots),
@@ -172,6 +174,7 @@ class Collisions:
             self._drafts.manifolds.resize(0)
             self._drafts.manifolds.resize(self._movers + room)
             self._drafts.rows.allocate(self._movers + room + 1)
+            self._drafts.sources.allocate(self._movers + room)
         if self.manifold_count > self.contacts.manifolds.count:
             self.contacts.manifolds.resize(_with_room(self.manifold_count))
         return False

@@ -6,6 +6,7 @@ second, the separation along it, and the feature of each solid that makes it.
 
 from typing import Any
 
+from tsim.collision.shapes import FACE_BITS
 from tsim.collision.solids import Proxy, Solid
 from tsim.collision.space import (
     FAR,
@@ -109,83 +110,128 @@ def support(solid: Solid, direction: Vector) -> tuple[Scalar, Scalar]:
     furthest, which = -FAR, 0
     for index in range(solid.outline.points):
         distance = dot(solid.shapes.corners[first + index].point, stretched)
-        furthest, which = ti.max(furthest, distance), ti.select(distance > furthest, index, which)
+        further = distance > furthest
+        furthest, which = ti.select(further, distance, furthest), ti.select(further, index, which)
     return furthest, which
 
 
 @func
-def hull_axis(one: Solid, two: Solid, frame: Frame, position: Vector, enough: Scalar) -> Axis:
+def hull_axis(one: Solid, two: Solid, frame: Frame, position: Vector, guess: Vector, enough: Scalar) -> Axis:
     """Between any two cores, of which the first has faces if either has. `enough` is as for `box_axis`.
 
-    No face or edge parts them by more than it does the ball inside the other, which rules most of them out.
+    No face or edge parts them by more than it does any one point of the other core. So a *witness* is kept of
+    each, its nearest point along the best axis so far, and that rules out nearly all the rest.
     """
-    # The line of centres is no candidate, but it is enough for most pairs that are well apart.
-    normal, a, b = unit(position), 0, 0
-    separation = dot(normal, position) - support(one, normal)[0] - support(two, -frame.inward(normal))[0]
+    reach_one, near_one = support(one, guess)
+    reach_two, near_two = support(two, -frame.inward(guess))
+    normal, separation, a, b = guess, dot(guess, position) - reach_one - reach_two, 0, 0
     if separation <= enough:
-        separation = -FAR
-        for index in range(one.outline.faces):
-            face = one.face(index)
-            outward = one.normal(face)
-            height = dot(outward, position - one.corner(face.first))
-            if height - two.inner > separation and separation <= enough:
-                gap = height - support(two, -frame.inward(outward))[0]
-                if gap > separation:
-                    separation, normal, a, b = gap, outward, index, NONE
-    to_beat, seen = separation + FACE_PREFERENCE, frame.inward(position)
-    for index in range(ti.select(separation > enough, 0, two.outline.faces)):
-        face = two.face(index)
-        own = two.normal(face)
-        height = -dot(own, seen + two.corner(face.first))
-        if height - one.inner > to_beat and separation <= enough:
-            outward = frame.outward(own)
-            gap = height - support(one, -outward)[0]
-            if gap > to_beat:
-                to_beat, separation, normal, a, b = gap, gap, -outward, NONE, index
-    if separation <= enough:
-        across, gap, i, j = _crossed_edges(one, two, frame, position, separation)
-        if two.radius > 0:
-            # A rounded shape also meets corners, and edges side-on.
-            towards, distance, nearest = _nearest_edge(one, two, frame, position)
-            if distance > gap:
-                across, gap, i, j = towards, distance, nearest, 0
-        if gap > separation + ti.select(two.outline.points == 1, 0.0, FACE_PREFERENCE):
-            separation, normal, a, b = gap, across, i, j
+        of_two = position + frame.outward(two.point(near_two))
+        separation, a, of_two = _best_face(one, two, frame, position, of_two, -FAR)
+        normal, b, back, seen = (
+            one.normal(one.face(ti.max(a, 0))),
+            NONE,
+            frame.inverse(),
+            -frame.inward(position),
+        )
+        of_one = seen + back.outward(one.point(near_one))
+        if separation <= enough:
+            gap, face, of_one = _best_face(two, one, back, seen, of_one, separation + FACE_PREFERENCE)
+            if face != NONE:
+                separation, normal, a, b = gap, -frame.outward(two.normal(two.face(face))), NONE, face
+        if separation <= enough:
+            across, gap, i, j = _crossed_edges(
+                one, two, frame, position, of_one, of_two, separation + FACE_PREFERENCE
+            )
+            if two.radius > 0:
+                # A rounded shape also meets corners, and edges side-on.
+                towards, distance, nearest = _nearest_edge(one, two, frame, position)
+                if distance > gap:
+                    across, gap, i, j = towards, distance, nearest, 0
+            if gap > separation + ti.select(two.outline.points == 1, 0.0, FACE_PREFERENCE):
+                separation, normal, a, b = gap, across, i, j
     return normal, separation, a, b
 
 
 @func
-def _looks_at(solid: Solid, edge: Any, point: Vector, least: Scalar) -> Scalar:
-    """False if no plane that rests on this edge has a point as much as `least` outside it."""
-    left, right = unit(edge.left / solid.scale), unit(edge.right / solid.scale)
-    apart = point - edge.start * solid.scale
-    most = ti.max(dot(left, apart), dot(right, apart), 0.0)
-    # Halfway between two normals, their mean is shorter than 1 by the cosine of half their angle.
-    return (least <= 0) | (2 * most * most >= least * least * (1 + dot(left, right)))
+def _best_face(
+    solid: Solid, other: Solid, frame: Frame, position: Vector, start: Vector, to_beat: Scalar
+) -> tuple[Scalar, Scalar, Vector]:
+    """The largest gap from a face to another core, that face, and the other's nearest point to it.
+
+    `start` is a point of the other. The face is NONE if there is none that does better than `to_beat`.
+    """
+    witness, likeliest, highest = start, 0, -FAR
+    for index in range(solid.outline.faces):
+        height = solid.height(solid.face(index), witness)
+        higher = height > highest
+        highest, likeliest = ti.select(higher, height, highest), ti.select(higher, index, likeliest)
+    separation, best = to_beat, NONE
+    for turn in range(ti.select(highest > to_beat, solid.outline.faces, 0)):
+        index = ti.select(turn == 0, likeliest, ti.select(turn == likeliest, 0, turn))
+        face = solid.face(index)
+        if solid.height(face, witness) > separation:
+            outward = solid.normal(face)
+            reach, nearest = support(other, -frame.inward(outward))
+            gap = dot(outward, position - solid.corner(face.first)) - reach
+            if gap > separation:
+                separation, best, witness = gap, index, position + frame.outward(other.point(nearest))
+    return separation, best, witness
 
 
 @func
-def _crossed_edges(one: Solid, two: Solid, frame: Frame, position: Vector, to_beat: Scalar) -> Axis:
+def _faces_below(solid: Solid, point: Vector, least: Scalar) -> Scalar:
+    """The faces that a point is outside of, or more than `least` so, as bits like `Edge.faces`."""
+    bits = 0
+    for index in range(solid.outline.faces):
+        outside = solid.height(solid.face(index), point) > ti.min(least, 0.0)
+        bits = bits | ti.select(outside, 1 << index % FACE_BITS, 0)
+    return bits
+
+
+@func
+def _looks_at(solid: Solid, edge: Any, point: Vector, least: Scalar) -> Scalar:
+    """False if no plane that rests on this edge has a point more than `least` outside it.
+
+    The best is that of one of its two faces, unless the point lies between their normals.
+    """
+    left, right = unit(edge.left * solid.shrink), unit(edge.right * solid.shrink)
+    apart = point - edge.start * solid.scale
+    over_left, over_right, cosine = dot(left, apart), dot(right, apart), dot(left, right)
+    between = (over_left > cosine * over_right) & (over_right > cosine * over_left)
+    return (over_left > least) | (over_right > least) | between
+
+
+@func
+def _crossed_edges(
+    one: Solid, two: Solid, frame: Frame, position: Vector, of_one: Vector, of_two: Vector, to_beat: Scalar
+) -> Axis:
     """The best cross product of two edges, among those whose arcs cross on the Gauss map.
 
     An edge's arc joins the normals of its two faces, and a capsule's is a whole circle. Stretching changes
-    none of the signs, so the second's edge is taken to where the first is not stretched.
+    none of the signs, so the second's edge is taken to where the first is not stretched. Each witness is
+    in the other core's axes.
     """
     separation, normal, a, b = -FAR, vector(0, 0, 1), 0, 0
-    count, rounded, seen = one.outline.edges, two.radius > 0, -frame.inward(position)
-    for batch in range(ti.select(two.outline.points > 1, (count + _BATCH - 1) // _BATCH, 0)):
+    count, rounded = one.outline.edges, two.radius > 0
+    own_faces, their_faces = _faces_below(one, of_two, to_beat), _faces_below(two, of_one, to_beat)
+    possible = (own_faces != 0) & ((their_faces != 0) | (two.outline.points == 2))
+    for batch in range(ti.select(possible, (count + _BATCH - 1) // _BATCH, 0)):
         first, hopeful = one.outline.first_edge + batch * _BATCH, 0
         for k in range(ti.min(_BATCH, count - batch * _BATCH)):
-            hopeful = hopeful | ti.select(
-                _looks_at(one, one.shapes.edges[first + k], position, to_beat + two.inner), 1 << k, 0
-            )
+            edge = one.shapes.edges[first + k]
+            if edge.faces & own_faces:
+                hopeful = hopeful | ti.select(_looks_at(one, edge, of_two, to_beat), 1 << k, 0)
         for j in range(ti.select(hopeful != 0, two.outline.edges, 0)):
             theirs = two.edge(j)
-            if rounded | _looks_at(two, theirs, seen, to_beat + one.inner):
+            wanted = rounded
+            if theirs.faces & their_faces:
+                wanted = _looks_at(two, theirs, of_one, to_beat)
+            if wanted:
                 along = frame.outward(theirs.along * two.scale)
-                shrunk, left_to_try = along / one.scale, hopeful
-                left = frame.outward(theirs.left / two.scale) * one.scale
-                right = frame.outward(theirs.right / two.scale) * one.scale
+                shrunk, left_to_try = along * one.shrink, hopeful
+                left = frame.outward(theirs.left * two.shrink) * one.scale
+                right = frame.outward(theirs.right * two.shrink) * one.scale
                 while left_to_try:
                     k = 31 - ti.math.clz(left_to_try)
                     edge, left_to_try = one.shapes.edges[first + k], left_to_try ^ (1 << k)

@@ -19,6 +19,7 @@ from tsim.errors import InputError
 from tsim.schema.values import floats
 
 Array = NDArray[np.float64]
+FACE_BITS = 24  # As many as a float32 holds.
 
 
 class Kind(IntEnum):
@@ -187,6 +188,8 @@ class Edge(Record):
     left: Vec3
     """The normals of the two faces that meet here."""
     right: Vec3
+    faces: Index
+    """Those two, as bits: a face has that of its number modulo FACE_BITS."""
 
 
 @dataclass
@@ -214,7 +217,8 @@ class Shapes(Bundle):
                 corners.extend(core.points[[*face, face[0]]])
             start, end = core.points[core.edges[:, 0]], core.points[core.edges[:, 1]]
             sides = core.normals[core.edges[:, 2:]].reshape(-1, 6) if core.faces else np.zeros((1, 6))
-            edges.extend(np.hstack([start, end - start, sides]))
+            bits = np.bitwise_or.reduce(1 << core.edges[:, 2:] % FACE_BITS, axis=1, keepdims=True)
+            edges.extend(np.hstack([start, end - start, sides, bits]))
         outlines = []
         for shape in shapes:
             size, places = rows[shape.core][:6], rows[shape.core][6:]

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from tsim.collision import space
 from tsim.collision.colliders import Collider
 from tsim.collision.shapes import Outline, Shapes
-from tsim.collision.space import Scalar, Vector, unit
+from tsim.collision.space import Scalar, Vector
 from tsim.compute import ti
 from tsim.compute.lanes import Lanes, clamp, map_leaves, maximum, minimum, select
 from tsim.compute.tables import Index, Record
@@ -40,6 +41,12 @@ class Proxy(Record):
     shape: Index
     kind: Index
     mode: Index
+
+
+def relative_motion(one: Proxy, two: Proxy) -> Scalar:
+    """In a `func`: at most how far the points of two cores move against each other in this frame."""
+    spin = space.length(one.turn) * one.reach + space.length(two.turn) * two.reach
+    return space.length(two.travel - one.travel) + spin
 
 
 class Bounds(Record):
@@ -115,18 +122,16 @@ class Solid:
 
     _data_oriented = True
 
-    def __init__(
-        self, shapes: Shapes, shape: Scalar, scale: Vector, radius: Scalar, inner: Scalar = 0.0
-    ) -> None:
+    def __init__(self, shapes: Shapes, shape: Scalar, scale: Vector, radius: Scalar) -> None:
         hold = ti.lang.impl.expr_init
         self.shapes, self.outline = shapes, shapes.outlines[shape]
         self.scale, self.radius = hold(scale), hold(radius)
-        self.inner = hold(inner)
-        """The radius of a ball about the centre of mass that fits in the core."""
+        self.shrink = hold(1 / self.scale)
+        """What stretching does to a normal."""
 
     @classmethod
     def of(cls, shapes: Shapes, proxy: Any) -> "Solid":
-        return cls(shapes, proxy.shape, proxy.scale, proxy.radius, proxy.inner - proxy.radius)
+        return cls(shapes, proxy.shape, proxy.scale, proxy.radius)
 
     def point(self, index: Scalar) -> Vector:
         return self.corner(self.outline.first_point + index)
@@ -143,4 +148,9 @@ class Solid:
         return self.shapes.edges[self.outline.first_edge + index]
 
     def normal(self, face: Any) -> Vector:
-        return unit(face.normal / self.scale)
+        return space.unit(face.normal * self.shrink)
+
+    def height(self, face: Any, point: Vector) -> Scalar:
+        """How far a point is outside a face's plane."""
+        slant = ti.lang.impl.expr_init(face.normal * self.shrink)
+        return (space.dot(slant, point) - face.distance) / space.length(slant)

@@ -4,11 +4,12 @@ These are plain Python functions, which a `func` may call: each is traced many t
 of the same name, which Taichi parses again at every call.
 """
 
+import copy
 from typing import Any
 
 from tsim.compute import ti
 from tsim.compute.kernels import func
-from tsim.compute.lanes import Expr, Lanes, leaves
+from tsim.compute.lanes import Expr, Lanes, leaves, sign
 from tsim.compute.vectors import Quat, Vec3
 
 Vector = Any
@@ -71,6 +72,13 @@ def turned(orientation: Vector, rotation: Vector) -> Vector:
     return vector(*leaves(Quat(*parts(orientation)).turned(Vec3(*parts(rotation)))))
 
 
+def turn_between(before: Vector, after: Vector) -> Vector:
+    """The turn from one orientation to a near one, in world axes, as axis times angle."""
+    x, y, z, w = parts(before)
+    step = Quat(*parts(after)) * Quat(x, y, z, -w)
+    return vector(step.x, step.y, step.z) * (2 * sign(step.w))
+
+
 class Frame:
     """A rotation, as the axes of one frame seen from another."""
 
@@ -83,6 +91,13 @@ class Frame:
             rotation = Quat(x, y, z, -w) * rotation
         axes = rotation.axes()
         self.x, self.y, self.z = (vector(*leaves(axis)) for axis in (axes.x, axes.y, axes.z))
+
+    def inverse(self) -> "Frame":
+        other = copy.copy(self)
+        other.x, other.y, other.z = (
+            vector(*row) for row in zip(*map(parts, (self.x, self.y, self.z)), strict=True)
+        )
+        return other
 
     def outward(self, value: Vector) -> Vector:
         """From this frame's axes to the other's."""

@@ -95,6 +95,23 @@ def rotated(value: Lanes, by: int) -> Lanes:
     return Lanes(ti.lang.matrix.make_matrix(lanes, ti.f32))
 
 
+def each_lane(value: Lanes) -> list[Lanes]:
+    return [_in_lane(value, lane) for lane in range(device.current().width)]
+
+
+def transposed(rows: list[Lanes]) -> list[Lanes]:
+    """A square of registers, turned about its diagonal. LLVM makes one instruction of each interleaving."""
+    square, half = Variable(rows), len(rows) // 2
+    for _ in loop(0, half.bit_length()):
+        now, mixed = square.value, []
+        for upper, lower in zip(now[:half], now[half:], strict=True):
+            for lanes in (range(half), range(half, 2 * half)):
+                parts = [ti.lang.impl.subscript(None, row, lane) for lane in lanes for row in (upper, lower)]
+                mixed.append(Lanes(ti.lang.matrix.make_matrix(parts, ti.f32)))
+        square.value = mixed
+    return square.value
+
+
 def scatter(write: Callable[..., object], *values: Any) -> None:
     """Call `write` for each lane in turn, with that lane's scalars from `values`."""
     width = device.current().width
@@ -132,8 +149,7 @@ def any_lane(mask: Lanes) -> Lanes:
     """A scalar for `when`: whether `mask` holds in some lane."""
     if not mask.is_tensor():
         return mask
-    flags = select(mask, 1.0, 0.0)
-    return _pairwise([_in_lane(flags, lane) for lane in range(device.current().width)]) > 0
+    return _pairwise(each_lane(select(mask, 1.0, 0.0))) > 0
 
 
 def _pairwise(terms: list[Lanes]) -> Lanes:

@@ -25,9 +25,10 @@ import numpy as np
 
 from tsim.compute import device, ti
 from tsim.compute.buffers import Buffer
-from tsim.compute.flow import Variable, loop, widen
+from tsim.compute.flow import Variable, each_lane, loop, transposed, widen
 from tsim.compute.lanes import Expr, Lanes, leaves, select, whole
-from tsim.constants import BLOCK
+from tsim.constants import BLOCK, MAX_TABLE_FLOATS
+from tsim.errors import InputError
 
 T = TypeVar("T")
 
@@ -171,6 +172,15 @@ class Many(Generic[T]):
         return (self[index] for index in range(self._count))
 
 
+def _refuse(slot: Any, value: Any) -> None:
+    raise TypeError("these records can only be read")
+
+
+def _small(index: Lanes) -> Lanes:
+    """Tell LLVM that adding a slot cannot overflow. It then finds all of a record's from one address."""
+    return index & (MAX_TABLE_FLOATS - 1) if device.current().is_cpu else index
+
+
 R = TypeVar("R", bound=Record)
 
 
@@ -179,12 +189,18 @@ class Table(Buffer, Generic[R]):
 
     def __init__(self, record: type[R], count: int) -> None:
         self.record, self.slots, self.block = record, slots_in(cast(Any, record)), record.block
-        self.lane_blocks = self.block == BLOCK
+        self.lane_blocks = self.block * self.slots % BLOCK == 0
         self.count: Any = count
         super().__init__(self._floats(count))
 
     def _floats(self, count: int) -> int:
-        return max(-(-count // self.block), 1) * self.block * self.slots
+        floats = max(-(-count // self.block), 1) * self.block * self.slots
+        if floats > MAX_TABLE_FLOATS:
+            name, most = self.record.__name__, MAX_TABLE_FLOATS // self.slots
+            raise InputError(
+                f"this needs {count:,} {name} records, and a table holds {most:,}: use fewer worlds"
+            )
+        return floats
 
     def resize(self, count: int) -> None:
         """Hold another number of records, keeping the first ones."""
@@ -228,13 +244,16 @@ class Table(Buffer, Generic[R]):
     def cell(self, index: Any) -> Callable[[Any], Any]:
         """In a kernel: how to reach each slot of one record."""
         index, element = Lanes(Expr(index)), super().__getitem__
+        if self.block == 1 and self.argument.element_shape():
+            start = _small(index * (self.slots // BLOCK))
+            return lambda slot: ti.lang.impl.subscript(None, element(start + slot // BLOCK), slot % BLOCK)
         if self.block == 1:
-            first = index * self.slots
+            first = _small(index * self.slots)
             return lambda slot: element(first + slot)
-        block, lane = (index >> (BLOCK.bit_length() - 1)) * self.slots, index & (BLOCK - 1)
+        block, lane = _small((index >> (BLOCK.bit_length() - 1)) * self.slots), index & (BLOCK - 1)
         if self.argument.element_shape():
             return lambda slot: ti.lang.impl.subscript(None, element(block + slot), lane)
-        first = block * BLOCK + lane
+        first = _small(block * BLOCK + lane)
         return lambda slot: element(first + slot * BLOCK)
 
     def _scalars(self, index: Any, native: bool) -> R:
@@ -253,6 +272,24 @@ class Table(Buffer, Generic[R]):
         """In a `func`: one record, whose members are Taichi's own scalars and vectors."""
         return self._scalars(index, native=True)
 
+    def copy_record(self, index: Lanes, target: "Table[R]", to: Lanes) -> None:
+        """In a lane kernel, for records that are kept together and fill whole registers."""
+        parts = self.slots // device.current().width
+        for part in loop(0, parts):
+            Buffer.__getitem__(target, to * parts + part)._assign(
+                Lanes(super().__getitem__(index * parts + part))
+            )
+
+    def across(self, indices: Lanes) -> R:
+        """In a lane kernel: such records to read, one in each lane, far quicker than by `gather`."""
+        if device.current().width == 1:
+            cell = self.cell(whole(indices))
+            return self.record(_Cursor(lambda slot: Lanes(cell(slot)), _refuse, integers=False))
+        parts, element = self.slots // BLOCK, super().__getitem__
+        firsts = [_small(whole(index) * parts) for index in each_lane(indices)]
+        square = cache(lambda part: transposed([Lanes(element(first + part)) for first in firsts]))
+        return self.record(_Cursor(lambda slot: square(slot // BLOCK)[slot % BLOCK], _refuse, integers=False))
+
     def skim(self, index: Lanes) -> Lanes:
         """In a lane kernel: the sum of a group's slots, read in order."""
         found = Variable(widen(0.0))
@@ -265,7 +302,7 @@ class Table(Buffer, Generic[R]):
         if device.current().width == 1:
             cell = self.cell(index)
         else:
-            first, element = index * self.slots, super().__getitem__
+            first, element = _small(index * self.slots), super().__getitem__
 
             def cell(slot: Any) -> Any:
                 return element(first + slot)

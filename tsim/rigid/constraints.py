@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import Annotated, Any
 
 from tsim.collision.colliders import POINTS, Contacts
@@ -13,6 +14,7 @@ from tsim.compute.vectors import Symmetric, Vec3, cross, dot
 from tsim.rigid.bodies import Bodies
 
 ABSENT = 1e6  # Metres: the separation of a point that a manifold does not have.
+_PAIRINGS = list(combinations_with_replacement(range(POINTS), 2))
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,8 @@ class Side(Record):
 class Row(Record):
     """One point, along the normal."""
 
-    give: Lanes
-    """The change in its speed for a unit impulse. `mass` is the inverse."""
     mass: Lanes
+    """The impulse that changes its speed by 1 m/s."""
     start_separation: Lanes
     separation: Lanes
     impulse: Lanes
@@ -62,6 +63,8 @@ class Constraint(Record):
     normal: Vec3
     tangents: Annotated[Many[Vec3], 2]
     rows: Annotated[Many[Row], POINTS]
+    gives: Annotated[Many[Lanes], len(_PAIRINGS)]
+    """Half of a symmetric matrix: see `give`."""
     friction: Lanes
     restitution: Lanes
     friction_impulse: Vec3
@@ -70,6 +73,21 @@ class Constraint(Record):
     """What the normal impulses of this substep have added to the two bodies' energy."""
     lever: Lanes
     """The mean distance of the load from the centre of pressure."""
+
+    def give(self, one: int, other: int) -> Lanes:
+        """The change in one point's speed along the normal, for a unit impulse at another."""
+        return self.gives[_PAIRINGS.index((min(one, other), max(one, other)))]
+
+    def opening(self, a: Twist, b: Twist) -> list[Lanes]:
+        """How fast or how far these motions part each point. It uses n · (ω × r) = (n × ω) · r."""
+        normal = self.normal
+        straight, swing_a, swing_b = (
+            dot(b.linear - a.linear, normal),
+            cross(normal, a.angular),
+            cross(normal, b.angular),
+        )
+        arms = zip(self.a.arms, self.b.arms, strict=True)
+        return [straight + (dot(swing_b, arm_b) - dot(swing_a, arm_a)) for arm_a, arm_b in arms]
 
 
 @dataclass
@@ -101,9 +119,8 @@ class Pair:
         for side, velocity in ((self.contact.a, self.a), (self.contact.b, self.b)):
             scatter(self._write, side.slot, side.inverse_mass, velocity)
 
-    def normal_speed(self, point: int) -> Lanes:
-        contact = self.contact
-        return dot(self.b.at(contact.b.arms[point]) - self.a.at(contact.a.arms[point]), contact.normal)
+    def normal_speeds(self) -> list[Lanes]:
+        return self.contact.opening(self.a, self.b)
 
     def push(self, impulse: Vec3, moment_a: Vec3, moment_b: Vec3) -> None:
         """Give b an impulse and its moment, and a the opposite."""
@@ -115,9 +132,14 @@ class Pair:
             self.b.linear + impulse * b.inverse_mass, self.b.angular + b.inverse_inertia @ moment_b
         )
 
-    def push_point(self, point: int, size: Lanes) -> None:
-        contact, impulse = self.contact, self.contact.normal * size
-        self.push(impulse, cross(contact.a.arms[point], impulse), cross(contact.b.arms[point], impulse))
+    def push_points(self, sizes: Sequence[Lanes]) -> None:
+        """Give each point an impulse along the normal."""
+        normal = self.contact.normal
+        moment_a, moment_b = (
+            cross(total(arm * size for arm, size in zip(side.arms, sizes, strict=True)), normal)
+            for side in (self.contact.a, self.contact.b)
+        )
+        self.push(normal * total(sizes), moment_a, moment_b)
 
     def push_centre(self, impulse: Vec3, twist: Lanes) -> None:
         contact, couple = self.contact, self.contact.normal * twist
@@ -126,15 +148,25 @@ class Pair:
         )
 
 
-def give_of(contact: Constraint, arms: Sequence[Vec3], push: Vec3, along: Vec3) -> Lanes:
-    """The change in relative velocity `along` one direction for a unit impulse in the direction `push`."""
-    return total(
-        side.inverse_mass * dot(push, along) + dot(side.inverse_inertia @ cross(arm, push), cross(arm, along))
-        for side, arm in zip((contact.a, contact.b), arms, strict=True)
-    )
+def gives_of(contact: Constraint, pushes: Sequence[tuple[Vec3, Vec3, Vec3]]) -> dict[tuple[int, int], Lanes]:
+    """What a unit of each push adds to the speed along each other one, by turning the two bodies.
+
+    A push is an arm from a, an arm from b, and a direction.
+    """
+    parts = []
+    for index, side in enumerate((contact.a, contact.b)):
+        inverse_inertia, moments = side.inverse_inertia, [cross(push[index], push[2]) for push in pushes]
+        parts.append([(moment, inverse_inertia @ moment) for moment in moments])
+    pairings = combinations_with_replacement(range(len(pushes)), 2)
+    return {(i, j): total(dot(part[i][0], part[j][1]) for part in parts) for i, j in pairings}
 
 
 def weigh_rows(contact: Constraint) -> None:
-    for row, *arms in zip(contact.rows, contact.a.arms, contact.b.arms, strict=True):
-        row.give = give_of(contact, arms, contact.normal, contact.normal)
-        row.mass = select(row.start_separation < ABSENT, 1 / (row.give + 1e-30), 0.0)
+    normal, straight = contact.normal, contact.a.inverse_mass + contact.b.inverse_mass
+    turning = gives_of(
+        contact, [(*arms, normal) for arms in zip(contact.a.arms, contact.b.arms, strict=True)]
+    )
+    for index, pairing in enumerate(_PAIRINGS):
+        contact.gives[index] = straight + turning[pairing]
+    for index, row in enumerate(contact.rows):
+        row.mass = select(row.start_separation < ABSENT, 1 / (contact.give(index, index) + 1e-30), 0.0)

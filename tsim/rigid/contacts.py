@@ -7,8 +7,20 @@ row against twisting. No two lanes of a group share a moving body.
 import math
 from collections.abc import Callable
 
-from tsim.compute.flow import Variable, any_lane, gather, loop, scatter, when
-from tsim.compute.lanes import Lanes, clamp, maximum, minimum, select, sign, sqrt, total, whole, within
+from tsim.compute.flow import Variable, any_lane, gather, loop, scatter, when, widen
+from tsim.compute.lanes import (
+    Lanes,
+    clamp,
+    map_leaves,
+    maximum,
+    minimum,
+    select,
+    sign,
+    sqrt,
+    total,
+    whole,
+    within,
+)
 from tsim.compute.vectors import Vec3, dot, length
 from tsim.constants import (
     BOUNCE_PASSES,
@@ -21,7 +33,7 @@ from tsim.constants import (
     SLIDING_SPEED,
     SLOP,
 )
-from tsim.rigid.constraints import ABSENT, Constraint, Pair, Solver, Twist, give_of, weigh_rows
+from tsim.rigid.constraints import ABSENT, Constraint, Pair, Solver, Twist, gives_of, weigh_rows
 from tsim.rigid.corrections import join_arms, renew_inertia, take_back_gain, turn_capsules
 
 FRICTION_RULES = {
@@ -57,28 +69,21 @@ def prepare(solver: Solver, group: Lanes) -> None:
     """Fill a lane group from its manifolds and their bodies."""
     bodies, contact = solver.bodies, solver.constraints.group(group)
 
-    def read_manifold(row: Lanes) -> tuple:
-        manifold = solver.contacts.manifolds.item(whole(maximum(row, 0.0)))
-        # A padding lane takes the first manifold's shape, between the ground and itself.
-        members = [select(row < 0, bodies.layout.ground, member) for member in (manifold.a, manifold.b)]
-        slots = [bodies.layout.slot(manifold.world, member) for member in members]
-        points = [(point.arm_a, point.arm_b, point.separation, point.impulse) for point in manifold.points]
-        return (
-            slots,
-            select(row < 0, 0, manifold.count),
-            manifold.normal,
-            points,
-            manifold.friction,
-            manifold.twist,
-        )
-
     def read_body(slot: Lanes) -> tuple:
         build, motion = bodies.builds.item(whole(slot)), bodies.motions.item(whole(slot))
         material = build.restitution, build.static_friction, build.dynamic_friction
         return build.inverse_mass, motion.inverse_inertia, build.capsule_radius, material
 
-    slots, count, normal, points, friction, contact.twist_impulse = gather(read_manifold, contact.manifold)
-    contact.normal, contact.friction_impulse = normal, friction - normal * dot(friction, normal)
+    # A padding lane takes the first manifold's shape, between the ground and itself.
+    padding, manifold = contact.manifold < 0, solver.contacts.manifolds.across(maximum(contact.manifold, 0.0))
+    layout = map_leaves(widen, bodies.layout)
+    slots = [
+        layout.slot(manifold.world, select(padding, layout.ground, member))
+        for member in (manifold.a, manifold.b)
+    ]
+    normal, friction, count = manifold.normal, manifold.friction, select(padding, 0.0, manifold.count)
+    contact.normal, contact.twist_impulse = normal, manifold.twist
+    contact.friction_impulse = friction - normal * dot(friction, normal)
     contact.tangents[0], contact.tangents[1] = _tangents(normal)
     materials = []
     for side, slot in zip((contact.a, contact.b), slots, strict=True):
@@ -87,14 +92,14 @@ def prepare(solver: Solver, group: Lanes) -> None:
         materials.append(material)
 
     pair = Pair(solver, group)
-    for index, (row, (arm_a, arm_b, separation, impulse)) in enumerate(
-        zip(contact.rows, points, strict=True)
-    ):
-        real = count > index
-        contact.a.arms[index], contact.b.arms[index] = select(real, (arm_a, arm_b), points[0][:2])
-        row.start_separation = row.separation = select(real, separation, ABSENT)
-        row.impulse, row.frame_impulse = select(real, impulse, 0.0), 0.0  # type: ignore[assignment]
-        row.approach = -pair.normal_speed(index)
+    for index, (row, point) in enumerate(zip(contact.rows, manifold.points, strict=True)):
+        real, first = count > index, manifold.points[0]
+        contact.a.arms[index] = select(real, point.arm_a, first.arm_a)
+        contact.b.arms[index] = select(real, point.arm_b, first.arm_b)
+        row.start_separation = row.separation = select(real, point.separation, ABSENT)
+        row.impulse, row.frame_impulse = select(real, point.impulse, 0.0), 0.0  # type: ignore[assignment]
+    for row, speed in zip(contact.rows, pair.normal_speeds(), strict=True):
+        row.approach = -speed
 
     weigh_rows(contact)
     _find_centre(contact)
@@ -129,20 +134,21 @@ def _solve_rows(pair: Pair, wanted: Callable[[int, Lanes, Lanes], Lanes], bounci
     """Give each point in turn the impulse that is `wanted`, from its index, present impulse and speed.
 
     Lanes that are `bouncing` take several passes. With one, a box that lands flat would leave spinning.
+    The points see each other's impulses through their speeds alone, and the bodies take them all at the end.
     """
-    velocities = Variable((pair.a, pair.b))
+    contact = pair.contact
+    start, speeds = [row.impulse for row in contact.rows], Variable(pair.normal_speeds())
     for turn in loop(0, select(any_lane(bouncing), BOUNCE_PASSES, 1)):
-        pair.a, pair.b = velocities.value
-        live = select(bouncing, BOUNCE_PASSES, 1) > turn * 1.0
-        for index, row in enumerate(pair.contact.rows):
-            before, speed = row.impulse, pair.normal_speed(index)
+        live, now = select(bouncing, BOUNCE_PASSES, 1) > turn * 1.0, speeds.value
+        for index, row in enumerate(contact.rows):
+            before, speed = row.impulse, now[index]
             impulse = row.impulse = select(live, wanted(index, before, speed), before)
-            after = speed + (impulse - before) * row.give
-            row.approach = select(live, -after, row.approach)
-            pair.contact.work += (impulse - before) * (speed + after) * 0.5
-            pair.push_point(index, impulse - before)
-        velocities.value = select(live, (pair.a, pair.b), velocities.value)
-    pair.a, pair.b = velocities.value
+            change = impulse - before
+            now = [was + change * contact.give(index, other) for other, was in enumerate(now)]
+            row.approach = select(live, -now[index], row.approach)
+            contact.work += change * (speed + now[index]) * 0.5
+        speeds.value = now
+    pair.push_points([row.impulse - before for row, before in zip(contact.rows, start, strict=True)])
 
 
 def _solve_friction(pair: Pair) -> None:
@@ -158,7 +164,11 @@ def _solve_friction(pair: Pair) -> None:
     # does only where a push yields alike in all directions: so the step is then taken with the larger yield.
     slip, before = pair.b.at(arms[1]) - pair.a.at(arms[0]), contact.friction_impulse
     along_u, along_v = dot(slip, u), dot(slip, v)
-    uu, uv, vv = give_of(contact, arms, u, u), give_of(contact, arms, u, v), give_of(contact, arms, v, v)
+    straight, turning = (
+        contact.a.inverse_mass + contact.b.inverse_mass,
+        gives_of(contact, [(*arms, u), (*arms, v)]),
+    )
+    uu, uv, vv = straight + turning[0, 0], turning[0, 1], straight + turning[1, 1]
     stop = (u * (vv * along_u - uv * along_v) + v * (uu * along_v - uv * along_u)) * (
         1 / (uu * vv - uv * uv + 1e-30)
     )
@@ -228,8 +238,8 @@ def relax(solver: Solver, group: Lanes) -> None:
         turn_capsules(pair, (a.angular, b.angular))
     struck = total(row.blow for row in contact.rows) * total(row.impulse for row in contact.rows) > 0
     bouncing = struck & (contact.restitution > 0)
-    for row, arm_a, arm_b in zip(contact.rows, contact.a.arms, contact.b.arms, strict=True):
-        row.separation = row.start_separation + dot(b.at(arm_b) - a.at(arm_a), contact.normal)
+    for row, opened in zip(contact.rows, contact.opening(a, b), strict=True):
+        row.separation = row.start_separation + opened
         bridge = maximum(row.separation * rate, 0.0)
         rebound = select(bouncing, contact.restitution * row.blow, -bridge)
         # A blow that is still to come is the next substep's, if it comes at all.

@@ -3,9 +3,7 @@
 from tsim.compute.flow import gather
 from tsim.compute.lanes import Lanes, clamp, maximum, minimum, select, total, whole
 from tsim.compute.vectors import ZERO, Vec3, cross, dot, length
-from tsim.constants import (
-    SLOP,
-)
+from tsim.constants import SLOP
 from tsim.rigid.constraints import Pair, weigh_rows
 
 
@@ -75,9 +73,11 @@ def turn_capsules(pair: Pair, turned: tuple[Vec3, Vec3]) -> None:
 def take_back_gain(pair: Pair, bouncing: Lanes) -> None:
     """Points that bounce together can make energy. If they have, weaken the blow until it makes none."""
     contact = pair.contact
-    power = total(row.impulse * pair.normal_speed(index) for index, row in enumerate(contact.rows))
+    power = total(row.impulse * speed for row, speed in zip(contact.rows, pair.normal_speeds(), strict=True))
     share = select(bouncing & (power > 0), clamp(contact.work / (power + 1e-30), 0.0, 0.5), 0.0)
-    for index, row in enumerate(contact.rows):
-        change = row.impulse * share * (1 + share)  # Work is quadratic in the impulse.
-        row.impulse -= change
-        pair.push_point(index, -change)
+    changes = [
+        row.impulse * -share * (1 + share) for row in contact.rows
+    ]  # Work is quadratic in the impulse.
+    for row, change in zip(contact.rows, changes, strict=True):
+        row.impulse += change
+    pair.push_points(changes)

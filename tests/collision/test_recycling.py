@@ -26,7 +26,9 @@ def test_a_creeping_body_keeps_its_points_for_a_while_and_their_gaps_stay_true(s
     found, kept = collisions([floor, body]), []
     for step in range(12):
         turn = Rotation.from_rotvec(np.array([2, -3, 1]) * 1e-4 * step) * LYING
-        now = replace(body, position=body.position + np.array([5, 3, -2]) * 1e-4 * step, orientation=turn.as_quat())
+        now = replace(
+            body, position=body.position + np.array([5, 3, -2]) * 1e-4 * step, orientation=turn.as_quat()
+        )
         move(found.colliders, ON_TOP, [now.position])
         found.colliders.host(ON_TOP).orientation = unstack(now.orientation[None])
         (ours,), (fresh,) = manifolds(found), manifolds(collisions([floor, now]))

@@ -255,7 +255,7 @@ def search_grid(search: Search, grid: Grid) -> None:
 
 @func
 def _overlapping(entries: Table[Bounds], first: Scalar, count: Scalar, low: Vector, high: Vector) -> Scalar:
-    """A bit for each of some entries. Most miss, and a loop with no store and no branch is quick to say so."""
+    """A bit for each of some entries. Most miss, and a loop without a store or a branch is quick."""
     hits = 0
     for k in range(count):
         hits = hits | ti.select(_overlap(low, high, entries[first + k]), 1 << k, 0)

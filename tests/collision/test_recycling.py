@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from tsim.collision.shapes import box, capsule, hull, sphere
 from tsim.compute.vectors import Vec3, unstack
-from tsim.constants import ANCHOR_GRID, SLOP
+from tsim.constants import ANCHOR_GRID, SAME_POINT
 
 CUBE = box((1, 1, 1))
 LYING = Rotation.from_euler("y", 90, degrees=True)
@@ -25,15 +25,15 @@ def test_a_creeping_body_keeps_its_points_for_a_while_and_their_gaps_stay_true(s
     floor, body = Body(box((4, 4, 1))), Body(shape, (0.3, 0.2, 1), LYING.as_quat())
     found, kept = collisions([floor, body]), []
     for step in range(12):
-        turn = Rotation.from_rotvec(np.array([2, -3, 1]) * 1e-4 * step) * LYING
+        turn = Rotation.from_rotvec(np.array([2, -3, 1]) * 2e-5 * step) * LYING
         now = replace(
-            body, position=body.position + np.array([5, 3, -2]) * 1e-4 * step, orientation=turn.as_quat()
+            body, position=body.position + np.array([5, 3, -2]) * 2e-5 * step, orientation=turn.as_quat()
         )
         move(found.colliders, ON_TOP, [now.position])
         found.colliders.host(ON_TOP).orientation = unstack(now.orientation[None])
         (ours,), (fresh,) = manifolds(found), manifolds(collisions([floor, now]))
-        np.testing.assert_allclose(sorted(ours.separation), sorted(fresh.separation), atol=1e-5)
-        assert np.linalg.norm(ours.arm_a.mean(axis=0) - fresh.arm_a.mean(axis=0)) < SLOP
+        np.testing.assert_allclose(sorted(ours.separation), sorted(fresh.separation), atol=1e-6)
+        assert np.linalg.norm(ours.arm_a.mean(axis=0) - fresh.arm_a.mean(axis=0)) < SAME_POINT
         kept.append(drifts(found)[0] > 0)
     assert 6 < sum(kept) < 11
 
@@ -45,7 +45,7 @@ def test_a_body_that_moves_fast_or_changes_size_gets_new_points():
     np.testing.assert_allclose(manifolds(found)[0].separation, -0.01, atol=1e-6)
     found.colliders.host(ON_TOP).velocity = Vec3(1, 0, 0)
     found.detect()
-    assert drifts(found)[0] > SLOP
+    assert drifts(found)[0] > SAME_POINT
 
 
 def test_a_jump_by_whole_anchors_is_seen():

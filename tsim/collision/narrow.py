@@ -59,8 +59,10 @@ def draft_pairs(
         slot_a, slot_b = slot_of(layout, world, a), slot_of(layout, world, b)
         one, two, row = search.proxies[slot_a], search.proxies[slot_b], find(old, mover, b)
         room, source, kept = leeway(one, two, ti.min(one.inner, two.inner)), row, 1
-        if ti.max(one.mode, two.mode) == AWAKE and not recycle(old, row, one, two, room):
-            source, kept = -1, touch(shapes, search.proxies, slot_a, slot_b, draft)
+        if ti.max(one.mode, two.mode) == AWAKE:
+            source = ti.select(recycle(old, row, one, two, room), row, -1)
+        if source < 0:
+            kept = touch(shapes, search.proxies, slot_a, slot_b, draft)
             if kept:
                 draft.world, draft.a, draft.b = world, a, b
                 _finish(draft, old, row, one, two, room)

@@ -72,7 +72,7 @@ def wrap(cloud: Array) -> Core:
     mean = cloud.mean(axis=0)
     cloud = cloud - mean
     extents = np.ptp(cloud @ np.linalg.eigh(cloud.T @ cloud)[1], axis=0)
-    tolerance = COPLANAR * extents.max()
+    tolerance = COPLANAR * float(extents.max())
     if extents.min() < max(MIN_SHAPE_SIZE, 10 * tolerance):
         raise InputError(f"a hull's points are flat: they are only {extents.min():.2g} m thick")
     tolerance = max(tolerance, min(FLATNESS, extents.min() / 500))

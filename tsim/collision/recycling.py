@@ -6,13 +6,13 @@ from tsim.collision.solids import Proxy, relative_motion
 from tsim.collision.space import FAR, Scalar, cross, dot, length, turn_between
 from tsim.compute import ti
 from tsim.compute.kernels import func
-from tsim.constants import RECYCLED_SHARE, SLOP
+from tsim.constants import RECYCLED_SHARE, SAME_POINT
 
 
 @func
 def leeway(one: Proxy, two: Proxy, inner: Scalar) -> Scalar:
     """How far a pair may have drifted, and still keep its points through this frame's motion."""
-    return ti.min(SLOP, RECYCLED_SHARE * inner) - relative_motion(one, two)
+    return ti.min(SAME_POINT, RECYCLED_SHARE * inner) - relative_motion(one, two)
 
 
 @func

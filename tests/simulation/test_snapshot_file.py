@@ -69,11 +69,13 @@ def test_a_loaded_snapshot_carries_on_to_the_bit(saved):
     assert carries_on(path.with_name("no suffix"), expected)
 
 
-def test_another_release_carries_on_from_mid_crash_to_within_a_centimetre(saved):
+def test_another_release_carries_on_from_mid_crash_to_within_two_millimetres(saved):
+    """That is 4 mm/s on average. The speed at one instant says less: spinning tyres let go a frame apart."""
     sim = crash(3)
     sim.restore(from_another_release(saved[0]))
     sim.step(30)
-    assert state(sim) == pytest.approx(saved[1], abs=0.01)
+    places = [0, 1, 4, 5]
+    assert state(sim)[:, places] == pytest.approx(saved[1][:, places], abs=0.002)
     assert sim.world_time * 60 == pytest.approx([70] * 3)
 
 

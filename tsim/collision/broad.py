@@ -7,6 +7,8 @@ so that nothing about the search shows in the result. Movers are numbered `world
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from tsim.collision.colliders import Candidates, Collider, Contacts, Layout, Mode
 from tsim.collision.ground import Cover
 from tsim.collision.scenery import SceneryGrid, cell_of
@@ -76,6 +78,11 @@ class Grid(Bundle):
     """(buckets + 1,), for a power of two of buckets: where each one's entries begin."""
     places: Buffer
     """(movers, 2): each one's bucket, and its rank there."""
+
+    @classmethod
+    def of(cls, movers: int) -> "Grid":
+        shapes = (movers, 2), (2 << movers.bit_length()) + 1, (movers, 2)
+        return cls(Table(Bounds, movers), *(Buffer(shape, np.int32) for shape in shapes))
 
 
 def slot_of(layout: Layout, world: Scalar, member: Scalar) -> Scalar:

@@ -73,14 +73,11 @@ class Collisions:
 
         self._survey = broad.survey.bind(search, colliders, shapes, self.scenery, self.cover, contacts)
         self._pair_up = self._draft_pairs = self._draft_ground = None
-        if layout.movers > FEW_MOVERS:
-            buckets = 2 << movers.bit_length()
-            grid = broad.Grid(
-                Table(Bounds, movers), integers(movers, 2), integers(buckets + 1), integers(movers, 2)
-            )
-            self._pair_up = broad.search_grid.bind(search, grid)
-        elif layout.movers > 1:
-            self._pair_up = broad.try_all_pairs.bind(search)
+        if layout.movers > 1:  # Both are compiled, so that a larger scene later needs no new kernel.
+            gridded = layout.movers > FEW_MOVERS
+            by_grid = broad.search_grid.bind(search, broad.Grid.of(movers if gridded else 1))
+            by_trying = broad.try_all_pairs.bind(search)
+            self._pair_up = by_grid if gridded else by_trying
         self._list_candidates = broad.list_candidates.bind(search, contacts, candidates)
         if layout.movers > 1 or layout.scenery:
             self._draft_pairs = narrow.draft_pairs.bind(search, shapes, candidates, contacts, drafts)

@@ -42,7 +42,7 @@ SAME_POINT = 1e-3
 MATCH_DISTANCE = 0.05
 """m. A contact point with a new feature takes over the impulse of an old one this near."""
 RECYCLED_SHARE = 0.02
-"""Of the thinner body's inner radius, and at most SAME_POINT: a pair that has drifted less keeps its points."""
+"""Of the thinner body's inner radius, up to SAME_POINT: a pair that has drifted less keeps its points."""
 SWEEP_STEPS = 12
 """The most advances towards a meeting. Without spin, two or three reach it."""
 MAX_RAY_LENGTH = 1e5

@@ -23,6 +23,7 @@ COMMANDS = {
     "sweep": ("sweep:sweep", "Time every combination of some setup values."),
     "optimize": ("optimize:optimize", "Search for a faster setup."),
     "bench": ("bench.command:bench", "Time cars, boxes and cloth here, against Jolt and Rapier."),
+    "doctor": ("doctor.command:doctor", "Check this machine, and the physics on each device."),
     "list": ("listing:listing", "Show the preset cars, stages and scenes."),
 }
 """Each one's module and function in this package, and its line in `tsim --help`."""

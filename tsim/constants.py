@@ -271,6 +271,15 @@ GGUI_SPELL = 300.0
 LONGEST_CATCH_UP = 0.25
 """s of physics for one picture. The game keeps its speed down to four pictures a second."""
 
+# ---- tsim doctor ----
+
+DOCTOR_LAWS = 0.02
+"""The share by which an outcome may miss mechanics. Steps of 1/240 s alone shorten a slide by 0.5%."""
+DOCTOR_AGREEMENT = 0.01
+"""m that a device may end from the CPU after a second. They round differently, and contacts enlarge that."""
+DOCTOR_PATIENCE = 600.0
+"""s after which a probe counts as hung. Software Vulkan on a slow machine compiles for minutes."""
+
 # ---- Limits on input: scenes and simulations ----
 # Past any limit from here on, input is refused. A test holds docs/limits.md to these values and words.
 

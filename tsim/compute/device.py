@@ -14,7 +14,7 @@ from tsim.errors import DeviceError, InputError, one_of
 from tsim.schema.extras import system_cure
 
 NAMES = ("auto", "cpu", "cuda", "vulkan", "metal")
-_CURES = {
+CURES = {
     "cuda": "It needs an NVIDIA GPU and its driver",
     "vulkan": f"It needs a Vulkan driver. {system_cure('vulkan')}",
     "metal": "It needs a Mac with Apple silicon",
@@ -90,7 +90,7 @@ def start(name: str = "auto") -> Device:
         return _running
     name = best() if name == "auto" else name
     if not available(name):
-        raise InputError(f'device "{name}" is not available here. {_CURES[name]}')
+        raise InputError(f'device "{name}" is not available here. {CURES[name]}')
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = _setting("TSIM_THREADS", cores, range(1, 1025))
     width = _setting("TSIM_LANES", BLOCK, (1, BLOCK)) if name == "cpu" else 1

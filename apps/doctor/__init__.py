@@ -1,0 +1,1 @@
+"""`tsim doctor`: what this machine has, what it lacks, and whether its devices get the physics right."""

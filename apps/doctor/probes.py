@@ -1,0 +1,107 @@
+"""Questions for the machine's drivers. Each has a process of its own, since a driver may crash or hang."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import warnings
+from typing import Any
+
+from tsim.constants import DOCTOR_PATIENCE
+from tsim.errors import DeviceError, TsimError
+
+_MARK = "tsim doctor: "
+"""Begins the answer's line, since drivers print what they like."""
+
+
+class Failure(Exception):
+    """The probe crashed, hung or met an error that tsim has no words for."""
+
+
+def ask(probe: str, *arguments: str) -> dict[str, Any]:
+    """What a function below gives. An error of tsim's own comes back as a `DeviceError`."""
+    words = [sys.executable, "-P", "-m", "tsim.apps.doctor.probes", probe, *arguments]
+    try:
+        done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, timeout=DOCTOR_PATIENCE)
+    except subprocess.TimeoutExpired:
+        raise Failure(f"no answer in {DOCTOR_PATIENCE:g} s") from None
+    answers = done.stdout.decode(errors="replace").partition(_MARK)[2].splitlines()
+    if done.returncode or not answers:
+        last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
+        how = f"status {done.returncode}" if done.returncode >= 0 else signal.strsignal(-done.returncode)
+        raise Failure(f"crashed ({how})" + f": {last}" * bool(last))
+    answer = json.loads(answers[0])
+    if "error" in answer:
+        raise DeviceError(answer["error"])
+    return answer
+
+
+def taichi() -> dict[str, Any]:
+    from tsim.compute import ti
+
+    return {"version": ".".join(map(str, ti.__version__))}
+
+
+def vulkan() -> dict[str, Any]:
+    """Its adapters, and whether GGUI can clear a picture with one."""
+    import numpy as np
+
+    from tsim.compute import device
+    from tsim.compute.vulkan import adapters
+    from tsim.render import ggui
+
+    found: dict[str, Any] = {"adapters": [adapter._asdict() for adapter in adapters()]}
+    if adapters():
+        device.start("cpu")
+        found["draws"] = bool((ggui.image(np.zeros(0, np.float32), (16, 16), (1, 0, 0)) == (255, 0, 0)).all())
+    return found
+
+
+def display() -> dict[str, Any]:
+    """Its monitors, and the gamepads, which only a program with a display can see."""
+    import glfw
+
+    with warnings.catch_warnings(record=True) as faults:
+        warnings.simplefilter("always")
+        named = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+        if not (named and glfw.init()):
+            raise DeviceError("none" + "".join(f" ({fault.message})" for fault in faults[-1:]))
+    sticks = [number for number in range(glfw.JOYSTICK_LAST + 1) if glfw.joystick_present(number)]
+    return {
+        "monitors": [list(glfw.get_video_mode(monitor).size) for monitor in glfw.get_monitors()],
+        "pads": [
+            (os.fsdecode(glfw.get_joystick_name(number)), bool(glfw.joystick_is_gamepad(number)))
+            for number in sticks
+        ],
+    }
+
+
+def opengl() -> dict[str, Any]:
+    from tsim.ui.display import open_window
+
+    with open_window("tsim doctor", (64, 64), renderer="gl", visible=False):
+        from OpenGL import GL
+
+        return {
+            "version": GL.glGetString(GL.GL_VERSION).decode(),
+            "by": GL.glGetString(GL.GL_RENDERER).decode(),
+        }
+
+
+def physics(name: str) -> dict[str, Any]:
+    """With no more than a `cure` where there is no such device."""
+    from tsim.apps.doctor.physics import run
+    from tsim.compute import device
+
+    if not device.available(name):
+        return {"cure": device.CURES[name]}
+    return run(name) | {"device": str(device.current()), "software": device.current().is_software}
+
+
+if __name__ == "__main__":
+    try:
+        _answer = globals()[sys.argv[1]](*sys.argv[2:])
+    except TsimError as _error:
+        _answer = {"error": str(_error)}
+    print(f"\n{_MARK}{json.dumps(_answer)}", flush=True)

@@ -41,7 +41,7 @@ def totals(sim):
     mass = np.array([entry.mass for entry in entries])[:, None]
     axes = Rotation.from_quat(bodies.orientation.reshape(-1, 4)).as_matrix().reshape(sim.worlds, -1, 3, 3)
     inertia = (
-        axes @ np.array([entry.mass * entry.shape.unit_inertia for entry in entries]) @ axes.swapaxes(-1, -2)
+        axes @ np.array([entry.mass * entry._shape.unit_inertia for entry in entries]) @ axes.swapaxes(-1, -2)
     )
     spin, momentum = np.einsum("wbij,wbj->wbi", inertia, bodies.angular_velocity), mass * bodies.velocity
     arms = bodies.position - (mass * bodies.position).sum(axis=1, keepdims=True) / mass.sum()
@@ -89,7 +89,7 @@ def test_an_off_centre_collision_keeps_momentum_and_makes_no_energy(kinds, mater
     orientation = Rotation.random(2 * worlds, random_state=random).as_quat().reshape(worlds, 2, 4)
     sim.bodies.set(position=position, velocity=velocity, orientation=orientation)
     momentum, angular, energy = totals(sim)
-    radii = sum(norm(body.shape.points).max() + body.shape.radius for body in scene.bodies)
+    radii = sum(norm(body._shape.points).max() + body._shape.radius for body in scene.bodies)
     for _ in range(24):
         sim.step(4)
         now = totals(sim)
@@ -278,7 +278,7 @@ def test_a_bullet_does_not_pass_through_a_loose_sheet():
 def test_a_near_miss_at_speed_changes_nothing(kind):
     scene = space()
     add(scene, kind, (-5, 0, 0), velocity=(40, 0, 0))
-    shape = scene.bodies[0].shape
+    shape = scene.bodies[0]._shape
     scene.add_box((0.2, 0.2, 3), (0, shape.points[:, 1].max() + shape.radius + 0.15, 0), mass=math.inf)
     sim = scene.build(worlds=64)
     sim.bodies.set(

@@ -55,7 +55,7 @@ class Sandbox:
 
     def __init__(self, file: SceneFile, device: str = "auto", seed: int = 0) -> None:
         self.file, scene = file, file.scene
-        loose = [(body.shape.volume, body.mass) for body in scene.bodies if body.mass < np.inf]
+        loose = [(body._shape.volume, body.mass) for body in scene.bodies if body.mass < np.inf]
         volume, mass = np.median(loose or [(0.2, 1.0)], axis=0)
         self._balls = scene.add_sphere(
             0.6 * np.cbrt(volume),
@@ -119,7 +119,7 @@ class Sandbox:
     def shoot(self, origin: Array, direction: Array, speed: float) -> None:
         ball = self._balls[self._shots % BALLS]  # type: ignore[index]
         self._shots += 1
-        start = origin + direction * 6 * self.sim.scene.bodies[ball].shape.radius
+        start = origin + direction * 6 * self.sim.scene.bodies[ball]._shape.radius
         self.sim.bodies.set(
             position=start,
             velocity=direction * speed,
@@ -209,7 +209,7 @@ class Sandbox:
         )
         velocity = linear + np.cross(spin, arm) + self.sim.gravity * (FRAME / 2)
         lever = np.cross(np.eye(3), arm)
-        give = np.eye(3) + lever @ axes @ np.linalg.inv(entry.shape.unit_inertia) @ axes.T @ lever.T
+        give = np.eye(3) + lever @ axes @ np.linalg.inv(entry._shape.unit_inertia) @ axes.T @ lever.T
         change = np.linalg.solve(give, _HOLD_RATE * (grip.hand - centre - arm) - velocity)
         change *= min(_HOLD_STRENGTH * FRAME / (np.linalg.norm(change) + 1e-12), 1)
         where = self._only(grip.body)

@@ -74,7 +74,10 @@ class Cast:
         ]
         bodies = [
             BodyLook(
-                body.shape.points, body.shape.radius, chosen(body.colour, index, BODY_COLOURS), body.prop_kind
+                body._shape.points,
+                body._shape.radius,
+                chosen(body.colour, index, BODY_COLOURS),
+                body._prop_kind,
             )
             for index, body in enumerate(scene.bodies)
         ]

@@ -19,10 +19,13 @@ class CarEntry:
     skill: float
     colour: Colour | None
 
+    def __post_init__(self) -> None:
+        _lock(self.position)
+
 
 @dataclass(frozen=True, eq=False)
 class BodyEntry:
-    shape: Shape
+    _shape: Shape
     position: Array
     """Of the centre of mass."""
     orientation: Array
@@ -33,4 +36,14 @@ class BodyEntry:
     _: KW_ONLY
     material: Material
     colour: Colour | None
-    prop_kind: str | None = None
+    _prop_kind: str | None = None
+
+    def __post_init__(self) -> None:
+        _lock(self.position, self.orientation, self.velocity, self.angular_velocity)
+
+
+def _lock(*arrays: Array | None) -> None:
+    """A scene shares its entries with every simulation that was built from it."""
+    for array in arrays:
+        if array is not None:
+            array.flags.writeable = False

@@ -50,12 +50,12 @@ def outline(scene: "Scene") -> dict[str, NDArray]:
     """What the user put in, but for what may differ between releases: setups, props and figures' sticks."""
     bodies = scene._bodies
     sizes = {
-        shape: np.ptp(shape.points, axis=0) + 2 * shape.radius for shape in {body.shape for body in bodies}
+        shape: np.ptp(shape.points, axis=0) + 2 * shape.radius for shape in {body._shape for body in bodies}
     }
     return {
         "scene.classic_cars": np.array([car.setup.kind == "classic" for car in scene.cars], bool),
         "scene.body_masses": np.array([body.mass for body in bodies], float),
-        "scene.body_sizes": np.array([sizes[body.shape] for body in bodies], float).reshape(-1, 3),
+        "scene.body_sizes": np.array([sizes[body._shape] for body in bodies], float).reshape(-1, 3),
         "scene.particles": np.array([scene._particle_count]),
     }
 

@@ -77,7 +77,7 @@ class Model:
         listed = [chassis.unit_hull()] if layout.cars else []  # So a chassis has shape 0.
         listed += [scenery.unit_shapes()[kind] for kind in FIXED_KINDS] if layout.scenery else []
         numbers = {
-            shape: number for number, shape in enumerate(dict.fromkeys(listed + [e.shape for e in entries]))
+            shape: number for number, shape in enumerate(dict.fromkeys(listed + [e._shape for e in entries]))
         }
         if entries:
             slots = layout.slot(np.arange(worlds)[:, None], layout.cars + np.arange(layout.bodies))
@@ -109,7 +109,7 @@ def set_material(build: Any, materials: list[Material]) -> None:
 def _fill_bodies(
     bodies: Bodies, slots: NDArray, entries: tuple[BodyEntry, ...], numbers: dict[Shape, int]
 ) -> None:
-    shape = np.array([numbers[entry.shape] for entry in entries])
+    shape = np.array([numbers[entry._shape] for entry in entries])
     mass = np.array([entry.mass for entry in entries])
     unit_inertia = np.array([known.unit_inertia for known in numbers])
     build = bodies.builds.host(slots)

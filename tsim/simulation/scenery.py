@@ -66,7 +66,7 @@ def props_of(stage: Stage) -> list[BodyEntry]:
                 True,
                 material=_PROP_MATERIAL,
                 colour=None,
-                prop_kind=kind,
+                _prop_kind=kind,
             )
         )
     return entries

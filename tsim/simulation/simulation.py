@@ -230,7 +230,7 @@ class Simulation:
         """Of what must be alike in two scenes for their records to fit each other, within one release."""
         stage, bodies = self._scene.stage, self._scene.bodies
         digest = hashlib.sha256(f"{stage._key if stage else None} {len(self._scene.cars)}".encode())
-        sizes = [(*body.shape.stretch, body.shape.radius, body.mass) for body in bodies]
+        sizes = [(*body._shape.stretch, body._shape.radius, body.mass) for body in bodies]
         digest.update(np.array(sizes, "<f4").tobytes())
         digest.update(self._scene._particle_outline())
         digest.update(np.flatnonzero(self._cars._classic).astype("<i4").tobytes())

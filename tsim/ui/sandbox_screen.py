@@ -72,7 +72,7 @@ class SandboxScreen:
         self._follow: Follow | None = None
         self._input, self._hands = Input(session.settings, 1), Hands()
         bodies = self.sim.scene.bodies
-        self._wireframes = Wireframes([body.shape for body in bodies])
+        self._wireframes = Wireframes([body._shape for body in bodies])
         self._fixed = np.array([body.mass == np.inf for body in bodies])
         self._hidden = np.isin(np.arange(len(bodies)), file.hidden)
         self._presets, self._milliseconds = presets.names("scene"), 0.0

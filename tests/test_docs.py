@@ -1,11 +1,14 @@
-"""The manual's examples run, its links lead somewhere, and its table of keys is the schema's."""
+"""The manual's examples run, its links lead somewhere, and its tables of keys are the schema's."""
 
 import re
+import tomllib
 from pathlib import Path
 
+import key_tables
 import pytest
 
-from tsim.vehicle.setup import SPECS
+import tsim
+from tsim.simulation.scene_file import load_scene
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -15,14 +18,6 @@ pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def examples(page):
     """Those marked `python notest` need a window, a user's file or much time."""
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
-
-
-def key_rows():
-    for key, spec in SPECS.items():
-        if not re.search(r"\.(rear|centre)\.", key):
-            span = "" if spec.low is None else f"{spec.low:g} to {spec.high:g} {spec.unit}".rstrip()
-            default = f"{spec.default:g}" if span else "none"
-            yield f"| `{key}` | {default} | {span} | {spec.help} |"
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
@@ -40,6 +35,18 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_table_of_keys_is_the_schemas():
-    lines = (ROOT / "docs" / "setups.md").read_text(encoding="utf-8").splitlines()
-    assert lines[lines.index("| key | default | range | meaning |") + 2 :] == list(key_rows())
+def test_the_tables_of_keys_are_the_schemas():
+    """`python tests/key_tables.py` brings them up to date."""
+    text = key_tables.PAGE.read_text(encoding="utf-8")
+    assert re.findall(r"<!-- keys: (.+) -->", text) == list(key_tables.TABLES)
+    assert text.splitlines() == key_tables.filled(text).splitlines()
+
+
+def test_the_example_files_load(tmp_path):
+    loaders = {"extends": tsim.CarSetup.load, "bodies": load_scene, "biome": tsim.Stage.load}
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    (tmp_path / "hatchback.obj").touch()
+    for example in re.findall(r"^```toml\n(.*?)^```", manual, re.DOTALL | re.MULTILINE):
+        (tmp_path / "example.toml").write_text(example, encoding="utf-8")
+        (key,) = loaders.keys() & tomllib.loads(example).keys()
+        assert loaders[key](tmp_path / "example.toml").name == "example"

@@ -19,16 +19,16 @@ from tsim.game import storage
 from tsim.game.replay import SUFFIX, Replay
 from tsim.schema.files import NewerFormat
 from tsim.schema.folders import home_folder
-from tsim.schema.values import Section
+from tsim.schema.values import Section, option
 from tsim.stage.stage import Stage
 
 
 class BestTime(Section):
-    stage: str
-    car: str
-    laps: int
-    time_s: Annotated[float, Field(gt=0)]
-    splits_s: tuple[float, ...] = ()
+    stage: str = option(..., "Its name. The road itself is told by the start of the file's name")
+    car: str = option(..., "Its name")
+    laps: int = option(..., "Of a circuit, or 1")
+    time_s: Annotated[float, Field(gt=0)] = option(..., "From start to finish")
+    splits_s: tuple[float, ...] = option((), "The times at the ends of the sectors")
 
 
 @dataclass(frozen=True)

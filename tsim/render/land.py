@@ -108,7 +108,7 @@ def build_land(terrain: Terrain, palette: Palette, objects: Instances, tasks: in
     low[tile >= 0] = terrain.heights.min(axis=(1, 2))[tile[tile >= 0]]
     high[tile >= 0] = terrain.heights.max(axis=(1, 2))[tile[tile >= 0]]
     squares = Table(Square, tile.size)
-    columns = [terrain.coarse, tile, low, high, firsts[:-1], firsts[1:]]
+    columns: list[NDArray] = [terrain.coarse, tile, low, high, firsts[:-1], firsts[1:]]
     squares.edit()[:] = np.stack([column.ravel() for column in columns], axis=1).ravel()
     squares.constant = True
 

@@ -153,7 +153,7 @@ class GguiPresenter(Presenter):
         pixels = ggui.draw(vertices, size, background)
         self._drawn.bind(size[::-1])
         GL.glBindTexture(GL.GL_TEXTURE_2D, self._drawn.texture)
-        GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, 0, 0, *size[::-1], GL.GL_RGBA, GL.GL_FLOAT, pixels)  # type: ignore[arg-type]
+        GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, 0, 0, *size[::-1], GL.GL_RGBA, GL.GL_FLOAT, pixels)  # type: ignore[arg-type, unused-ignore]
 
 
 class GlPresenter(Presenter):

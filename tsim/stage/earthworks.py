@@ -95,7 +95,8 @@ def _tile(road: CrossSections, near: NDArray, corner: Floats) -> tuple[Grid, Gri
     batches = [_batch(road, some, corner) for some in np.array_split(near, len(near) // 256 + 1)]
     weighted, weight, edge, surface = map(np.array, zip(*batches, strict=True))
     surface = np.take_along_axis(surface, edge.argmin(axis=0)[None], axis=0)[0]
-    return weighted.sum(axis=0) / (weight.sum(axis=0) + 1e-30), edge.min(axis=0), surface
+    height: NDArray = weighted.sum(axis=0) / (weight.sum(axis=0) + 1e-30)
+    return height, edge.min(axis=0), surface
 
 
 def _batch(road: CrossSections, near: NDArray, corner: Floats) -> tuple[Grid, Grid, Grid, NDArray[np.uint8]]:

@@ -19,7 +19,7 @@ from tsim.ground.surfaces import surface_index
 from tsim.ground.terrain import Terrain
 from tsim.schema import presets
 from tsim.schema.files import PathLike, decode, parse_toml, read_bytes
-from tsim.schema.values import Section, floats, number, plain, validate
+from tsim.schema.values import Section, floats, number, option, plain, validate
 from tsim.stage.biomes import biome_named
 from tsim.stage.cache import Built, cached
 from tsim.stage.design import FORMAT, Design, Generate, SurfaceName, to_text
@@ -43,7 +43,7 @@ class RoadPoint(NamedTuple):
 
 
 class _Plane(Section):
-    surface: SurfaceName
+    surface: SurfaceName = option(..., "Of all the ground")
     slope_deg: float = number(0.0, "degrees", -80, 80, "The rise along +x")
     friction: float | None = number(None, "", 0, 10, "The tyres' peak friction")
 

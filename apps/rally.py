@@ -10,6 +10,7 @@ from typer import Option
 
 from tsim.apps import options
 from tsim.apps.stages import load_stage
+from tsim.apps.windowed import compiling, saving
 from tsim.constants import FRAME_RATE, MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS
 from tsim.errors import InputError
 
@@ -77,14 +78,13 @@ def rally(
     plan = None if stage is None else make_plan()
     options.notes.print(f"Simulating on {devices.start(device)}")
     window = None if headless else _open(renderer, frames, screenshot)
-    if window is None:
-        race: Race | None = _race_in_terminal(plan or make_plan(), recorded=record is not None)
-    else:
-        with window:
-            race = _play(window, plan, given, device, seed)
-    if record and race:
-        race.replay().save(record)
-        options.notes.print(f"Wrote {record}", soft_wrap=True)
+    with saving():
+        if window is None:
+            race: Race | None = _race_in_terminal(plan or make_plan(), record)
+        else:
+            with window:
+                race = _play(window, plan, given, device, seed)
+            _record(race, record)
     if json:
         options.print_json(_document(race))
     elif race and (window is None or race.over):
@@ -117,24 +117,33 @@ def _play(
         wishes = session.settings.race.model_copy(update=given)
         return MenuScreen(session, wishes, Options(device, seed), plan.stage if plan else None)
 
-    session.go(
-        lambda: RaceScreen(session, plan, menu) if plan else menu(),
-        "Getting ready. The first run takes longest.",
-    )
-    session.run()
+    session.run(lambda: RaceScreen(session, plan, menu) if plan else menu())
     return session.race
 
 
-def _race_in_terminal(plan: "Plan", recorded: bool) -> "Race":
+def _record(race: "Race | None", path: Path | None) -> None:
+    from tsim.game import storage
+
+    if race and path:
+        storage.keep(path, race.replay().save)
+        options.notes.print(f"Wrote {path}", soft_wrap=True)
+
+
+def _race_in_terminal(plan: "Plan", record: Path | None) -> "Race":
+    """Ctrl-C ends it, with the recording saved as far as it got."""
     from tsim.game.race import Race
 
-    with Progress(console=options.notes, transient=True, disable=not options.notes.is_terminal) as bar:
-        task = bar.add_task("Racing", total=None)
-        race = Race(plan, driverless=True, recorded=recorded, watched=False)
-        while not race.over:
-            for _ in range(FRAME_RATE):
-                race.step()
-            bar.update(task, total=race.distance, completed=max(float(race.dash.progress.mean()), 0))
+    with compiling("Getting ready"):
+        race = Race(plan, driverless=True, recorded=record is not None, watched=False)
+    try:
+        with Progress(console=options.notes, transient=True, disable=not options.notes.is_terminal) as bar:
+            task = bar.add_task("Racing", total=race.distance)
+            while not race.over:
+                for _ in range(FRAME_RATE):
+                    race.step()
+                bar.update(task, completed=max(float(race.dash.progress.mean()), 0))
+    finally:
+        _record(race, record)
     return race
 
 

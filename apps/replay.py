@@ -9,6 +9,7 @@ from rich.progress import Progress
 from typer import Argument, Option
 
 from tsim.apps import options
+from tsim.apps.windowed import compiling
 from tsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -54,8 +55,7 @@ def replay(
         from tsim.ui.session import Session
 
         session = Session(window)
-        session.go(lambda: ReplayScreen(session, director, window.close, start))
-        session.run()
+        session.run(lambda: ReplayScreen(session, director, window.close, start))
 
 
 def _film(director: "Director", path: Path, start: float, end: float, size: str, renderer: str) -> None:
@@ -68,6 +68,8 @@ def _film(director: "Director", path: Path, start: float, end: float, size: str,
     if not (sides := re.fullmatch(r"(\d{1,5})\s*[x×]\s*(\d{1,5})", size.strip().lower())):
         raise InputError(f'--size must be a width and a height, such as 1280x720, not "{size}"')
     times = start + np.arange(max(round((end - start) * VIDEO_RATE), 1)) / VIDEO_RATE
+    with compiling("Getting ready"):
+        director.renderer.warm_up()
     with (
         closing(Offscreen((int(sides[1]), int(sides[2])), renderer, fine=True)) as camera,
         Progress(console=options.notes, transient=True, disable=not options.notes.is_terminal) as bar,

@@ -33,8 +33,4 @@ def sandbox(
         from tsim.ui.session import Session
 
         session = Session(window)
-        session.go(
-            lambda: SandboxScreen(session, scene, Choices(device, seed), file),
-            "Getting ready. The first run takes longest.",
-        )
-        session.run()
+        session.run(lambda: SandboxScreen(session, scene, Choices(device, seed), file))

@@ -12,6 +12,7 @@ from typer import Exit, Option
 
 from tsim.apps import jobs, options
 from tsim.apps.stages import load_stage
+from tsim.apps.windowed import compiling
 from tsim.compute import device as devices
 from tsim.compute.interrupts import HeldInterrupt
 from tsim.constants import FRAME, FRAME_RATE, MAX_SEED, MAX_STRESS_TIME
@@ -89,10 +90,9 @@ def stress(
             window = stack.enter_context(
                 open_window("tsim stress", renderer=renderer, frames=frames, screenshot=screenshot)
             )
-            window.announce("Getting ready. The first run takes longest.")
-        with options.notes.status(
-            "Building the worlds. The first run also compiles, for about half a minute"
-        ):
+            from tsim.ui.loading import loading
+
+        with loading(window, "Building the worlds") if view else compiling("Building the worlds"):
             if reproduce:
                 run = lab.Stress(lab.load_failure(reproduce, device), None, random)
             else:

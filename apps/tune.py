@@ -6,6 +6,7 @@ from typer import Argument
 
 from tsim.apps import options
 from tsim.apps.stages import load_stage
+from tsim.apps.windowed import saving
 
 
 def tune(
@@ -32,19 +33,18 @@ def tune(
 
     draft, road = Draft(car), load_stage(stage, route, scale)
     options.notes.print(f"Simulating on {devices.start(device)}")
-    with open_window(
-        "tsim tune", (1600, 900), renderer=renderer, frames=frames, screenshot=screenshot
-    ) as window:
+    with (
+        saving(),
+        open_window(
+            "tsim tune", (1600, 900), renderer=renderer, frames=frames, screenshot=screenshot
+        ) as window,
+    ):
         from tsim.ui.session import Session
         from tsim.ui.tuner.screen import TuneScreen
 
         session = Session(window)
-        session.go(
-            lambda: TuneScreen(session, draft, Workbench(road, draft.setup, device, seed)),
-            "Getting ready. The first run takes longest.",
-        )
         try:
-            session.run()
+            session.run(lambda: TuneScreen(session, draft, Workbench(road, draft.setup, device, seed)))
         finally:
             draft.keep_safe()
     for remark in draft.remarks:

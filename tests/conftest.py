@@ -6,6 +6,7 @@ import desktop
 import pytest
 
 from tsim.compute import device
+from tsim.game import storage
 
 # Compiled kernels are kept from run to run, but not in the user's own cache.
 os.environ.setdefault("TSIM_CACHE", str(Path(__file__).parents[1] / ".cache"))
@@ -23,6 +24,7 @@ def running_device():
 def home(tmp_path, monkeypatch):
     """Each test has its own folder for settings, best times and replays."""
     monkeypatch.setenv("TSIM_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(storage, "_waiting", {})
     return tmp_path / "home"
 
 

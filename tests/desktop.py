@@ -161,14 +161,26 @@ class App:
             time.sleep(0.05)
         raise AssertionError(f"the pointer never reached {label}")
 
-    def click(self, label, across=0.5):
+    def _push(self, label, across):
+        """A window manager holds back a click while it settles the focus, so see that this one arrived."""
         self.point_at(label, across)
-        self.xdotool("click", 1)
-        self.frames(1)
+        self.xdotool("mousedown", 1)
+        self.until("imgui.is_mouse_down(0)")
+
+    def click(self, label, across=0.5):
+        self._push(label, across)
+        self._let_go()
+
+    def click_to_quit(self, label):
+        self._push(label, 0.5)
+        assert self.ask("imgui.is_any_item_active()"), f"the button went down beside {label}"
+        self.xdotool("mouseup", 1)
+
+    def _let_go(self):
+        self.xdotool("mouseup", 1)
+        self.until("not imgui.is_mouse_down(0)")
 
     def drag(self, label, start, end):
-        self.point_at(label, start)
-        self.xdotool("mousedown", 1)
+        self._push(label, start)
         self.point_at(label, end)
-        self.xdotool("mouseup", 1)
-        self.frames(1)
+        self._let_go()

@@ -3,7 +3,7 @@
 `python -m tsim.apps.bench.frame MINUTES` instead watches its memory over a long run.
 
 It needs a display; on a server, put `xvfb-run` before it. Four players and four opponents race, all driven
-by the computer, with the panel open.
+by the computer, with the panel open, and with tape, flags and stones, whose process runs meanwhile.
 """
 
 import itertools
@@ -12,7 +12,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +45,22 @@ def race_on(session: "Session", stage: tsim.Stage) -> "RaceScreen":
     return go(screen)
 
 
+def decorated(window: Any, stage: tsim.Stage) -> "RaceScreen":
+    """A race in a session of its own, once the process that moves its tape and flags is at work."""
+    from tsim.ui.session import Session
+
+    session = Session(window)
+    screen = race_on(session, stage)
+    while session.stagehand.shown is None:
+        if session.stagehand.fault:
+            raise tsim.DeviceError(session.stagehand.fault)
+        window.begin_frame()
+        screen.frame(0)
+        window.end_frame()
+        time.sleep(0.1)
+    return screen
+
+
 def go(screen: "RaceScreen") -> "RaceScreen":
     screen.race.frame = 0
     screen.race.sim.cars.drive(driver="auto")
@@ -67,11 +83,11 @@ def time_frames(session: Any, rounds: int) -> list[dict[str, Any]]:
 
     window = session.window
     triangles: list[int] = []
-    window.present = lambda vertices, *_: triangles.append(len(vertices) // 3) or 0  # type: ignore[func-returns-value]
+    window.easel.present = lambda vertices, *_: triangles.append(len(vertices) // 3)
     window.governor.observe = lambda seconds: None
     seen: dict[tuple[int, str], list[float]] = defaultdict(list)
     screens: dict[int, Any] = {
-        km: race_on(session, tsim.Stage.generate(1, length=1000 * km)) for km in LENGTHS
+        km: decorated(window, tsim.Stage.generate(1, length=1000 * km)) for km in LENGTHS
     }
     for km, screen in screens.items():
         screen.advance = timed(screen.advance, seen[km, "physics"])
@@ -91,6 +107,7 @@ def time_frames(session: Any, rounds: int) -> list[dict[str, Any]]:
         row = {f"{name}_ms": np.median(times) for name, times in (parts | {"frame": frame}).items()}
         row |= {"95th_centile_ms": np.percentile(frame, 95), "triangles": np.median(seen[km, "triangles"])}
         rows.append({"stage_km": km} | row)
+        screens[km]._session.stagehand.close()
     return rows
 
 
@@ -125,7 +142,9 @@ def _session(device: str, renderer: str) -> Iterator["Session"]:
         from tsim.ui.session import Session
 
         os.environ["TSIM_HOME"] = home
-        yield Session(window)
+        session = Session(window)
+        with closing(session.stagehand):
+            yield session
 
 
 def measure(device: str, quick: bool) -> list[dict[str, Any]]:

@@ -1,12 +1,14 @@
 """`tsim rally` in a window, with real key presses and clicks."""
 
 import json
+import signal
 
 import numpy as np
 from desktop import SCREEN, App
 from PIL import Image
 from posing import straight_road
 
+from tsim.game.replay import Replay
 from tsim.game.settings import load_settings
 
 SPEED, HEADING = "sim.cars.speed[0]", "sim.cars.heading[0]"
@@ -25,7 +27,7 @@ def seconds_to_reach(app, speed):
 def test_two_players_drive_and_a_slider_changes_one_car(display, vulkan, tmp_path):
     road = straight_road(tmp_path, 600)
     with App(display, "rally", "--stage", road, "--opponents", 0, "--json") as app:
-        assert app.ask("type(window.presenter).__name__") == "GguiPresenter"
+        assert app.ask("type(window.easel.presenter).__name__") == "GguiPresenter"
         app.hold("w")
         assert app.ask(f"screen.race.time < 0 and {SPEED}.tolist()") == [0, 0], "the countdown holds them"
         app.until(f"{SPEED}[0] > 4")
@@ -48,10 +50,10 @@ def test_two_players_drive_and_a_slider_changes_one_car(display, vulkan, tmp_pat
         slippery, standard = seconds_to_reach(app, 8)
         assert slippery > 1.5 * standard
 
-        app.ask("setattr(window, '_opened', -1e6)")
-        app.until("type(window.presenter).__name__ == 'GlPresenter'")
+        app.ask("setattr(window.easel, '_opened', -1e6)")
+        app.until("type(window.easel.presenter).__name__ == 'GlPresenter'")
         app.xdotool("windowsize", app.id, 500, 420)
-        app.until("window._size[1] <= 420 and imgui.get_io().display_size.x == 500")
+        app.until("window.easel.size[1] <= 420 and imgui.get_io().display_size.x == 500")
         app.press("F11")
         app.until(f"tuple(imgui.get_io().display_size) == {SCREEN}")
         app.press("F11")
@@ -62,8 +64,7 @@ def test_two_players_drive_and_a_slider_changes_one_car(display, vulkan, tmp_pat
         app.xdotool("windowactivate", app.id)
         app.until("not window.minimised and glfw.get_window_attrib(window._handle, glfw.FOCUSED)")
         assert app.ask("screen.race.time") == paused_at
-        app.point_at("Quit")
-        app.xdotool("click", 1)
+        app.click_to_quit("Quit")
         assert app.exit_code() == 0
         assert len(json.loads(app.output[app.output.index("{") :])["results"]) == 2
 
@@ -75,9 +76,12 @@ def test_from_the_menu_to_the_results_and_again_with_a_ghost(display, tmp_path, 
         app.press("t", "Escape")
         app.click("Stage")
         app.press("End", "Return")
-        app.click("File")
-        app.xdotool("type", straight_road(tmp_path))
+        app.click("Browse…")
+        app.click("Folder")
+        app.press("ctrl+a")
+        app.xdotool("type", straight_road(tmp_path).parent)
         app.press("Return")
+        app.click("straight.csv")
         app.until("screen.stage.name == 'straight'")
         app.click("Start")
         app.hold("t")
@@ -103,15 +107,18 @@ def test_from_the_menu_to_the_results_and_again_with_a_ghost(display, tmp_path, 
     assert settings.race.stage == str(tmp_path / "straight.csv")
 
 
-def test_without_vulkan_and_with_damaged_settings_opengl_draws_the_game(display, tmp_path, home):
+def test_without_vulkan_and_with_damaged_settings_opengl_draws_until_ctrl_c(display, tmp_path, home):
     home.mkdir()
     (home / "settings.toml").write_bytes(b"\0\xff[")
     no_driver = dict.fromkeys(("VK_ICD_FILENAMES", "VK_DRIVER_FILES"), str(tmp_path / "none.json"))
     shot = tmp_path / "shot.png"
-    with App(display, "rally", "--stage", "snow", "--players", 3, "--screenshot", shot, **no_driver) as app:
-        assert app.ask("type(window.presenter).__name__") == "GlPresenter"
-        app.ask("window.close()")
+    files = "--screenshot", shot, "--record", tmp_path / "run.replay"
+    with App(display, "rally", "--stage", "snow", "--players", 3, *files, **no_driver) as app:
+        assert app.ask("type(window.easel.presenter).__name__") == "GlPresenter"
+        app.until("screen.race.time > 0.2")
+        app.process.send_signal(signal.SIGINT)
         assert app.exit_code() == 0
         assert "Drawing with OpenGL instead" in app.output
+    assert Replay.load(tmp_path / "run.replay").duration >= 0.15, "Ctrl-C lost nothing"
     pixels = np.asarray(Image.open(shot))
     assert np.median(pixels[:, : pixels.shape[1] // 2]) > 150, "snow"

@@ -1,18 +1,25 @@
+import time
+
 import numpy as np
 import pytest
+from desktop import PATIENCE
+from posing import RED, cast_of, short_stage, standing
 
 import tsim
 from tsim.constants import FRAME
 from tsim.game.decoration import Decoration
+from tsim.game.stagehand import Setting, Stagehand
+from tsim.render.glance import Glance
+from tsim.render.instances import Instances
 from tsim.render.overlay import Overlay
-from tsim.render.poses import Cast, Poses
+from tsim.render.poses import Cast
 
 
 def drive(sim, decoration, frames):
     for _ in range(frames):
         sim.step()
         if decoration:
-            decoration.follow(Poses.of(sim), FRAME)
+            decoration.follow(Glance(sim)(), FRAME)
 
 
 def drawn(decoration, sim):
@@ -51,3 +58,29 @@ def test_sliding_wheels_throw_only_loose_ground(surface):
     sim.cars.drive(throttle=1, steer=1, handbrake=1)
     drive(sim, decoration, 45)
     assert (drawn(decoration, sim) > 20) == (surface == "gravel")
+
+
+def test_a_stagehand_decorates_without_being_waited_for_and_its_death_stops_nothing():
+    stage, remarks, overlay = short_stage(), [], Overlay(lambda model: 0)
+    poses, stagehand = standing(stage.road(0).position), Stagehand(remarks)
+    setting, deadline = Setting(stage, cast_of(RED), overlay), time.monotonic() + PATIENCE
+
+    def decorate_until(done):
+        while not done():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+            overlay.take()
+            stagehand.decorate(setting, poses, 0, poses.position)
+        return Instances.join(overlay.take()).rows
+
+    try:
+        stagehand.decorate(setting, poses, 0, poses.position)
+        assert overlay.take() == []
+        there = decorate_until(lambda: stagehand.shown or remarks)
+        here = Decoration(stage, setting.cast)
+        here.draw(overlay, poses.position)
+        np.testing.assert_allclose(there, Instances.join(overlay.take()).rows, atol=1e-4)
+        stagehand._process.kill()
+        assert len(decorate_until(lambda: remarks)) == 0 and "left out" in remarks[0]
+    finally:
+        stagehand.close()

@@ -35,6 +35,7 @@ def test_kernels_and_the_host_see_one_ground():
     height, slope_x, slope_y, surface = answers.read().T
     x, y = (anchors[:, :2] + offsets).T
     np.testing.assert_allclose(height + anchors[:, 2], terrain.height(x, y), atol=1e-5)
+    np.testing.assert_allclose(list(map(terrain.height_at, x, y)), terrain.height(x, y), atol=1e-9)
     np.testing.assert_allclose(
         slope_x, (terrain.height(x + 1e-3, y) - terrain.height(x, y)) / 1e-3, atol=1e-5
     )

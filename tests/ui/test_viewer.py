@@ -14,9 +14,9 @@ from tsim.render.opengl import GlPresenter
 
 def through_both_presenters():
     window, images = viewer._window, [viewer.image()]
-    ggui, window._presenter = window.presenter, GlPresenter()
+    ggui, window.easel._presenter = window.easel.presenter, GlPresenter()
     images.append(viewer.image())
-    window._presenter = ggui
+    window.easel._presenter = ggui
     return [image[::2, ::2] for image in images]
 
 

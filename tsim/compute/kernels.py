@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from tsim.compute import device, ti
+from tsim.compute import device, ti, waiting
 from tsim.compute.buffers import Buffer
 from tsim.compute.mirror import meter
 from tsim.compute.tables import Table
@@ -127,6 +127,7 @@ class Kernel:
                 kernel.finalize_params()
                 self.function(*parameters)
 
+        waiting.announce(self.function)
         wide, runtime = self._wide, ti.lang.impl.get_runtime()
         runtime.materialize()
         program = runtime.prog
@@ -138,7 +139,7 @@ class Kernel:
         try:
             name = f"{self.function.__name__}_{len(self._compiled)}"
             kernel = program.create_kernel(trace, name, _core.AutodiffMode.NONE)
-            return kernel, program.compile_kernel(program.config(), program.get_device_caps(), kernel)
+            return kernel, waiting.compile_kernel(program, kernel)
         finally:
             program.config().real_matrix_scalarize, program.config().opt_level = True, 1
 
@@ -168,7 +169,11 @@ class Launch:
 
     def __call__(self) -> None:
         if not self._reusable or self._layouts != Buffer.layouts:
+            first = self._context is None
             self._context, self._layouts = self._prepare(), Buffer.layouts
+            if first:
+                waiting.first_launch(self._program, self._compiled, self._context)
+                return
         self._program.launch_kernel(self._compiled, self._context)
 
     def _prepare(self) -> Any:

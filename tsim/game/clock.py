@@ -42,6 +42,11 @@ class Governor:
     def scale(self) -> float:
         return self.LEVELS[self.level][1]
 
+    @property
+    def smooth(self) -> bool:
+        """Whether edges are smoothed."""
+        return self.level < 3
+
     def observe(self, seconds: float) -> None:
         self._times.append(seconds)
         if len(self._times) < 5 or sum(self._times) < self.SPAN:

@@ -18,11 +18,9 @@ class Dash:
     progress: NDArray
     finish_time: NDArray
 
-    def order(self) -> NDArray[np.intp]:
+    def order(self) -> list[int]:
         """The cars from first to last: those that have finished by their time, then the rest by progress."""
-        return np.lexsort(
-            (-np.nan_to_num(self.progress, nan=-np.inf), np.nan_to_num(self.finish_time, nan=np.inf))
-        )
+        return np.lexsort((-self.progress, self.finish_time)).tolist()  # NaN sorts last.
 
 
 def clock_text(seconds: float) -> str:

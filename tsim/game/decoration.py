@@ -14,21 +14,22 @@ from numpy.typing import NDArray
 from tsim.constants import FRAME, MAX_COORDINATE, MAX_MASS, MAX_SPEED
 from tsim.game.clock import Clock
 from tsim.ground.surfaces import SURFACES
+from tsim.render.car import CarShape
+from tsim.render.instances import POSITION, Instances
+from tsim.render.mesh import WHITE
 from tsim.render.overlay import Overlay
 from tsim.render.palette import SURFACE_LOOKS
 from tsim.render.particles import ParticleLooks
-from tsim.render.poses import Cast, Poses
+from tsim.render.poses import CarLook, Cast, Poses
+from tsim.render.renderer import REACH
 from tsim.simulation.scene import Scene
 from tsim.stage.stage import Stage
 
 CORNERS = 14
 """The tightest are taped."""
 STONES, STONE_LIFE = 360, 1.1
-_TAPE_REACH, _STAKE_STEP, _PIECES = (
-    16.0,
-    4.0,
-    8,
-)  # Metres each way from an apex; between stakes; sticks there.
+_TAPE_REACH, _STAKE_STEP = 16.0, 4.0  # m: each way from an apex, and between stakes.
+_PIECES = 8  # Sticks between two stakes.
 _TAPE_OUT, _TAPE_HEIGHT, _TAPE_WIDTH = 2.0, 0.85, 0.1  # m.
 _POLE, _FLAG = 4.2, (1.5, 0.95)  # m.
 _WIND, _GUSTS = np.array([4.0, 2.5, 0.4]), 2.2
@@ -95,6 +96,13 @@ class Decoration:
         """The indices of its sticks."""
         self.restart()
 
+    @staticmethod
+    def rehearse() -> None:
+        """Load the kernels that any decoration needs."""
+        decoration = Decoration(Stage.plane(), Cast((CarLook(CarShape(), WHITE),) * 2))
+        decoration.sim.bodies.set(active=True)
+        decoration.sim.step()
+
     def _furnish(self, scene: Scene, stage: Stage) -> None:
         from scipy.spatial import KDTree
 
@@ -142,10 +150,14 @@ class Decoration:
     def restart(self) -> None:
         """With the tape whole again."""
         self.sim.reset()
+        self._time = 0.0
         self._thrown_at, self._stone_colour = np.full(STONES, -np.inf), np.zeros((STONES, 3))
 
     def follow(self, poses: Poses, seconds: float) -> None:
-        """Let time pass, with the cars where they are seen to be."""
+        """Let time pass, with the cars where they are seen to be. If their time goes back, start again."""
+        if poses.time < self._time:
+            self.restart()
+        self._time = poses.time
         if not (frames := min(self._clock.frames(seconds), _MOST_FRAMES)):
             return
         sound = (np.abs(poses.position).max(axis=1) < MAX_COORDINATE / 2) & (
@@ -196,11 +208,14 @@ class Decoration:
     def draw(self, overlay: Overlay, watched: NDArray) -> None:
         """What is in sight of these (n, 3) places."""
 
-        def in_sight(points: NDArray) -> NDArray[np.bool_]:
-            return (np.abs(points[:, None] - watched).max(axis=2) < _SEEN_TO).any(axis=1)
+        def in_sight(points: NDArray, reach: float = _SEEN_TO) -> NDArray[np.bool_]:
+            return (np.abs(points[:, None] - watched).max(axis=2) < reach).any(axis=1)
 
         position, broken = self.sim.particles.position[0], self.sim.particles.broken[0]
+        before = overlay.take()
         self._flags.draw(overlay, position, broken)
+        cloth = Instances.join(overlay.take()).rows
+        overlay.add(*before, Instances(cloth[in_sight(cloth[:, POSITION], REACH)]))
         posts = in_sight(self._feet)
         feet, heights = self._feet[posts], self._heights[posts]
         overlay.lines(feet, feet + _UP * heights, _WOOD, 0.035 + 0.008 * heights)

@@ -12,6 +12,7 @@ from tsim.errors import InputError
 from tsim.game.controls import Hands, Intent
 from tsim.game.dash import Dash
 from tsim.game.replay import Recorder, Replay
+from tsim.render.glance import Glance
 from tsim.render.poses import CarLook, Cast, Poses
 from tsim.simulation.scene import Scene
 from tsim.stage.stage import Stage
@@ -73,9 +74,9 @@ class Race:
     ) -> None:
         """With `driverless`, the computer drives the players' cars too, and there are no loose props.
 
-        A race that is neither `recorded` nor `watched` keeps no poses, and so runs faster.
+        A race that is neither `recorded` nor `watched` loads no car's own body.
         """
-        self.plan, self._recorded, self._watched = plan, recorded, watched or recorded
+        self.plan, self._recorded = plan, recorded
         self.players = 0 if driverless else plan.players
         self.names = [f"Player {n + 1}" for n in range(plan.players)]
         self.names += [f"Computer {n + 1}" for n in range(plan.opponents)]
@@ -88,9 +89,11 @@ class Race:
         skills = [1.0] * plan.players + np.random.default_rng(abs(plan.seed)).permutation(spread).tolist()
         for car, (setup, skill) in enumerate(zip(self.setups, skills, strict=True)):
             scene.add_car(setup, driver="manual" if car < self.players else "auto", skill=skill)
-        self.cast = Cast.of(scene) if self._watched else Cast()
+        self.cast = Cast.of(scene) if watched or recorded else Cast()
         self.sim = scene.build(device=plan.device, seed=plan.seed)
-        self._original = list(self.setups)
+        self._original, self._glance = list(self.setups), Glance(self.sim)
+        # Hands keep within the controls' ranges, and `drive` would spend a tenth of the frame checking that.
+        self._controls = self.sim.cars._fleet.controls.host(self.sim.cars._slots[0, : self.players])
         self._limits = np.array([_value(setup, "engine.limit_rpm") for setup in self.setups])
         self._cars = np.arange(len(self.names))
         self.sim.step()  # Whatever is still to be compiled, let it be now and not at the green light.
@@ -148,27 +151,23 @@ class Race:
 
     def _observe(self) -> None:
         cars = self.sim.cars
-        if self._watched or self.frame < 0:
-            self._poses = Poses.of(self.sim, time=max(self.time, 0))
+        poses = self._poses = self._glance(max(self.time, 0))
         revs = cars.engine_rpm[0] / self._limits
-        self.dash = Dash(cars.speed[0], cars.gear[0], revs, cars.progress[0], cars.finish_time[0])
+        self.dash = Dash(poses.own_velocity[:, 0], cars.gear[0], revs, cars.progress[0], cars.finish_time[0])
         if self._recorded and self.frame % RECORD_EVERY == 0 and self.time < self._over_at + RUN_OUT:
             self._recorder.add(self._poses, self.dash)
 
     def _drive(self, intents: Sequence[Intent], manual: Sequence[bool]) -> None:
-        sideslip = self.sim.cars.sideslip[0]
-        controls: dict[str, Any] = {
-            name: np.zeros(len(self.names)) for name in ("throttle", "brake", "steer", "handbrake")
-        }
+        velocities, wanted = self._poses.own_velocity.tolist(), []
         for player, (hands, intent, by_hand) in enumerate(zip(self._hands, intents, manual, strict=True)):
             if by_hand != (self._gears[player] is not None):
                 self._hold(player, max(int(np.nan_to_num(self.dash.gear[player])), 1) if by_hand else None)
-            wanted = hands.controls(
-                intent, sideslip[player], FRAME, speed=self.dash.speed[player], manual=by_hand
+            speed, aside, _ = velocities[player]
+            wanted.append(
+                hands.controls(intent, math.atan2(aside, speed), FRAME, speed=speed, manual=by_hand)
             )
-            for name, value in wanted.items():
-                controls[name][player] = value
-        self.sim.cars.drive(**controls, where=self._cars < self.players)
+        for name in wanted[0]:
+            setattr(self._controls, name, np.array([controls[name] for controls in wanted]))
 
     def _hold(self, player: int, gear: int | None) -> None:
         self._gears[player] = gear
@@ -255,7 +254,7 @@ class Race:
                 times[car],
                 int(recoveries[car]),
             )
-            for place, car in enumerate(self.dash.order().tolist(), 1)
+            for place, car in enumerate(self.dash.order(), 1)
         ]
 
     def replay(self) -> Replay:

@@ -37,11 +37,14 @@ class Record:
     ghost: Replay | None
 
 
+_unsaved: dict[Path, Record] = {}
+"""Those that no file would take. They stand until the game ends."""
+
+
 class Records:
     def __init__(self, stage: Stage, laps: int, remarks: list[str]) -> None:
         """Trouble with the files is added to `remarks`."""
         self._stage, self._laps, self._remarks = stage, laps, remarks
-        self._unsaved: dict[str, Record] = {}
 
     def path(self, car: str) -> Path:
         readable = re.sub(r"[^a-z0-9]+", "_", car.lower())[:32]
@@ -49,11 +52,13 @@ class Records:
         return home_folder() / "best" / f"{self._stage._key}-{readable}-{digest}-{self._laps}.toml"
 
     def find(self, car: str) -> Record | None:
-        found = [record for record in (self._unsaved.get(car), self._read(car)) if record]
+        found = [
+            record for record in (_unsaved.get(self.path(car)), self._read(self.path(car), car)) if record
+        ]
         return min(found, key=lambda record: record.best.time_s, default=None)
 
-    def _read(self, car: str) -> Record | None:
-        path, best, ghost = self.path(car), None, None
+    def _read(self, path: Path, car: str) -> Record | None:
+        best, ghost = None, None
         try:
             best = storage.read(path, BestTime)
         except InputError as error:
@@ -76,11 +81,17 @@ class Records:
             return False
         best = BestTime(stage=self._stage.name, car=car, laps=self._laps, time_s=time, splits_s=tuple(splits))
         ghost.frames["finish_time"][-1] = time  # The recording may end a frame before the line.
+
+        def save(path: Path) -> None:
+            """Unless another copy of the game has done better meanwhile."""
+            if not (saved := self._read(path, car)) or saved.best.time_s >= time:
+                storage.write(path, best)
+                ghost.save(path.with_suffix(SUFFIX))
+
         try:
-            storage.write(self.path(car), best)
-            ghost.save(self.path(car).with_suffix(SUFFIX))
+            storage.keep(self.path(car), save)
         except InputError as error:
-            self._unsaved[car] = Record(best, ghost)
+            _unsaved[self.path(car)] = Record(best, ghost)
             self._remark(f"The best time could not be saved in full: {error}")
         return True
 

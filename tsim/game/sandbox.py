@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tsim.collision.material import Material
 from tsim.constants import FRAME, MAX_SPEED
 from tsim.game.clock import Clock
+from tsim.render.glance import Glance
 from tsim.render.instances import rotations
 from tsim.render.poses import Poses
 from tsim.simulation.scene_file import SceneFile
@@ -73,8 +74,8 @@ class Sandbox:
         }
         self.paused, self.pace = False, 1.0
         self.grip: Grip | Pinch | None = None
-        self._clock, self._shots = Clock(), 0
-        self._before = self._now = Poses.of(self.sim)
+        self._clock, self._shots, self._glance = Clock(), 0, Glance(self.sim)
+        self._before = self._now = self._glance()
 
     @property
     def poses(self) -> Poses:
@@ -102,13 +103,13 @@ class Sandbox:
         elif self.grip:
             self._pull(self.grip)
         self.sim.step()
-        self._before, self._now = self._now, Poses.of(self.sim)
+        self._before, self._now = self._now, self._glance()
 
     def restart(self) -> None:
         """Gravity and the materials stay as they have been set."""
         self.sim.reset()
         self.grip, self._shots = None, 0
-        self._before = self._now = Poses.of(self.sim)
+        self._before = self._now = self._glance()
 
     def set_material(self, name: str, material: Material) -> None:
         self.materials[name] = material
@@ -127,7 +128,7 @@ class Sandbox:
             active=True,
             where=self._only(ball),
         )
-        self._before = self._now = Poses.of(self.sim)
+        self._before = self._now = self._glance()
 
     def grab(self, origin: Array, direction: Array) -> bool:
         """Take hold of what a ray meets first, if that is loose. It sees through hidden bodies."""

@@ -1,5 +1,6 @@
 """What the game remembers between runs: bindings, each player's preferences and the last race."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -107,8 +108,20 @@ def load_settings(remarks: list[str]) -> Settings:
     return validate(Settings, {})
 
 
-def save_settings(settings: Settings, remarks: list[str]) -> None:
+def save_settings(settings: Settings, remarks: list[str], were: Settings | None = None) -> None:
+    """Given what they `were`, only the changes are saved, so another copy of the game keeps its own."""
+    before = flatten(were.model_dump()) if were else {}
+    changes = {
+        key: value for key, value in flatten(settings.model_dump()).items() if before.get(key) != value
+    }
+
+    def save(path: Path) -> None:
+        saved = None
+        with suppress(InputError):
+            saved = storage.read(path, Settings)
+        storage.write(path, saved.replace(changes) if saved else settings)
+
     try:
-        storage.write(settings_file(), settings)
+        storage.keep(settings_file(), save)
     except InputError as error:
-        remarks.append(f"The settings were not saved: {error}")
+        remarks.append(f"The settings are not saved yet: {error}")

@@ -69,6 +69,19 @@ class Terrain:
         height[fine] = _sample(self.heights, tile[fine], cell.astype(int), part)
         return height.reshape(x.shape) + self.slope * x
 
+    def height_at(self, x: float, y: float) -> float:
+        """`height` at one point, in a small part of the time that arrays take."""
+        (nx, ny), u, v = self.tile_at.shape, (x - self.origin[0]) / TILE, (y - self.origin[1]) / TILE
+        tile = self.tile_at.item(int(u), int(v)) if 0 <= u < nx and 0 <= v < ny else -1
+        if tile >= 0:
+            grid, u, v = self.heights[tile], u % 1 * TILE, v % 1 * TILE
+            i, j = int(u), int(v)
+        else:
+            grid, u, v = self.coarse, min(max(0, u), nx), min(max(0, v), ny)
+            i, j = min(int(u), nx - 1), min(int(v), ny - 1)
+        corners = grid.item(i, j), grid.item(i + 1, j), grid.item(i, j + 1), grid.item(i + 1, j + 1)
+        return bilinear(corners, u - i, v - j)[0] + self.slope * x
+
 
 def _sample(grids: NDArray, grid: NDArray, cell: NDArray, within: NDArray) -> NDArray[np.float64]:
     i, j = cell.T

@@ -1,7 +1,7 @@
 """A car that is tuned as it drives, can be rewound or looped, and may have a rival. It knows no window."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from tsim.lab.history import (
     take_up,
     when_passed,
 )
-from tsim.render.poses import Poses
+from tsim.render.glance import Glance
 from tsim.schema.files import PathLike
 from tsim.simulation.recording import TELEMETRY, Channel, write_csv
 from tsim.simulation.scene import Scene
@@ -48,6 +48,7 @@ class Workbench:
         self.sim = self._build(setup)
         self.rival: CarSetup | None = None
         self._rival_sim: Simulation | None = None
+        self._glances = [Glance(self.sim)]
         self._channels = [Channel(self.sim, name) for name in TELEMETRY]
         self._units = {"time": "s"} | {name: each.unit for each in self._channels for name in each.columns}
         self.history = History([*self._units, *_RIVAL])
@@ -85,6 +86,7 @@ class Workbench:
         if rival and set(rival) != set(self.setup):
             raise InputError(f'"{rival.name}" is another kind of car, so it cannot start from the same state')
         self.rival, self._rival_sim = rival, (self._rival_sim or self._build(rival)) if rival else None
+        self._glances = [Glance(sim) for sim in self._sims]
         self.line_up()
 
     def line_up(self) -> None:
@@ -109,7 +111,7 @@ class Workbench:
 
     def _observe(self, inputs: Inputs) -> None:
         time, sim = self._frame * FRAME, self.sim
-        poses = tuple(replace(Poses.of(each), time=time) for each in self._sims)
+        poses = tuple(glance(time) for glance in self._glances)
         snapshot = None if self._frame % SNAPSHOT_EVERY else sim.snapshot()
         moment = Moment(self._frame, float(sim.cars.progress[0, 0]), poses, inputs, self.setup, snapshot)
         rival = [math.nan] * len(_RIVAL)

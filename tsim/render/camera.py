@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsim.ground.terrain import Terrain
+from tsim.render.instances import upright
+from tsim.stage.stage import Stage
 
 Rect = tuple[float, float, float, float]
 """Left, top, width and height, as shares of the picture."""
@@ -15,8 +17,8 @@ WHOLE: Rect = (0, 0, 1, 1)
 FOLLOW_MODES = ("chase", "high", "bonnet")
 _CLEARANCE = 0.3
 """m from the ground to the eye, and to its line of sight."""
-_SIGHT_LINE = np.array([1.0, 0.75, 0.5])
-"""The shares of the way from a view's subject to its eye at which the ground is tested."""
+_SIGHT_LINE = (0.75, 0.5)
+"""The shares of the way from a view's subject to its eye at which the ground is tested too."""
 
 
 def split_screen(count: int) -> list[Rect]:
@@ -48,7 +50,8 @@ class View:
         right = _unit(_cross(forward, self.up), (0.0, -1.0, 0.0))
         width, height = aspect * self.rect[2], self.rect[3]
         zoom = math.hypot(width, height) / math.tan(math.radians(self.field_deg / 2))
-        return np.array([right, _cross(right, forward), forward]) * [[zoom / width], [zoom / height], [1]]
+        up = _cross(right, forward)
+        return np.array([[a * zoom / width for a in right], [a * zoom / height for a in up], forward])
 
     def ray(self, point: ArrayLike, aspect: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The origin and unit direction through a point, given as shares of the picture from its top left."""
@@ -77,16 +80,20 @@ def _unit(vector: Triple, otherwise: Triple) -> Triple:
 
 def above_ground(views: Sequence[View], terrain: Terrain) -> list[View]:
     """The same views, each raised until the ground hides neither its eye nor its subject."""
-    eyes = np.array([view.eye for view in views])
-    subjects = np.array([view.eye if view.subject is None else view.subject for view in views])
-    line = subjects[:, None] + (eyes - subjects)[:, None] * _SIGHT_LINE[:, None]
-    room = line[..., 2] - terrain.height(line[..., 0], line[..., 1])
-    levers = np.where((eyes == subjects).all(axis=1)[:, None], 1, _SIGHT_LINE)
-    lifts = ((_CLEARANCE - room) / levers).max(axis=1, initial=0)
-    return [
-        replace(view, eye=view.eye + np.array([0, 0, lift]), altitude=float(below + lift))
-        for view, lift, below in zip(views, lifts, room[:, 0], strict=True)
-    ]
+    return [_raised(view, terrain) for view in views]
+
+
+def _raised(view: View, terrain: Terrain) -> View:
+    x, y, z = view.eye.tolist()
+    altitude = z - terrain.height_at(x, y)
+    lift = max(_CLEARANCE - altitude, 0)
+    if view.subject is not None:
+        a, b, c = view.subject.tolist()
+        for share in _SIGHT_LINE:
+            room = c + (z - c) * share - terrain.height_at(a + (x - a) * share, b + (y - b) * share)
+            lift = max(lift, (_CLEARANCE - room) / share)
+    eye = np.array([x, y, z + lift]) if lift else view.eye
+    return View(eye, view.target, view.up, view.field_deg, view.rect, view.subject, altitude + lift)
 
 
 def _ease(seconds: float, lag: float) -> float:
@@ -94,12 +101,19 @@ def _ease(seconds: float, lag: float) -> float:
     return 1 - math.exp(-seconds / lag)
 
 
+def along_the_road(stage: Stage, progress: float) -> View:
+    """What a chase camera would see of a car that stood there."""
+    road = stage.road(progress)
+    axes, still = upright(road.heading, np.ones(3)), np.zeros(3)
+    return Follow().view(road.position + np.array([0, 0, 0.5]), axes, still, still, 0)
+
+
 class Follow:
     """A camera that goes with a car. It trails the way the car travels, so that a slide is seen side on."""
 
     def __init__(self, mode: str = "chase") -> None:
         self.mode = mode
-        self._position: NDArray[np.float64] | None = None
+        self._position: Triple | None = None
         self._heading = self._height = self._grade = self._speed = 0.0
 
     def next_mode(self) -> None:
@@ -109,20 +123,22 @@ class Follow:
         self, position: NDArray, axes: NDArray, velocity: NDArray, bonnet: NDArray, seconds: float
     ) -> View:
         """The view `seconds` after the last. `bonnet` is the place of that camera, in the car's `axes`."""
-        self._settle(position, axes[:, 0].tolist(), velocity.tolist(), seconds)
+        x, y, z = place = position.tolist()
+        self._settle(place, axes[:, 0].tolist(), velocity.tolist(), seconds)
         if self.mode == "bonnet":
             eye, up = position + axes @ bonnet, axes[:, 2] + (0, 0, 0.8)
             return View(eye, eye + axes @ (1, 0, -0.07), tuple(up), field_deg=88)
         back, high, ahead, field = (12.0, 4.8, 8.5, 72) if self.mode == "chase" else (23.0, 14.0, 7.0, 62)
         back += 0.04 * self._speed
-        along = np.array([math.cos(self._heading), math.sin(self._heading), self._grade])
-        centre = np.array([position[0], position[1], self._height])
-        eye, target = centre - along * back + (0, 0, high), centre + along * ahead + (0, 0, 0.3)
-        return View(
-            eye, target, field_deg=field + 0.12 * self._speed, subject=position + np.array([0, 0, 0.6])
-        )
+        east, north, rise = math.cos(self._heading), math.sin(self._heading), self._grade
 
-    def _settle(self, position: NDArray, nose: Triple, velocity: Triple, seconds: float) -> None:
+        def along(reach: float, up: float) -> NDArray[np.float64]:
+            return np.array([x + east * reach, y + north * reach, self._height + rise * reach + up])
+
+        field_deg, subject = field + 0.12 * self._speed, np.array([x, y, z + 0.6])
+        return View(along(-back, high), along(ahead, 0.3), field_deg=field_deg, subject=subject)
+
+    def _settle(self, position: Triple, nose: Triple, velocity: Triple, seconds: float) -> None:
         speed = min(math.hypot(velocity[0], velocity[1]), 70)
         # Forward travel outweighs the nose from a jog upward. Slow reversing does not turn the camera.
         weight = 0.12 if velocity[0] * nose[0] + velocity[1] * nose[1] > 0 or speed > 14 else 0.0
@@ -134,7 +150,7 @@ class Follow:
         self._height += (position[2] - self._height) * _ease(seconds, 0.16)
         self._grade += (grade - self._grade) * _ease(seconds, 0.7)
         self._speed += (speed - self._speed) * _ease(seconds, 0.8)
-        self._position = position.copy()
+        self._position = position
 
 
 @dataclass

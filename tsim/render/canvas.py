@@ -57,6 +57,7 @@ class Lens(Record):
     """m. Where the fog is whole."""
     road_reach: Lanes
     """m. That of the last level of ground that can show a road. Each further one reaches twice as far."""
+    shadow_reach: Lanes
     altitude: Lanes
     """m above the ground."""
     detail: Lanes
@@ -69,9 +70,9 @@ class Lens(Record):
 
 Pen = ti.types.struct(
     eye=vec3, subject=vec3, to_clip=mat3, slant=vec2, frame=vec4, reach=float, road_reach=float,
-    altitude=float, detail=float, thickness=float,
+    shadow_reach=float, altitude=float, detail=float, thickness=float,
     haze=vec3, sun=vec3, sunlight=vec3, skylight=vec3,
-    view=int, task=int, slot=int, last_slot=int, back_slot=int,
+    view=int, task=int, slot=int, last_slot=int, back_slot=int, room=int,
 )  # fmt: skip
 """What one task draws with: its view's lens, and the slots of the list that it has taken but not filled."""
 
@@ -89,32 +90,37 @@ class Canvas(Bundle):
     """The next opaque and translucent slot, maybe past the end: one pair in all, or one for each task."""
     polygons: Buffer
     """For each task, two polygons to clip back and forth between."""
+    room: Buffer
+    """(1,): the triangles that the kernel may write: the capacity, or none while it only counts."""
     batched: bool
-    capacity: int = 0
+
+    @property
+    def capacity(self) -> int:
+        return self.vertices.shape[0] // (3 * VERTEX_FLOATS)
 
     @staticmethod
     def empty(tasks: int) -> "Canvas":
         batched = device.current().is_cpu
         cursors = Buffer((1 if batched else tasks, 2), np.int32)
-        return Canvas(Buffer(1), cursors, Buffer(tasks * 2 * _POLYGON), batched)
+        return Canvas(
+            Buffer(3 * VERTEX_FLOATS), cursors, Buffer(tasks * 2 * _POLYGON), Buffer(1, np.int32), batched
+        )
 
     def fill(self, draw: Callable[[], None]) -> NDArray[np.float32]:
         """The vertices that `draw` adds, (n, VERTEX_FLOATS): the opaque, then the rest from the back."""
         self.cursors.edit()[:] = 0
-        room, self.capacity = self.capacity, self.capacity * self.batched
+        self.room.edit()[0] = room = self.capacity * self.batched
         draw()
-        counts = self.cursors.read().copy()
+        counts = self.cursors.read()
         opaque, translucent = counts.sum(axis=0).tolist()
-        if opaque + translucent > self.capacity:
-            self.capacity = room
-            if opaque + translucent > room:
-                self.capacity = (opaque + translucent) * 3 // 2
-                self.vertices.allocate(self.capacity * 3 * VERTEX_FLOATS)
-            self.cursors.edit()[:] = counts.cumsum(axis=0) - counts
+        if opaque + translucent > room:
+            if opaque + translucent > self.capacity:
+                self.vertices.allocate((opaque + translucent) * 3 // 2 * 3 * VERTEX_FLOATS)
+            self.room.edit()[0], self.cursors.edit()[:] = self.capacity, counts.cumsum(axis=0) - counts
             draw()
             opaque, translucent = self.cursors.read().max(axis=0).tolist()
-        triangles = self.vertices.read()[: self.capacity * 3 * VERTEX_FLOATS].reshape(-1, 3, VERTEX_FLOATS)
-        last = triangles[self.capacity - translucent :]
+        triangles = self.vertices.read().reshape(-1, 3, VERTEX_FLOATS)
+        last = triangles[len(triangles) - translucent :]
         order = np.argsort(-(last[:, 0, 2] + last[:, 1, 2] + last[:, 2, 2]))
         triangles[opaque : opaque + translucent] = last.take(order, axis=0)
         return triangles[: opaque + translucent].reshape(-1, VERTEX_FLOATS)
@@ -125,7 +131,7 @@ def take_pen(canvas: Static, lenses: Static, view: int, task: int) -> Any:
     lens = lenses[view]
     pen = Pen(eye=lens.eye, frame=lens.frame, reach=lens.reach, altitude=lens.altitude, view=view, task=task)
     pen.subject, pen.road_reach, pen.detail = lens.subject, lens.road_reach, lens.detail
-    pen.thickness = 1 / pen.reach**2
+    pen.thickness, pen.shadow_reach, pen.room = 1 / pen.reach**2, lens.shadow_reach, canvas.room[0]
     pen.to_clip = ti.Matrix.rows([vec3(lens.right), vec3(lens.up), vec3(lens.forward)])
     pen.slant = ti.sqrt(1 + vec2(vec3(lens.right).norm_sqr(), vec3(lens.up).norm_sqr()))
     pen.haze, pen.sun, pen.sunlight, pen.skylight = lens.haze, lens.sun, lens.sunlight, lens.skylight
@@ -139,7 +145,7 @@ def put_pen_down(canvas: Static, pen: Static) -> None:
     """Tell how far the task got, or fill what is left of its batch with triangles of no size."""
     if ti.static(not canvas.batched):
         canvas.cursors[pen.task, OPAQUE], canvas.cursors[pen.task, TRANSLUCENT] = pen.slot, pen.back_slot
-    for vertex in range(3 * pen.slot, 3 * ti.min(pen.last_slot, canvas.capacity)):
+    for vertex in range(3 * pen.slot, 3 * ti.min(pen.last_slot, pen.room)):
         for axis in ti.static(range(3)):
             canvas.vertices[vertex * VERTEX_FLOATS + axis] = 0.0
 
@@ -220,19 +226,27 @@ def _take_slot(canvas: Static, pen: Static, opaque: bool) -> int:
     else:
         if ti.static(canvas.batched):
             pen.back_slot = ti.atomic_add(canvas.cursors[0, TRANSLUCENT], 1)
-        slot, pen.back_slot = canvas.capacity - 1 - pen.back_slot, pen.back_slot + 1
+        slot, pen.back_slot = pen.room - 1 - pen.back_slot, pen.back_slot + 1
     return slot
 
 
 @func
 def _append(canvas: Static, pen: Static, corners: Any, pull: float) -> None:
     slot = _take_slot(canvas, pen, ti.min(corners[0, 6], corners[1, 6], corners[2, 6]) > 0.99)
-    if 0 <= slot < canvas.capacity:
+    if 0 <= slot < pen.room:
         for k in ti.static(range(3)):
             first, nearness = (3 * slot + k) * VERTEX_FLOATS, 1 / corners[k, 2]
             place = pen.frame.xy + pen.frame.zw * vec2(corners[k, 0], corners[k, 1]) * nearness
             store(canvas.vertices, first, vec3(place, -ti.min(NEAR_PLANE * nearness * pull, 0.999)))
             store(canvas.vertices, first + VERTEX_COLOUR, ti.min(corners[k, 3:7], 1))
+
+
+@func
+def beyond_one_edge(a: Vector, b: Vector, c: Vector) -> bool:
+    """Whether three points in clip space are all past the same side of the view."""
+    return (ti.min(a.xy - a.z, b.xy - b.z, c.xy - c.z) > 0).any() | (
+        ti.max(a.xy + a.z, b.xy + b.z, c.xy + c.z) < 0
+    ).any()
 
 
 @func

@@ -1,6 +1,7 @@
 """The models of a car: a body built to its measurements, its wheels and its brake lights."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,11 @@ class CarShape:
     def middle(self) -> NDArray[np.float64]:
         """The point on the ground midway between the axles, from the centre of mass."""
         return np.array([self.wheelbase * (0.5 - self.front_weight_fraction), 0, -self.com_height])
+
+    @cached_property
+    def bonnet(self) -> NDArray[np.float64]:
+        """Where that camera is, from the centre of mass."""
+        return self.middle + np.array([0.21 * self.length, 0, 0.9 * self.height])
 
     @property
     def hubs(self) -> NDArray[np.float64]:

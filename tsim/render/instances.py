@@ -28,10 +28,11 @@ class Instances:
         The columns of each 3 × 3 `axes` are the model's x, y and z in the world. A colour may have an
         opacity. `views` has a bit for each view that shows the instance.
         """
-        places, colours = np.reshape(position, (-1, 3)), np.asarray(colour)
-        rows = np.ones((len(places), SLOTS), np.float32)
-        rows[:, POSITION], rows[:, AXES] = places, np.reshape(axes, (-1, 9))
-        rows[:, COLOUR][:, : colours.shape[-1]] = colours
+        places, colours = np.asarray(position).reshape(-1, 3), np.asarray(colour)
+        rows = np.empty((len(places), SLOTS), np.float32)
+        rows[:, POSITION], rows[:, AXES] = places, np.asarray(axes).reshape(-1, 9)
+        rows[:, COLOUR.stop - 1] = 1
+        rows[:, COLOUR.start : COLOUR.start + colours.shape[-1]] = colours
         rows[:, MODEL], rows[:, VIEWS] = model, views
         return Instances(rows)
 
@@ -46,9 +47,10 @@ class Instances:
 def upright(heading: ArrayLike, size: ArrayLike) -> NDArray[np.float64]:
     """Axes that are turned about z and stretched to a size."""
     cos, sin = np.cos(heading), np.sin(heading)
-    zero = np.zeros_like(cos)
-    turned = np.stack([cos, -sin, zero, sin, cos, zero, zero, zero, zero + 1], axis=-1)
-    return turned.reshape(*zero.shape, 3, 3) * np.asarray(size)[..., None, :]
+    turned = np.zeros((*cos.shape, 3, 3))
+    turned[..., 0, 0] = turned[..., 1, 1] = cos
+    turned[..., 0, 1], turned[..., 1, 0], turned[..., 2, 2] = -sin, sin, 1
+    return turned * np.asarray(size)[..., None, :]
 
 
 def _quadratic_form() -> NDArray[np.float64]:

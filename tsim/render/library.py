@@ -12,13 +12,15 @@ from tsim.compute.lanes import Lanes
 from tsim.compute.tables import Index, Many, Record, Table
 from tsim.compute.vectors import Vec3
 from tsim.render.canvas import Vec4
-from tsim.render.mesh import Model, join
+from tsim.render.mesh import Model, join, normals
 
 NEAR, FAR, SHADOW = range(3)
 
 
 class Face(Record):
     block = 1
+    plane: Vec4
+    """Its normal, and that dotted with any of its points."""
     corner: Annotated[Many[Vec3], 3]
     colour: Annotated[Many[Vec4], 3]
     paint: Lanes
@@ -66,8 +68,11 @@ def pack(models: Sequence[Model]) -> Library:
     meshes = [mesh for model in models for mesh in (model.near, model.far or model.near, model.shadow)]
     ends = np.cumsum([0, *map(len, meshes)])
     whole = join(*meshes)
+    normal = normals(whole.corners.astype(np.float64))
+    normal /= np.linalg.norm(normal, axis=1, keepdims=True) + 1e-30
+    plane = normal, (normal * whole.corners[:, 0]).sum(axis=1)
     faces = np.column_stack(
-        [whole.corners.reshape(-1, 9), whole.colours.reshape(-1, 12), whole.paint, whole.glow]
+        [*plane, whole.corners.reshape(-1, 9), whole.colours.reshape(-1, 12), whole.paint, whole.glow]
     )
     traits = [
         (

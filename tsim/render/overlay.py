@@ -96,6 +96,10 @@ class Overlay:
         axes = (points - points[:, :1])[:, [1, 2, 0]].transpose(0, 2, 1)
         self._added.append(Instances.of(self._sheet[on_top], points[:, 0], axes, colour, views))
 
+    def add(self, *instances: Instances) -> None:
+        """What was taken from this overlay, or from a copy of it."""
+        self._added += instances
+
     def take(self) -> list[Instances]:
         added, self._added = self._added, []
         return added

@@ -1,6 +1,7 @@
 """The few colours of each biome and of each surface."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Palette:
     undergrowth: tuple[Colour, ...]
     """Tufts and flowers on the verges."""
 
-    @property
+    @cached_property
     def sun(self) -> np.ndarray:
         """The unit vector toward the sun."""
         up, around = np.radians([self.sun_elevation_deg, 262])

@@ -16,7 +16,6 @@ from tsim.vehicle.classic_schema import completed
 
 if TYPE_CHECKING:
     from tsim.simulation.scene import Scene
-    from tsim.simulation.simulation import Simulation
     from tsim.vehicle.setup import CarSetup
 
 AIRBORNE = -1.0
@@ -84,6 +83,10 @@ class Cast:
         return Cast(tuple(cars), tuple(bodies))
 
 
+def _dot(a: NDArray, b: NDArray) -> NDArray:
+    return np.add.reduce(a * b, axis=-1, keepdims=True)
+
+
 @dataclass(frozen=True, eq=False)
 class Poses:
     """One world at one moment. With a leading axis on every field, it is a recording."""
@@ -108,33 +111,20 @@ class Poses:
     body_active: NDArray
 
     @staticmethod
-    def of(sim: "Simulation", world: int = 0, time: float | None = None) -> "Poses":
-        cars, bodies = sim.cars._as_drawn, sim.bodies
-        position, velocity, controls = cars.position[world], cars.velocity[world], cars.controls[world]
-        speed = cars.speed[world]
-        # How fast each tread rubs over the ground, from its slip and the speed that the slip is a share of.
-        slip = np.hypot(cars.wheel_slip_ratio[world], np.tan(cars.wheel_slip_angle[world]))
-        rubbing = slip * np.maximum(np.abs(speed), 1)[:, None]
-        slide = np.clip(np.fmin((rubbing - 1.5) / 4, (slip - 0.12) / 0.15), 0, 1)
-        return Poses(
-            sim.time if time is None else time,
-            position,
-            cars.orientation[world],
-            velocity,
-            cars.wheel_position[world] - position[:, None],
-            cars.wheel_orientation[world],
-            np.where(cars.wheel_load[world] > 0, slide, AIRBORNE),
-            cars.wheel_surface[world],
-            (controls[:, 1] > 0.1) | ((controls[:, 0] * speed < 0) & (np.abs(speed) > 0.5)),
-            bodies.position[world],
-            bodies.orientation[world],
-            bodies.active[world],
-        )
+    def of_nobody() -> "Poses":
+        of_cars = [np.zeros((0, *shape)) for shape in ((3,), (4,), (3,), (4, 3), (4, 4), (4,), (4,))]
+        none = np.zeros(0, bool)
+        return Poses(0.0, *of_cars, none, np.zeros((0, 3)), np.zeros((0, 4)), none)  # type: ignore[call-arg]
 
     @cached_property
     def axes(self) -> NDArray[np.float64]:
         """(cars, 3, 3): each car's own axes, as columns."""
         return rotations(self.orientation)
+
+    @cached_property
+    def own_velocity(self) -> NDArray[np.float64]:
+        """(cars, 3): in each car's own axes."""
+        return (self.velocity[:, None] @ self.axes)[:, 0]
 
     def toward(self, later: "Poses", share: float) -> "Poses":
         """The moment that is a share of the way to a later one."""
@@ -143,11 +133,12 @@ class Poses:
             return a + (b - a) * share
 
         def travel(a: NDArray, b: NDArray) -> NDArray:
-            return np.where(np.abs(b - a).max(axis=-1, keepdims=True) < _JUMP, line(a, b), b)
+            step = b - a
+            return np.where(_dot(step, step) < _JUMP**2, a + step * share, b)
 
         def turn(a: NDArray, b: NDArray) -> NDArray:
-            between = line(np.copysign(1, (a * b).sum(axis=-1, keepdims=True)) * a, b)
-            return between / np.sqrt((between * between).sum(axis=-1, keepdims=True) + 1e-30)
+            between = a * np.copysign(1 - share, _dot(a, b)) + b * share
+            return between / np.sqrt(_dot(between, between) + 1e-30)
 
         return Poses(
             line(self.time, later.time),

@@ -1,5 +1,6 @@
 """From a stage, its cast and their poses to the triangle list that a presenter draws."""
 
+import math
 from collections.abc import Sequence
 from itertools import compress
 
@@ -7,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsim.compute import device
+from tsim.compute.buffers import Buffer
+from tsim.compute.kernels import Launch
 from tsim.constants import MAX_VIEWS
 from tsim.ground.terrain import Terrain
 from tsim.render.camera import Follow, Orbit, View, above_ground
@@ -61,6 +64,7 @@ class Renderer:
             lenses=table_of(Lens, np.zeros((MAX_VIEWS, 1))),
             fixed=table_of(Instance, fixed.rows),
             moving=table_of(Instance, np.zeros((0, SLOTS))),
+            counts=Buffer(2, np.int32),
             shares=shares,
             has_ground=int(stage is not None),
         )
@@ -84,15 +88,18 @@ class Renderer:
         del self._models[self._permanent :]
         self.cast, self._figures = cast, Figures(cast, self._register)
         self._drawing.library = pack(self._models)
+        self._launch: Launch | None = None
+
+    def warm_up(self) -> None:
+        """Compile now what the first picture would have to wait for."""
+        self.draw(Poses.of_nobody(), [Orbit(np.zeros(3)).view()], 1)
 
     def follow(self, camera: Follow, poses: Poses, car: int, seconds: float) -> View:
         """The view of a camera that goes with one of the cars, `seconds` after its last."""
-        shape = self.cast.cars[car].shape
-        bonnet = shape.middle + np.array([0.21 * shape.length, 0, 0.9 * shape.height])
         position, axes, velocity = poses.position[car], poses.axes[car], poses.velocity[car]
-        if not np.isfinite(position.sum() + axes.sum() + velocity.sum()):
+        if not math.isfinite(sum(position.tolist() + axes[0].tolist() + velocity.tolist())):
             position, axes, velocity = np.zeros(3), np.eye(3), np.zeros(3)
-        return camera.view(position, axes, velocity, bonnet, seconds)
+        return camera.view(position, axes, velocity, self.cast.cars[car].shape.bonnet, seconds)
 
     def overview(self, poses: Poses, particles: NDArray | None = None) -> Orbit:
         """An orbit camera with the cars and bodies in view. Props count only if there is nothing else."""
@@ -117,17 +124,20 @@ class Renderer:
         Each ghost is the view that shows it, the car whose shape it has, and its own poses.
         """
         self.views = above_ground(views, self.stage._terrain) if self.stage else list(views)
-        parts = [self._sky, *([] if self.apart else self._figures.cars(poses)), *self.overlay.take()]
+        parts = [self._sky, *self.overlay.take()]
+        if len(poses.position) and not self.apart:
+            parts += self._figures.cars(poses)
         for car, own in enumerate(self.apart):
             parts += self._figures.cars(own, slice(car, car + 1), 1 << car)
         if self.stage and self.cast.cars:
             parts += self.trails.follow(poses)
-        if self.cast.bodies:
+        if len(poses.body_position):
             parts.append(self._figures.bodies(poses))
         for view, car, ghost in ghosts:
             parts += self._figures.car_parts(ghost, slice(car, car + 1), GHOST, 1 << view)
         self._load(Instances.join(parts), aspect)
-        return self._drawing.canvas.fill(lambda: draw_views(self._drawing))
+        self._launch = self._launch or draw_views.bind(self._drawing)
+        return self._drawing.canvas.fill(self._launch)
 
     def _load(self, moving: Instances, aspect: float) -> None:
         drawing, palette = self._drawing, self.palette
@@ -136,19 +146,18 @@ class Renderer:
         drawing.moving.edit()[: moving.rows.size] = moving.rows.ravel()
         # A small view has fewer pixels to show distant things with.
         detail = (0.45 + 0.55 * self.detail) * (1.0, 0.85, 0.6, 0.6)[len(self.views) - 1]
-        light = [*palette.haze, *palette.sun, *palette.sunlight, *palette.skylight]
+        light = [*palette.haze, *palette.sun.tolist(), *palette.sunlight, *palette.skylight]
         lenses = []
         for view in self.views:
-            left, top, width, height = view.rect
+            (left, top, width, height), eye = view.rect, view.eye.tolist()
             frame = (2 * left + width - 1, 1 - 2 * top - height, width, height)
-            range_ = max(view.altitude, 0.5 * float(np.linalg.norm(view.target - view.eye)))
+            range_ = max(view.altitude, 0.5 * math.dist(eye, view.target.tolist()))
             reach = min(REACH * (0.3 + 0.7 * detail) + 9 * max(range_ - 12, 0), _FURTHEST)
             overhead = min(3 * view.altitude, 600) * drawing.land.roughness
             road_reach = max((ROAD_REACH + overhead) * detail, LEAST_ROAD_REACH)
-            subject = np.zeros(3) if view.subject is None else view.subject - view.eye
+            subject = (0, 0, 0) if view.subject is None else (view.subject - view.eye).tolist()
             zoom = max(65 / view.field_deg, 1)
-            lenses += [*view.eye, *view.axes(aspect).ravel(), *subject, *frame]
-            lenses += [reach, road_reach, view.altitude, detail * zoom, *light]
+            lenses += [*eye, *view.axes(aspect).ravel().tolist(), *subject, *frame]
+            lenses += [reach, road_reach, SHADOW_REACH * detail**1.3, view.altitude, detail * zoom, *light]
         drawing.lenses.edit()[: len(lenses)] = lenses
-        drawing.views, drawing.moving_count = len(self.views), len(moving)
-        drawing.shadow_reach = SHADOW_REACH * detail**1.3
+        drawing.counts.edit()[:] = len(self.views), len(moving)

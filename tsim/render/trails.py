@@ -21,6 +21,8 @@ PUFF_EVERY, PUFF_LIFE = 0.05, 1.5
 _LOOSENESS = np.array([surface.looseness for surface in SURFACES.values()])
 _DUST = np.array([SURFACE_LOOKS[name].dust for name in SURFACES])
 _MARK = np.array([SURFACE_LOOKS[name].mark for name in SURFACES])
+_FADE = np.linspace(0, 1, MARKS // 4)
+"""The opacity of the oldest marks, before they go."""
 _WHERE, _DRIFT, _SHADE, _BORN, _SPIN = slice(0, 3), slice(3, 6), slice(6, 10), 10, 11
 
 
@@ -58,9 +60,10 @@ class Trails:
             if poses.time - self._puffed >= PUFF_EVERY:
                 self._raise_dust(poses, wheels, slide, surface)
         self._time = poses.time
-        marks = self._marks.copy()
-        oldest = marks[: max(len(marks) - MARKS * 3 // 4, 0), COLOUR][::-1]
-        oldest[:, 3] *= 1 - np.arange(len(oldest)) / (MARKS // 4)
+        marks = self._marks
+        if (fading := len(marks) - MARKS + len(_FADE)) > 0:
+            marks = marks.copy()
+            marks[:fading, COLOUR.stop - 1] *= _FADE[-fading:]
         return [Instances(marks), self._dust(poses.time)]
 
     def _lay_marks(self, wheels: NDArray, slide: NDArray, surface: NDArray) -> None:

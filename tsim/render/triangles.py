@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tsim.compute import ti
+from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
 from tsim.compute.kernels import Bundle, Static, func, kernel
 from tsim.compute.tables import Table
@@ -18,6 +19,7 @@ from tsim.render.canvas import (
     Lens,
     Vector,
     add_triangle,
+    beyond_one_edge,
     daylight,
     fog_at,
     in_sight,
@@ -51,12 +53,11 @@ class Drawing(Bundle):
     lenses: Table[Lens]
     fixed: Table[Instance]
     moving: Table[Instance]
+    counts: Buffer
+    """(2,): the views, and the instances that move."""
     shares: int
     """Tasks for each view."""
     has_ground: int
-    views: int = 0
-    moving_count: int = 0
-    shadow_reach: float = 0.0
 
 
 @func
@@ -87,22 +88,29 @@ def _corners(drawing: Static, face: int, thing: Static) -> Any:
 def _draw_mesh(drawing: Static, pen: Static, thing: Static, mesh: int, placing: int) -> None:
     entry = drawing.library.entries[thing.model]
     fog = ti.select(placing == _SKY, 0, fog_at(pen, thing.offset))
+    # The cofactors of the axes turn normals. With them the eye goes into the model's own space, where one
+    # product tells whether a face is turned toward it. Unlike the inverse, they exist for a flat thing.
+    x, y, z = thing.axes[:, 0], thing.axes[:, 1], thing.axes[:, 2]
+    cofactors = ti.Matrix.cols([y.cross(z), z.cross(x), x.cross(y)])
+    eye = vec4(cofactors.transpose() @ thing.offset, x.dot(cofactors[:, 0]))
+    to_clip, origin = pen.to_clip @ thing.axes, pen.to_clip @ thing.offset
     for index in range(entry.first_face[mesh], entry.last_face[mesh]):
-        a, b, c = _corners(drawing, index, thing)
-        normal = (b - a).cross(c - a)
-        if normal.dot(a) < 0:
-            face = drawing.library.faces[index]
-            light = ti.math.mix(daylight(pen, normal.normalized(), 1), 1, face.glow)
-            tint = vec4(ti.math.mix(1, thing.colour.rgb, face.paint) * light * (1 - fog), thing.colour.a)
-            haze = vec4(pen.haze * fog, 0)
-            add_triangle(
-                drawing.canvas,
-                pen,
-                Corner(pen.to_clip @ a, face.colour[0] * tint + haze, -1),
-                Corner(pen.to_clip @ b, face.colour[1] * tint + haze, -1),
-                Corner(pen.to_clip @ c, face.colour[2] * tint + haze, -1),
-                ti.select(placing == _ON_TOP, 12, 1),
-            )
+        face = drawing.library.faces[index]
+        plane = vec4(face.plane)
+        if plane.dot(eye) < 0:
+            a, b, c = [origin + to_clip @ vec3(face.corner[k]) for k in ti.static(range(3))]
+            if not beyond_one_edge(a, b, c):
+                light = ti.math.mix(daylight(pen, (cofactors @ plane.xyz).normalized(), 1), 1, face.glow)
+                tint = vec4(ti.math.mix(1, thing.colour.rgb, face.paint) * light * (1 - fog), thing.colour.a)
+                haze = vec4(pen.haze * fog, 0)
+                add_triangle(
+                    drawing.canvas,
+                    pen,
+                    Corner(a, face.colour[0] * tint + haze, -1),
+                    Corner(b, face.colour[1] * tint + haze, -1),
+                    Corner(c, face.colour[2] * tint + haze, -1),
+                    ti.select(placing == _ON_TOP, 12, 1),
+                )
 
 
 @func
@@ -148,7 +156,7 @@ def _draw_instance(drawing: Static, pen: Static, thing: Static, fixed: bool) -> 
             _draw_mesh(drawing, pen, thing, ti.select(far, FAR, NEAR), placing)
         mesh, strength = NEAR, remaining
         if placing != _ON_GROUND:
-            shadow_limit = ti.min(drawing.shadow_reach + pen.altitude, 130 * radius)
+            shadow_limit = ti.min(pen.shadow_reach + pen.altitude, 130 * radius)
             mesh, strength = SHADOW, ti.min(3 * (1 - distance / shadow_limit), 1) * casts_shadow
         if drawing.has_ground and strength > 0 and entry.last_face[mesh] > entry.first_face[mesh]:
             _draw_on_ground(drawing, pen, thing, mesh, strength)
@@ -177,15 +185,15 @@ def _draw_land(drawing: Static, pen: Static, square: Vector) -> Any:
 @func
 def draw_views(drawing: Static) -> None:
     spread(1)
-    for task in range(drawing.views * drawing.shares):
+    for task in range(drawing.counts[0] * drawing.shares):
         pen = take_pen(drawing.canvas, drawing.lenses, task // drawing.shares, task)
         around = int(pen.reach / TILE) + 1
         side = (2 * around + 1) * drawing.has_ground
         home = ti.floor((pen.eye.xy - vec2(drawing.land.origin_x, drawing.land.origin_y)) / TILE, int)
-        job = task % drawing.shares
-        while (job - side * side) * _JOB < drawing.moving_count:
+        job, moving = task % drawing.shares, drawing.counts[1]
+        while (job - side * side) * _JOB < moving:
             first = (job - side * side) * _JOB
-            last = ti.min(first + _JOB, drawing.moving_count)
+            last = ti.min(first + _JOB, moving)
             if job < side * side:
                 first, last = _draw_land(drawing, pen, home - around + ti.Vector([job // side, job % side]))
             for index in range(first, last):

@@ -41,8 +41,6 @@ class CarView(CarReadings):
     def __init__(self, model: Model, scene: Scene) -> None:
         self._classic = np.array([entry.setup.kind == "classic" for entry in scene.cars], bool)
         super().__init__(model, self._classic)
-        self._as_drawn = CarReadings(model)
-        """With the wheels that a classic car is only drawn with."""
         self._stage, self._entries = scene.stage, scene.cars
         self._spots = start.starting_spots(scene.stage, self._entries)
         self._fleet: Any = model.fleet

@@ -14,9 +14,20 @@ from tsim.simulation.arguments import Array
 from tsim.simulation.model import Model
 from tsim.simulation.views import RigidView
 from tsim.vehicle.parameters import RPM, Parameters, hub_at_rest
-from tsim.vehicle.state import Car, CarState, Controls
+from tsim.vehicle.state import Car, CarState, Controls, Wheel
 
 _WHEELS = np.arange(4)
+
+
+def hub_now(setup: Parameters, wheel: Wheel, index: Any) -> Vec3:
+    """Where wheel `index` is, from the centre of mass in the car's axes."""
+    return hub_at_rest(setup, setup.axles[index // 2], 1 - 2 * (index % 2)) + Vec3(0.0, 0.0, wheel.travel)
+
+
+def wheel_turn(wheel: Wheel, sin_cos: Callable[[Any], tuple[Any, Any]]) -> Quat:
+    """A wheel's steer and spin, in the car's axes."""
+    sine, cosine = sin_cos(wheel.angle / 2)
+    return Quat(0.0, 0.0, *sin_cos(wheel.steer / 2)) * Quat(0.0, sine, 0.0, cosine)
 
 
 def _rally_only(read: Callable[[Any], Array]) -> Callable[[Any], Array]:
@@ -111,16 +122,14 @@ class CarReadings(RigidView):
     @_rally_only
     def wheel_position(self) -> Array:
         """Of the hubs."""
-        chassis, axle = self._chassis, self._setup.axles[_WHEELS // 2]
-        hub = hub_at_rest(self._setup, axle, 1 - 2 * (_WHEELS % 2)) + Vec3(0, 0, self._wheel.travel)
+        chassis, hub = self._chassis, hub_now(self._setup, self._wheel, _WHEELS)
         return stack(chassis.anchor + chassis.offset + chassis.orientation.axes().to_world(hub))
 
     @property
     @_rally_only
     def wheel_orientation(self) -> Array:
         """With steer and spin. A wheel turns about its own y."""
-        steer, roll = self._wheel.steer / 2, self._wheel.angle / 2
-        own = Quat(0, 0, np.sin(steer), np.cos(steer)) * Quat(0, np.sin(roll), 0, np.cos(roll))
+        own = wheel_turn(self._wheel, lambda angle: (np.sin(angle), np.cos(angle)))
         return stack(self._chassis.orientation * own)
 
     @property

@@ -6,9 +6,9 @@ from tsim.constants import MAX_VIEWS
 from tsim.game.settings import ACTIONS, Settings
 from tsim.schema.values import validate
 from tsim.ui.input import KEYS, PAD_CONTROLS, WindowDevices, pad_value
+from tsim.ui.picture import Picture
 from tsim.ui.session import Session
 from tsim.ui.widgets import buttons, card, field, pressed
-from tsim.ui.window import Picture
 
 
 def spoken(name: str) -> str:

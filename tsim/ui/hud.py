@@ -13,8 +13,8 @@ from tsim.game.pace_notes import CoDriver, Note
 from tsim.render.mesh import WHITE, Colour, rgb
 from tsim.render.poses import Cast
 from tsim.stage.stage import Stage
+from tsim.ui.picture import Picture
 from tsim.ui.theme import ACCENT, BAD, GOOD, INK, packed
-from tsim.ui.window import Picture
 
 LEFT, CENTRE, RIGHT = 0.0, 0.5, 1.0
 _TEXT, _FAINT, _PLATE, _SHADOW = packed(WHITE), packed(WHITE, 0.72), packed(INK, 0.64), packed(INK, 0.45)
@@ -104,21 +104,23 @@ class Hud:
         self._stage, self._laps, self._co_driver = stage, laps, CoDriver(stage._road, laps)
         self._paints = [packed(look.colour) for look in cast.cars]
         line = stage.centreline[:, :2] if stage._road else np.array([(-1.0, 0), (1, 0)])
-        self._centre, self._span = (line.min(axis=0) + line.max(axis=0)) / 2, np.ptp(line, axis=0).max()
+        self._centre = (line.min(axis=0) + line.max(axis=0)) / 2
+        self._to_map = np.array([0.84, -0.84]) / np.ptp(line, axis=0).max()
         self._route = self._on_map(line[np.linspace(0, len(line) - 1, _MAP_POINTS).astype(int)])
         self._routes: dict[tuple, list[imgui.ImVec2Like]] = {}
         self._dots: list[list[float]] = []
-        self._places: list[int] = []
+        self._places: dict[int, int] = {}
 
     def _on_map(self, points: NDArray) -> NDArray:
         """From the world to shares of the map, with north up."""
-        return np.clip((points[:, :2] - self._centre) / self._span * (0.84, -0.84) + 0.5, 0.03, 0.97)
+        shares = (points[:, :2] - self._centre) * self._to_map + 0.5
+        return np.fmin(np.fmax(shares, 0.03), 0.97)
 
     def update(self, dash: Dash, positions: NDArray, time: float) -> None:
         """Once for each picture, before its views are drawn."""
         self._dash, self._time = dash, time
-        self._dots = np.nan_to_num(self._on_map(positions)).tolist()
-        self._places = (np.argsort(dash.order()) + 1).tolist()
+        self._dots = self._on_map(positions).tolist()
+        self._places = {car: place for place, car in enumerate(dash.order(), 1)}
 
     def draw(self, sheet: Sheet, car: int, name: str, under_clock: tuple[str, Colour] | None = None) -> None:
         dash = self._dash

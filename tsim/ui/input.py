@@ -1,5 +1,6 @@
 """Keys and gamepads, as each player's intent."""
 
+import time
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -8,6 +9,7 @@ from imgui_bundle import imgui
 # isort: split
 import glfw
 
+from tsim.constants import MAX_VIEWS
 from tsim.errors import unknown
 from tsim.game.controls import Intent, past_dead_zone
 from tsim.game.settings import ACTIONS, Settings
@@ -31,6 +33,8 @@ _STICKS = {
 _TRIGGERS = {"left_trigger": 4, "right_trigger": 5}
 PAD_CONTROLS = (*BUTTONS, *_STICKS, *_TRIGGERS)
 _ONCE = ("gear_up", "gear_down", "recover", "camera")
+_LOOK_EVERY = 0.25
+"""s between looks for a pad that has been plugged in."""
 
 
 class PadState(NamedTuple):
@@ -49,13 +53,19 @@ class Devices(Protocol):
 class WindowDevices:
     """The real ones, of the window that is open."""
 
+    def __init__(self) -> None:
+        self._numbers: list[int] = []
+        self._look_at = 0.0
+
     def key_down(self, name: str) -> bool:
         # Not `want_capture_keyboard`, which would also lift the throttle while a slider is dragged.
         return name in KEYS and imgui.is_key_down(KEYS[name]) and not imgui.get_io().want_text_input
 
     def pads(self) -> dict[int, PadState]:
-        numbers = [number for number in range(glfw.JOYSTICK_LAST + 1) if glfw.joystick_is_gamepad(number)]
-        states = {number: glfw.get_gamepad_state(number) for number in numbers}
+        if (now := time.monotonic()) >= self._look_at:
+            self._numbers = [n for n in range(glfw.JOYSTICK_LAST + 1) if glfw.joystick_is_gamepad(n)]
+            self._look_at = now + _LOOK_EVERY
+        states = {number: glfw.get_gamepad_state(number) for number in self._numbers}
         return {number: PadState(state.buttons, state.axes) for number, state in states.items() if state}
 
 
@@ -71,7 +81,7 @@ def pad_value(pad: PadState, control: str, dead_zone: float) -> float:
 
 def unknown_bindings(settings: Settings) -> list[str]:
     """Words for each binding that names no key or control, as after a slip in a text editor."""
-    tables = [("key", settings.player(seat).keys, KEYS) for seat in range(4)] + [
+    tables = [("key", settings.player(seat).keys, KEYS) for seat in range(MAX_VIEWS)] + [
         ("control", settings.pad, PAD_CONTROLS)
     ]
     return [

@@ -1,29 +1,37 @@
 """The start menu, over a race that the computer drives on the chosen stage."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from imgui_bundle import imgui
 
+from tsim.compute.waiting import aside
 from tsim.constants import MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS
 from tsim.errors import InputError
 from tsim.game.clock import Clock
 from tsim.game.race import Plan, Race
 from tsim.game.settings import LastRace
-from tsim.render.camera import Follow
+from tsim.game.stagehand import Setting
+from tsim.render.camera import Follow, View, along_the_road
+from tsim.render.poses import Cast, Poses
 from tsim.render.renderer import Renderer
 from tsim.schema import presets
 from tsim.stage.biomes import BIOMES
 from tsim.stage.stage import Stage
 from tsim.ui.controls_page import ControlsPage
+from tsim.ui.file_picker import FilePicker
+from tsim.ui.picture import Picture
 from tsim.ui.race_screen import RaceScreen
 from tsim.ui.session import Screen, Session
-from tsim.ui.widgets import buttons, card, choice, count, field, main_button
+from tsim.ui.theme import literal
+from tsim.ui.widgets import buttons, card, choice, count, field, main_button, typed_path
 from tsim.vehicle.setup import CarSetup
 
 _GENERATED, _FILE = "", "\0"
 _STAGE_KEYS = {"stage", "seed", "biome", "length", "closed"}
+_ROAD_FILES = (".gpx", ".geojson", ".csv", ".toml")
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class Options:
 
 def _lasting(name: str, kind: str) -> str:
     """A preset's name, or a path that will be right from any folder."""
-    return name.lower() if name.lower() in presets.names(kind) else str(Path(name).expanduser().absolute())
+    return name.lower() if name.lower() in presets.names(kind) else os.path.abspath(os.path.expanduser(name))
 
 
 def _title(name: str) -> str:
@@ -53,7 +61,8 @@ class MenuScreen:
         self._cars = list(
             dict.fromkeys([*presets.names("car"), *self.wishes.cars, *filter(None, [wishes.opponent_car])])
         )
-        self._page: ControlsPage | None = None
+        self._page: ControlsPage | FilePicker | None = None
+        self._backdrop: Race | None = None
         self._clock, self._camera = Clock(), Follow()
         try:
             self._show(self.wishes, stage)
@@ -63,21 +72,32 @@ class MenuScreen:
 
     def _show(self, wishes: LastRace, stage: Stage | None = None) -> Screen:
         """Load the stage that is wished for. Until that has worked, nothing changes."""
-        if stage is None and wishes.stage == _GENERATED:
-            stage = Stage.generate(
-                wishes.seed, length=wishes.length, biome=wishes.biome, closed=wishes.closed
-            )
-        elif stage is None:
-            stage = Stage.load(wishes.stage)
-            self._session.remarks += stage.notes
+        stage = stage or aside(lambda: self._build(wishes))
         plan = Plan(stage, (CarSetup.load(LastRace().cars[0]),), 0, 4, device=self._options.device)
-        self._backdrop = Race(plan, driverless=True, recorded=False)
-        self._backdrop.frame = 0
-        self._renderer = Renderer(stage, self._backdrop.cast)
+        self._plan, self._renderer = plan, Renderer(stage, Cast())
+        self._renderer.warm_up()
+        if self._backdrop:
+            self._start_backdrop()
         self.stage, self._loaded = stage, wishes.model_dump(include=_STAGE_KEYS)
         self.wishes = wishes.model_copy(update={"stage": wishes.stage and _lasting(wishes.stage, "stage")})
         is_file = self.wishes.stage not in (_GENERATED, *presets.names("stage"))
-        self._kind, self._path = (_FILE, self.wishes.stage) if is_file else (self.wishes.stage, "")
+        self._kind, self._path = (_FILE, literal(self.wishes.stage)) if is_file else (self.wishes.stage, "")
+        return self
+
+    def _build(self, wishes: LastRace) -> Stage:
+        if wishes.stage == _GENERATED:
+            return Stage.generate(wishes.seed, length=wishes.length, biome=wishes.biome, closed=wishes.closed)
+        stage = Stage.load(wishes.stage)
+        self._session.remarks += stage.notes
+        return stage
+
+    def _start_backdrop(self) -> Screen:
+        """The first time this loads the physics, for which the menu does not wait."""
+        self._session.stagehand.start()
+        race = self._backdrop = Race(self._plan, driverless=True, recorded=False)
+        race.frame = 0
+        self._renderer.recast(race.cast)
+        self._setting = Setting(self._plan.stage, race.cast, self._renderer.overlay)
         return self
 
     def _wish(self, **changes: Any) -> None:
@@ -90,35 +110,52 @@ class MenuScreen:
             self._wish(**self._loaded)  # What stays if it fails.
             return self._show(wishes)
 
-        self._session.go(attempt, "Building the stage" if self._kind == _FILE else "")
+        self._session.go(attempt, "Building the stage")
 
     def frame(self, seconds: float) -> None:
-        session, race = self._session, self._backdrop
+        session = self._session
         for path in session.window.dropped:
             self._take(path)
+        poses, view = self._film(seconds)
+        with session.window.picture() as picture:
+            across = view.axes(picture.aspect)[0] * 2.2  # The car keeps clear of the menu.
+            picture.draw(self._renderer, poses, [replace(view, target=view.target - across)])
+            self._menu(picture)
+        if not (self._backdrop or session.leaving):
+            session.go(self._start_backdrop, "Getting the cars ready", self._menu)
+
+    def _film(self, seconds: float) -> tuple[Poses, View]:
+        if not (race := self._backdrop):
+            return Poses.of_nobody(), along_the_road(self.stage, -16)
         for _ in range(self._clock.frames(seconds)):
             race.step()
         if race.over:
             race.restart()
-        with session.window.picture() as picture:
-            poses = race.poses(self._clock.share)
-            view = self._renderer.follow(self._camera, poses, len(race.names) - 1, seconds)
-            aside = view.axes(picture.aspect)[0] * 2.2  # The car keeps clear of the menu.
-            picture.draw(self._renderer, poses, [replace(view, target=view.target - aside)])
-            if self._page:
-                self._page = self._page if self._page.frame(picture) else None
-            else:
-                session.window.let_keys_navigate(True)
-                with card(picture, "menu", "tsim rally", 380, across=0.05):
-                    self._stage_fields()
-                    imgui.separator()
-                    self._driver_fields()
-                    imgui.spacing()
-                    self._actions()
-            session.show_remarks(picture)
+            race.frame = 0
+        poses = race.poses(self._clock.share)
+        self._session.stagehand.decorate(self._setting, poses, seconds, poses.position[-1:])
+        return poses, self._renderer.follow(self._camera, poses, len(race.names) - 1, seconds)
+
+    def _menu(self, picture: Picture) -> None:
+        session, page = self._session, self._page
+        if session.leaving:
+            return
+        session.window.let_keys_navigate(True)
+        if page is None:
+            with card(picture, "menu", "tsim rally", 380, across=0.05):
+                self._stage_fields()
+                imgui.separator()
+                self._driver_fields()
+                imgui.spacing()
+                self._actions()
+        elif not page.frame(picture):
+            self._page = None
+            if isinstance(page, FilePicker) and page.chosen:
+                self._take(str(page.chosen))
+        session.show_remarks(picture)
 
     def _take(self, path: str) -> None:
-        """A dropped file is Player 1's car if it reads as one, and else the stage."""
+        """A file that was dropped or picked is Player 1's car if it reads as one, and else the stage."""
         try:
             CarSetup.load(path)
         except InputError:
@@ -145,7 +182,11 @@ class MenuScreen:
                 field("File"), "type a path, or drop a file here", self._path
             )
             if imgui.is_item_deactivated_after_edit() and self._path.strip():
-                self._load(stage=self._path.strip().strip("\"'"))
+                self._load(stage=str(typed_path(self._path)))
+            field("")
+            if buttons("Browse…"):
+                folder = Path(wishes.stage).parent if os.path.isabs(wishes.stage) else typed_path(".")
+                self._page = FilePicker("Choose a road", _ROAD_FILES, folder)
         elif kind == _GENERATED:
             self._wish(
                 seed=count("Seed", wishes.seed, 0, 999_999),
@@ -158,7 +199,7 @@ class MenuScreen:
         if self.stage.closed:
             self._wish(laps=count("Laps", wishes.laps, 1, MAX_RACE_LAPS))
         field("")
-        imgui.text_disabled(f"{self.stage.name[:22]}, {self.stage.length / 1000:.1f} km")
+        imgui.text_disabled(f"{literal(self.stage.name[:22])}, {self.stage.length / 1000:.1f} km")
 
     def _players_cars(self) -> list[str]:
         return [

@@ -65,8 +65,8 @@ class Offscreen:
             except DeviceError as error:
                 self._with_ggui = bool(why)
                 raise DeviceError(f"{why}{error}") from None
-        self._window.present(vertices, renderer, self.size)
-        return self._window.presenter.image()
+        self._window.easel.present(vertices, renderer.palette.haze, self.size)
+        return self._window.easel.presenter.image()
 
     def close(self) -> None:
         if self._window:

@@ -1,6 +1,7 @@
 """The race as its players see it: split screen, HUD, the setup panel, pause and results."""
 
 import math
+import secrets
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,29 +10,29 @@ import numpy as np
 from imgui_bundle import imgui
 
 from tsim.errors import InputError
+from tsim.game import storage
 from tsim.game.clock import Clock
 from tsim.game.controls import Intent
 from tsim.game.dash import clock_text
-from tsim.game.decoration import Decoration
 from tsim.game.director import Director
 from tsim.game.race import Plan, Race
 from tsim.game.records import Record, Records
 from tsim.game.replay import SUFFIX
-from tsim.game.storage import make_folder
-from tsim.render.camera import Follow, split_screen
+from tsim.game.stagehand import Setting
+from tsim.render.camera import Follow, along_the_road, split_screen
 from tsim.render.mesh import Colour
-from tsim.render.poses import Poses
+from tsim.render.poses import Cast, Poses
 from tsim.render.renderer import Renderer
 from tsim.schema.folders import home_folder
 from tsim.ui.controls_page import ControlsPage, spoken
 from tsim.ui.hud import Hud, Sheet, draw_dividers, split_text
 from tsim.ui.input import Input
+from tsim.ui.picture import Picture
 from tsim.ui.replay_screen import ReplayScreen
 from tsim.ui.session import Screen, Session
 from tsim.ui.sliders import setup_sliders
 from tsim.ui.theme import ACCENT, GOOD, PAPER, packed
 from tsim.ui.widgets import buttons, card, main_button, pressed
-from tsim.ui.window import Picture
 
 SPLIT_SHOWN, RESULTS_AFTER, STUCK_AFTER = 4.0, 1.5, 2.5
 """s."""
@@ -42,10 +43,14 @@ class RaceScreen:
     def __init__(self, session: Session, plan: Plan, menu: Callable[[], Screen]) -> None:
         """`menu` makes the screen to go back to."""
         self._session, self._menu = session, menu
+        session.stagehand.start()
+        self._renderer = Renderer(plan.stage, Cast())
+        self._renderer.warm_up()
+        with session.window.interlude() as picture:  # The stage is there to look at while the physics loads.
+            picture.draw(self._renderer, Poses.of_nobody(), [along_the_road(plan.stage, -4)])
         self.race = session.race = race = Race(plan)
-        self._renderer, self._hud = Renderer(plan.stage, race.cast), Hud(plan.stage, plan.laps, race.cast)
-        # In a quarter of the picture, tape and stones are too small to be worth a third of the frame's work.
-        self._decoration = Decoration(plan.stage, race.cast) if plan.players <= 2 else None
+        self._hud = Hud(plan.stage, plan.laps, race.cast)
+        self._setting = Setting(plan.stage, race.cast, self._renderer.overlay)
         self.input = Input(session.settings, plan.players)
         self._records = Records(plan.stage, plan.laps, session.remarks)
         # Three players leave a quarter free, which follows the leader. So does the view of a race of none.
@@ -55,9 +60,6 @@ class RaceScreen:
         self._page: ControlsPage | None = None
         session.window.dock(PANEL)
         self._start()
-        self._renderer.draw(
-            race.poses(), [self._renderer.follow(Follow(), race.poses(), 0, 0)], 1
-        )  # Compiles.
 
     def _start(self) -> None:
         players = range(self.race.players)
@@ -68,8 +70,6 @@ class RaceScreen:
 
     def restart(self) -> None:
         self.race.restart()
-        if self._decoration:
-            self._decoration.restart()
         self._start()
 
     @property
@@ -149,14 +149,12 @@ class RaceScreen:
         if renderer.cast is not race.cast:
             renderer.recast(race.cast)
         poses, rects = race.poses(self._clock.share), split_screen(len(self.cameras))
-        watched = [*range(race.players), int(race.dash.order()[0])][: len(self.cameras)]
+        watched = [*range(race.players), race.dash.order()[0]][: len(self.cameras)]
         views = [
             replace(renderer.follow(camera, poses, car, seconds), rect=rect)
             for camera, car, rect in zip(self.cameras, watched, rects, strict=True)
         ]
-        if self._decoration:
-            self._decoration.follow(poses, seconds)
-            self._decoration.draw(renderer.overlay, poses.position[watched])
+        self._session.stagehand.decorate(self._setting, poses, seconds, poses.position[watched])
         picture.draw(renderer, poses, views, self._ghosts(poses))
         draw_dividers(picture, len(views))
         if self.showing_results:
@@ -289,15 +287,16 @@ class RaceScreen:
         elif action == "Save replay":
             self._save_replay()
         elif action == "Menu":
-            session.go(self._menu, "Loading")
+            session.go(self._menu)
         elif action == "Quit":
             session.window.close()
 
     def _save_replay(self) -> None:
-        path = home_folder() / "replays" / f"{time.strftime('%Y-%m-%d-%H%M%S')}{SUFFIX}"
+        # The letters keep two copies of the game that save in the same second apart.
+        name = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{secrets.token_hex(2)}{SUFFIX}"
+        path = home_folder() / "replays" / name
         try:
-            make_folder(path.parent)
-            self.race.replay().save(path)
+            storage.keep(path, self.race.replay().save)
             self._session.remarks.append(f"Saved as {path}")
         except InputError as error:
-            self._session.remarks.append(str(error))
+            self._session.remarks.append(f"The replay is not saved yet: {error}")

@@ -26,6 +26,7 @@ class ReplayScreen:
         self.time, self.playing, self._speed = start, True, SPEEDS.index(1.0)
         self._hud_shown = True
         session.window.dock(BAR, "strip")
+        director.renderer.warm_up()
 
     def frame(self, seconds: float) -> None:
         window, replay, director = self._session.window, self._replay, self.director

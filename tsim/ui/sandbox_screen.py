@@ -21,9 +21,9 @@ from tsim.schema.values import Spec, specs
 from tsim.simulation.scene_file import MaterialTable, SceneFile, load_scene
 from tsim.ui import theme, widgets
 from tsim.ui.input import Input
+from tsim.ui.picture import Picture
 from tsim.ui.session import Session
 from tsim.ui.sliders import slider
-from tsim.ui.window import Picture
 
 _GRAVITY = Spec("gravity", float, None, "Downward. Below zero, things fall up", "m/s²", -10, 30)
 _PACE = Spec("pace", float, None, "Of the simulation's time, against the clock's", "×", 0.02, 2)
@@ -62,8 +62,12 @@ class SandboxScreen:
         self._session, self._source, self.choices = session, source, choices
         self.sandbox = Sandbox(file or load_scene(source), choices.device, choices.seed)
         self.sim, file = self.sandbox.sim, self.sandbox.file
-        self.sim.raycast((0, 0, 0), (0, 0, 1), 0)  # So that the first click does not wait for a compile.
+        # So that neither the first frame nor the first click waits for a compile.
+        self.sim.raycast((0, 0, 0), (0, 0, 1), 0)
+        self.sandbox.step()
+        self.sandbox.restart()
         self._renderer = Renderer(file.scene.stage, Cast.of(self.sim.scene))
+        self._renderer.warm_up()
         camera = file.top.camera
         self.orbit = self._renderer.overview(self.sandbox.poses, self.sandbox.particles[0])
         self._particles = ParticleLooks(self.sim.scene)

@@ -1,8 +1,10 @@
 """What the game's screens share: the window, the settings, remarks, and the way from one to the next."""
 
 import gc
+import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Protocol
 
 from imgui_bundle import imgui
@@ -10,8 +12,12 @@ from imgui_bundle import imgui
 from tsim.errors import TsimError
 from tsim.game.race import Race
 from tsim.game.settings import Settings, load_settings, save_settings
+from tsim.game.stagehand import Stagehand
 from tsim.ui.input import unknown_bindings
-from tsim.ui.window import Picture, Window
+from tsim.ui.loading import Abandoned, loading
+from tsim.ui.picture import Picture
+from tsim.ui.theme import literal
+from tsim.ui.window import Window
 
 REMARK_LIFE = 7.0
 """s on the screen."""
@@ -22,50 +28,89 @@ class Screen(Protocol):
         """Fill one frame of the window."""
 
 
+@contextmanager
+def _closing_on_signals(window: Window) -> Iterator[None]:
+    """Ctrl-C and its kin close the window after a whole frame, so all is saved. A second does not wait."""
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+    def hear(number: int, _: object) -> None:
+        window.close()
+        signal.signal(number, usual[number])
+
+    heeded = [number for number in numbers if signal.getsignal(number) not in (signal.SIG_IGN, None)]
+    usual = {number: signal.signal(number, hear) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+
 class Session:
     def __init__(self, window: Window) -> None:
         self.window, self.remarks = window, window.remarks
         self.settings = load_settings(self.remarks)
         self.remarks += unknown_bindings(self.settings)
+        self._kept = self.settings
         self.screen: Screen | None = None
         self.race: Race | None = None
         """The last one that was started."""
-        self._next: tuple[str, Callable[[], Screen]] | None = None
+        self.stagehand = Stagehand(self.remarks)
+        self._next: tuple[Callable[[], Screen], str, Callable[[Picture], None] | None] | None = None
         self._showing: list[tuple[float, str]] = []
 
     def keep(self, settings: Settings) -> None:
         """Use these settings from now on, and save them."""
-        self.settings = settings
-        save_settings(settings, self.remarks)
+        save_settings(settings, self.remarks, self._kept)
+        self.settings = self._kept = settings
 
-    def go(self, make: Callable[[], Screen], meanwhile: str = "") -> None:
-        """Change to another screen after this frame. If it cannot be made, this one stays and says why."""
-        self._next = meanwhile, make
+    def go(
+        self,
+        make: Callable[[], Screen],
+        title: str = "Loading",
+        fill: Callable[[Picture], None] | None = None,
+    ) -> None:
+        """Change to another screen after this frame. If it cannot be made, this one stays and says why.
 
-    def run(self) -> None:
-        """Until the window closes."""
-        while not self.window.closing:
-            self.frame()
+        Meanwhile the window shows the `title` and the progress, and what `fill` draws.
+        """
+        self._next = make, title, fill
+
+    @property
+    def leaving(self) -> bool:
+        """Whether `go` has been called, and that screen is yet to be begun."""
+        return self._next is not None
+
+    def run(self, make: Callable[[], Screen]) -> None:
+        """From this screen on, until the window closes."""
+        self.go(make, "Getting ready")
+        try:
+            with _closing_on_signals(self.window), suppress(Abandoned):
+                while not self.window.closing:
+                    self.frame()
+        finally:
+            self.stagehand.close()
 
     def frame(self) -> None:
-        self._change_screen()
+        while self._next:
+            self._change_screen(*self._next)
         seconds = self.window.begin_frame()
         assert self.screen
         self.screen.frame(seconds)
         self.window.end_frame()
 
-    def _change_screen(self) -> None:
-        if self._next:
-            (meanwhile, make), self._next = self._next, None
-            if meanwhile:
-                self.window.announce(meanwhile)
-            try:
+    def _change_screen(
+        self, make: Callable[[], Screen], title: str, fill: Callable[[Picture], None] | None
+    ) -> None:
+        self._next = None
+        try:
+            with loading(self.window, title, fill):
                 self.screen = make()
-            except TsimError as error:
-                if self.screen is None:
-                    raise
-                self.remarks.append(str(error))
-            gc.collect()  # A race is a few large arrays, too few objects to prompt the collector.
+        except TsimError as error:
+            if self.screen is None:
+                raise
+            self.remarks.append(str(error))
+        gc.collect()  # A race is a few large arrays, too few objects to prompt the collector.
 
     def show_remarks(self, picture: Picture) -> None:
         """The latest few, at the foot of the picture."""
@@ -84,6 +129,6 @@ class Session:
             imgui.internal.bring_window_to_display_front(imgui.internal.get_current_window())
             imgui.push_text_wrap_pos(min(0.8 * picture.size[0], 620 * self.window.scale))
             for _, text in self._showing[-3:]:
-                imgui.text_unformatted(text)
+                imgui.text_unformatted(literal(text))
             imgui.pop_text_wrap_pos()
             imgui.end()

@@ -11,7 +11,7 @@ from imgui_bundle import imgui
 
 from tsim.schema.values import Spec
 from tsim.ui.theme import ACCENT, PAPER
-from tsim.vehicle.setup import CarSetup, spec_of
+from tsim.vehicle.setup import CarSetup, differences, spec_of
 
 MOST_FELT = {
     "classic.acceleration": "acceleration",
@@ -118,7 +118,7 @@ def setup_sliders(
     """
     changes: dict[str, Any] = {}
     column, found = 0.52 * imgui.get_window_width(), False
-    differing = {key for key, value in setup._values.items() if value != original._values.get(key)}
+    differing = set() if setup is original else set(differences(setup, original))
     for index, (heading, labels) in enumerate(_groups(tuple(setup)).items()):
         if search.strip():
             labels = {key: label for key, label in labels.items() if _matches(search, heading, key)}

@@ -1,8 +1,6 @@
 """The window of `tsim stress --view`."""
 
 from dataclasses import replace
-from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 from imgui_bundle import imgui
@@ -10,11 +8,11 @@ from imgui_bundle import imgui
 from tsim.constants import FRAME, FRAME_RATE, MOST_CARS_SHOWN
 from tsim.lab.stress import Stress
 from tsim.render.camera import FOLLOW_MODES, Follow, Orbit
+from tsim.render.glance import Glance
 from tsim.render.palette import PAINTS
-from tsim.render.poses import Cast, Poses
+from tsim.render.poses import Cast
 from tsim.render.renderer import Renderer
-from tsim.simulation.readings import CarReadings
-from tsim.simulation.simulation import Simulation
+from tsim.ui.loading import loading
 from tsim.ui.window import Window
 
 _CAMERAS = ("crane", *FOLLOW_MODES, "orbit")
@@ -22,30 +20,19 @@ _HELP = "C: camera   Left, Right: another car   Mouse: look around   Space: paus
 _MOST_STEPS = 4  # Between two pictures. A slower machine shows slow motion.
 
 
-class _Crowd:
-    """The cars of the first worlds, read as if they shared one."""
-
-    def __init__(self, sim: Simulation, worlds: int) -> None:
-        model = sim._model
-        fewer = replace(model.bodies, layout=replace(model.layout, worlds=worlds))
-        self._cars, self._as_drawn = CarReadings(replace(model, bodies=fewer)), self
-
-    def __getattr__(self, name: str) -> Any:
-        values = getattr(self._cars, name)
-        return values.reshape(1, -1, *values.shape[2:])
-
-
 def watch(window: Window, run: Stress, frames: float) -> None:
     """Step the run and show it, until it has had so many frames or the window is closed."""
     sim = run.sim
     worlds = min(max(MOST_CARS_SHOWN // len(sim.cars), 1), sim.worlds)
-    crowd, looks = _Crowd(sim, worlds), Cast.of(sim.scene).cars * worlds
+    glance, looks = Glance(sim, range(worlds)), Cast.of(sim.scene).cars * worlds
     cast = Cast(tuple(replace(look, colour=PAINTS[car % len(PAINTS)]) for car, look in enumerate(looks)))
     renderer, crane, follow = Renderer(sim.scene.stage, cast), Orbit(np.zeros(3), 120.0, pitch=0.55), Follow()
     title = f"{sim.worlds * len(sim.cars):,} cars on {sim.device}"
     title += f", {worlds:,} worlds laid over each other" * (worlds > 1)
     camera, car, paused, owed, pace = 0, len(looks) // 2, False, FRAME, 1.0
     window.dock("Stress", "strip")
+    with loading(window, "Getting ready"):
+        renderer.warm_up()
     for seconds in window.frames():
         camera = (camera + imgui.is_key_pressed(imgui.Key.c, False)) % len(_CAMERAS)
         car += imgui.is_key_pressed(imgui.Key.right_arrow) - imgui.is_key_pressed(imgui.Key.left_arrow)
@@ -64,7 +51,7 @@ def watch(window: Window, run: Stress, frames: float) -> None:
             imgui.text(f"{title}   {run.frames / FRAME_RATE:.1f} s   {pace:.2f}× real time{failure}")
             imgui.same_line(spacing=30 * window.scale)
             imgui.text_disabled(_HELP)
-        poses = Poses.of(SimpleNamespace(time=sim.time, cars=crowd, bodies=sim.bodies))  # type: ignore[arg-type]
+        poses = glance()
         with window.picture() as picture:
             if _CAMERAS[camera] in FOLLOW_MODES:
                 follow.mode = _CAMERAS[camera]

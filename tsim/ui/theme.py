@@ -1,6 +1,7 @@
 """The look of panels and menus: fonts, colours and spacing."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import imgui_bundle
@@ -19,15 +20,16 @@ def packed(colour: Colour, opacity: float = 1.0) -> int:
 
 
 def literal(text: str) -> str:
-    """A user's text as a label, in which ImGui would hide all that follows "##"."""
-    return text.replace("##", "# #")
+    """A user's text as a label. ImGui would hide what follows "##", and refuse a name's stray bytes."""
+    return text.replace("##", "# #").encode(errors="replace").decode()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fonts:
     text: imgui.ImFont
     display: imgui.ImFont
 
+    @lru_cache(1024)  # noqa: B019
     def width(self, text: str, size: float) -> float:
         """Of text in the display font, at a size in ImGui's pixels."""
         imgui.push_font(self.display, size / imgui.get_style().font_scale_dpi)

@@ -11,6 +11,7 @@ from tsim.constants import FRAME, LONGEST_CATCH_UP, MAX_COORDINATE, MAX_VIEWS, M
 from tsim.errors import InputError, unknown
 from tsim.game.controls import Hands, Intent
 from tsim.render.camera import FOLLOW_MODES, Follow, Orbit, View
+from tsim.render.glance import Glance
 from tsim.render.particles import ParticleLooks
 from tsim.render.poses import Cast, Poses
 from tsim.render.renderer import Renderer
@@ -52,7 +53,7 @@ class Viewer:
         self._world, show = whole_number("world", world, 0, sim.worlds - 1), switch("show", show)
         self._sim, self._offscreen = sim, Offscreen(size)
         self._renderer = Renderer(sim.scene.stage, Cast.of(sim.scene))
-        self._particles = ParticleLooks(sim.scene)
+        self._particles, self._glance = ParticleLooks(sim.scene), Glance(sim, self._world)
         self._camera = self._choose(camera)
         self._seen = sim.time
         """The simulation's time in the last picture."""
@@ -85,9 +86,7 @@ class Viewer:
         if camera not in CAMERAS:
             raise InputError(unknown("camera", camera, CAMERAS))
         if camera == "orbit" or (camera == "auto" and not cars):
-            return self._renderer.overview(
-                Poses.of(self._sim, self._world), self._sim.particles._of(self._world)[0]
-            )
+            return self._renderer.overview(self._glance(), self._sim.particles._of(self._world)[0])
         if not cars:
             raise InputError(f'camera "{camera}" follows a car, and the scene has none')
         return Follow("chase" if camera == "auto" else camera)
@@ -105,7 +104,7 @@ class Viewer:
         self._offscreen.close()
 
     def _look(self) -> tuple[Poses, View]:
-        poses = Poses.of(self._sim, self._world)
+        poses = self._glance()
         self._particles.draw(self._renderer.overlay, *self._sim.particles._of(self._world))
         seconds, self._seen = abs(self._sim.time - self._seen), self._sim.time
         if isinstance(self._camera, Orbit):
@@ -171,5 +170,6 @@ class Viewer:
         self._renderer.detail, size = 1.0, self._offscreen.size
         if self._window is None:
             return self._offscreen.image(self._renderer, poses, [view])
-        self._window.present(self._renderer.draw(poses, [view], size[0] / size[1]), self._renderer, size)
-        return self._window.presenter.image()
+        easel, vertices = self._window.easel, self._renderer.draw(poses, [view], size[0] / size[1])
+        easel.present(vertices, self._renderer.palette.haze, size)
+        return easel.presenter.image()

@@ -1,12 +1,14 @@
 """Pieces that the menus share."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from imgui_bundle import imgui
 
+from tsim.ui.picture import Picture
 from tsim.ui.theme import ACCENT, INK, literal
-from tsim.ui.window import Picture
 
 
 def pressed(key: imgui.Key) -> bool:
@@ -56,6 +58,19 @@ def buttons(*labels: str) -> str:
             imgui.same_line()
         chosen = label if imgui.button(label, (width, 0)) else chosen
     return chosen
+
+
+def wrapped(text: str, colour: tuple[float, float, float]) -> None:
+    imgui.push_style_color(imgui.Col_.text, (*colour, 1))
+    imgui.push_text_wrap_pos(0)
+    imgui.text_unformatted(text)
+    imgui.pop_text_wrap_pos()
+    imgui.pop_style_color()
+
+
+def typed_path(text: str) -> Path:
+    """As people paste one: with spaces or quotes around it, or a ~ at its start."""
+    return Path(os.path.abspath(os.path.expanduser(text.strip().strip("\"'"))))
 
 
 def field(label: str) -> str:

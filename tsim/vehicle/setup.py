@@ -179,3 +179,8 @@ def _near(model: str, setup: Path) -> str:
     """A model's path from the setup's folder where it lies within that, so that the two can move together."""
     path, folder = Path(os.path.abspath(model)), Path(os.path.abspath(setup)).parent
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
+
+def differences(setup: CarSetup, other: CarSetup) -> dict[str, Any]:
+    """The first one's values, where the two differ."""
+    return {key: value for key, value in setup._values.items() if other._values.get(key) != value}

@@ -14,7 +14,7 @@ from tsim.schema import presets
 from tsim.schema.files import PathLike, read_text, read_toml, write_text
 from tsim.schema.folders import home_folder
 from tsim.schema.values import Section
-from tsim.vehicle.setup import FORMAT, CarSetup
+from tsim.vehicle.setup import FORMAT, CarSetup, differences
 
 
 class Unsaved(Section):
@@ -22,11 +22,6 @@ class Unsaved(Section):
 
     file: str
     changes: dict[str, int | float | str]
-
-
-def differences(setup: CarSetup, other: CarSetup) -> dict[str, Any]:
-    """The first one's values, where the two differ."""
-    return {key: value for key, value in setup._values.items() if other._values.get(key) != value}
 
 
 def _stamps(path: Path) -> list[tuple]:
@@ -153,14 +148,23 @@ class Draft:
         """Put the unsaved changes where the next start finds them."""
         if (unsaved := self.unsaved) == self._kept:
             return
-        self._kept = unsaved
-        try:
-            if unsaved:
-                name = os.fsencode(self.path).decode(errors="replace")
-                storage.write(self._safe_place, Unsaved(file=name, changes=unsaved))
+        before, self._kept = self._kept, unsaved
+        name = os.fsencode(self.path).decode(errors="replace")
+
+        def save(place: Path) -> None:
+            """Beside those of any other copy of the tuner."""
+            changes = {}
+            with suppress(InputError):
+                if there := storage.read(place, Unsaved):
+                    changes = {key: value for key, value in there.changes.items() if before.get(key) != value}
+            if changes := changes | unsaved:
+                storage.write(place, Unsaved(file=name, changes=changes))
             else:
-                storage.remove(self._safe_place)
-        except (InputError, OSError) as error:
+                storage.remove(place)
+
+        try:
+            storage.keep(self._safe_place, save)
+        except InputError as error:
             self.remarks.append(f"Unsaved changes would not survive a crash: {error}")
 
     def _recover(self) -> None:

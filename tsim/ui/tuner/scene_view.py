@@ -12,12 +12,11 @@ from tsim.render.palette import PAINTS
 from tsim.render.poses import CarLook, Cast, Poses
 from tsim.render.renderer import Renderer
 from tsim.ui.hud import RIGHT, Sheet, draw_dividers, draw_gauges, split_text
+from tsim.ui.picture import Picture
 from tsim.ui.theme import PAPER, packed
-from tsim.ui.tuner.draft import differences
 from tsim.ui.tuner.telemetry import force_arrows
 from tsim.ui.tuner.what_if_tab import WhatIfTab
-from tsim.ui.window import Picture
-from tsim.vehicle.setup import CarSetup
+from tsim.vehicle.setup import CarSetup, differences
 
 _PASSES_SHOWN = 5
 
@@ -27,10 +26,8 @@ class SceneView:
         self._bench, self._cameras = bench, [Follow(camera), Follow(camera)]
         self.arrows = True
         self._orbit: Orbit | None = None
-        self._renderer = renderer = Renderer(bench.stage, Cast.of(bench.sim.scene))
-        self._setups = [bench.setup]
-        poses = bench.history.moments[0].poses[0]
-        renderer.draw(poses, [renderer.follow(Follow(), poses, 0, 0)], 1)  # Compiles.
+        self._renderer, self._setups = Renderer(bench.stage, Cast.of(bench.sim.scene)), [bench.setup]
+        self._renderer.warm_up()
 
     def next_camera(self) -> None:
         for camera in self._cameras:

@@ -19,12 +19,12 @@ from tsim.ui.controls_page import spoken
 from tsim.ui.input import Input
 from tsim.ui.session import Session
 from tsim.ui.tuner import plots, telemetry
-from tsim.ui.tuner.draft import Draft, differences
+from tsim.ui.tuner.draft import Draft
 from tsim.ui.tuner.scene_view import SceneView
-from tsim.ui.tuner.setup_panel import SetupPanel, free_name, wrapped
+from tsim.ui.tuner.setup_panel import SetupPanel, free_name
 from tsim.ui.tuner.what_if_tab import WhatIfTab
-from tsim.ui.widgets import buttons, field, pressed
-from tsim.vehicle.setup import CarSetup
+from tsim.ui.widgets import buttons, field, pressed, wrapped
+from tsim.vehicle.setup import CarSetup, differences
 
 WATCH_EVERY = 0.25
 """s between looks at the setup's file, and between copies of the unsaved changes."""

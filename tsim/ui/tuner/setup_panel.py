@@ -15,7 +15,7 @@ from tsim.ui.sliders import setup_sliders
 from tsim.ui.theme import ACCENT, BAD
 from tsim.ui.tuner.curves import Curves, figures
 from tsim.ui.tuner.draft import Draft
-from tsim.ui.widgets import buttons
+from tsim.ui.widgets import buttons, wrapped
 
 _CALM = 0.4
 """s for which a setup must stay the same before it is measured."""
@@ -40,14 +40,6 @@ def free_name(stem: str, suffix: str) -> Path:
     """In the working folder."""
     names = (Path(f"{stem}{f'_{number}' * (number > 1)}{suffix}") for number in range(1, 10_000))
     return next(name for name in names if not os.path.lexists(name)).absolute()
-
-
-def wrapped(text: str, colour: tuple[float, float, float]) -> None:
-    imgui.push_style_color(imgui.Col_.text, (*colour, 1))
-    imgui.push_text_wrap_pos(0)
-    imgui.text_unformatted(text)
-    imgui.pop_text_wrap_pos()
-    imgui.pop_style_color()
 
 
 class Headlines:

@@ -78,7 +78,6 @@ def test_from_the_menu_to_the_results_and_again_with_a_ghost(display, tmp_path, 
         app.press("End", "Return")
         app.click("Browse…")
         app.click("Folder")
-        app.press("ctrl+a")
         app.xdotool("type", straight_road(tmp_path).parent)
         app.press("Return")
         app.click("straight.csv")

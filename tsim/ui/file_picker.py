@@ -44,9 +44,8 @@ class FilePicker:
         """Gives whether it is still open. If not, `chosen` may be a file."""
         left = pressed(imgui.Key.escape)
         with card(picture, "files", self._title, 560):
-            entered, self._typed = imgui.input_text(
-                field("Folder"), self._typed, imgui.InputTextFlags_.enter_returns_true
-            )
+            flags = imgui.InputTextFlags_.enter_returns_true | imgui.InputTextFlags_.auto_select_all
+            entered, self._typed = imgui.input_text(field("Folder"), self._typed, flags)
             if entered:
                 self._take(typed_path(self._typed))
             self._list(min(0.5 * picture.size[1], 16 * imgui.get_text_line_height_with_spacing()))

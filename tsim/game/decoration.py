@@ -23,10 +23,11 @@ from tsim.render.particles import ParticleLooks
 from tsim.render.poses import CarLook, Cast, Poses
 from tsim.render.renderer import REACH
 from tsim.simulation.scene import Scene
+from tsim.stage.scenery import KINDS
 from tsim.stage.stage import Stage
 
 CORNERS = 14
-"""The tightest are taped."""
+"""The tightest are taped, unless they have a barrier."""
 STONES, STONE_LIFE = 360, 1.1
 _TAPE_REACH, _STAKE_STEP = 16.0, 4.0  # m: each way from an apex, and between stakes.
 _PIECES = 8  # Sticks between two stakes.
@@ -109,6 +110,9 @@ class Decoration:
         line = stage.road(np.arange(0, stage.length, 1.0))
         centres, room = KDTree(line.position[:, :2]), np.minimum(line.width_left, line.width_right) + 0.8
 
+        scenery = stage._scenery
+        barriers = KDTree(scenery.position[scenery.kind == KINDS.index("barrier"), :2])
+
         def clear(points: NDArray) -> NDArray[np.bool_]:
             """Of every stretch of the road."""
             distance, nearest = centres.query(points[:, :2])
@@ -121,7 +125,7 @@ class Decoration:
             along = apex + np.arange(-_TAPE_REACH, _TAPE_REACH + 1, _STAKE_STEP)
             stakes = _beside(stage, along, outside, _TAPE_OUT)
             poles.append(_beside(stage, np.array([apex]), outside, _TAPE_OUT + 1.5))
-            if clear(stakes).all():
+            if clear(stakes).all() and (barriers.query(stakes[:, :2])[0] > _STAKE_STEP).all():
                 self._posts += [(stake, _TAPE_HEIGHT + 0.15) for stake in stakes]
                 for start, end in pairwise(stakes):
                     self._string(scene, start + _UP * _TAPE_HEIGHT, end + _UP * _TAPE_HEIGHT)

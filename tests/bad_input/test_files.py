@@ -288,3 +288,25 @@ def test_an_archive_with_odd_contents_is_refused_or_works(make):
         with trials.of(what):
             use()
     trials.check()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "use", "cause"),
+    [
+        ("car.toml", 'extends =\xa0"rally_awd"', tsim.CarSetup.load, "line 1.*no-break spaces"),
+        ("scene.toml", "", load_scene, "holds no scene"),
+        ("body.gltf", '{\n"asset": {},}', load_model, "line 2"),
+        ("stage.toml", "\n" * 300_000 + "?", tsim.Stage.load, "line 300001"),
+    ],
+    ids=["pasted", "empty", "trailing comma", "blank lines"],
+)
+def test_a_slip_in_saving_is_named(name, text, use, cause):
+    Path(name).write_text(text, encoding="utf-8")
+    with pytest.raises(tsim.InputError, match=cause):
+        use(name)
+
+
+def test_a_tile_map_and_a_plane_may_be_typed_as_loosely_as_a_road():
+    Path("tiles.toml").write_text(f'biome = "Snow"\n{TILES}')
+    Path("plane.toml").write_text('  [ plane ]\n  surface = "ICE"')
+    assert [tsim.Stage.load(name).biome for name in ("tiles.toml", "plane.toml")] == ["snow", "snow"]

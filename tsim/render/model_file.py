@@ -1,6 +1,7 @@
 """Reading a user's car body from an OBJ or glTF file, with trimesh."""
 
 import io
+import json
 import logging
 import os
 import re
@@ -34,6 +35,8 @@ def load_model(path: str | os.PathLike[str]) -> Mesh:
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     try:
         text = io.BytesIO(data if kind == "glb" else decode(data).expandtabs(1).encode())
+        if kind == "gltf":
+            json.loads(text.getvalue())  # trimesh would hide the line of a fault.
         beside = trimesh.resolvers.FilePathResolver(os.fspath(path))
         scene = trimesh.load_scene(
             text, kind, beside, process=False, split_objects=True, group_material=False

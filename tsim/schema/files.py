@@ -65,7 +65,8 @@ def parse_toml(text: str, source: PathLike, version: int) -> dict[str, Any]:
         tables = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         check_format(source, _declared_format(text), version)  # It may be in a later edition of TOML.
-        raise InputError(f"{source}: is not valid TOML: {error}") from None
+        hint = ". It has no-break spaces, as from a web page: retype them" * ("\xa0" in text)
+        raise InputError(f"{source}: is not valid TOML: {error}{hint}") from None
     check_format(source, tables.pop("format", 1), version)
     return tables
 

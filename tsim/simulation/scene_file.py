@@ -235,7 +235,9 @@ def _table(model: type[S], given: Any) -> S:
 def read_scene(name_or_path: PathLike) -> tuple[dict[str, Any], Path]:
     """The tables of a preset or a file, for those who would change some before `make_scene`; and its path."""
     path = presets.find("scene", name_or_path)
-    return read_toml(path, FORMAT), path
+    if not (tables := read_toml(path, FORMAT)):
+        raise InputError(f"{path}: holds no scene")
+    return tables, path
 
 
 def load_scene(name_or_path: PathLike) -> SceneFile:

@@ -26,6 +26,7 @@ def _known_surface(name: str) -> str:
 
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 SurfaceName = Annotated[str, _ANY_CASE, AfterValidator(_known_surface)]
+BiomeName = Annotated[Literal["forest", "snow", "tarmac"], _ANY_CASE]
 
 
 class Generate(Section):
@@ -82,9 +83,7 @@ class Placed(Section):
 
 class Design(Section):
     name: str = option("", "Shown in menus and results. Left out, the file's name")
-    biome: Annotated[Literal["forest", "snow", "tarmac"], _ANY_CASE] = option(
-        "forest", "The land, its scenery and its colours"
-    )
+    biome: BiomeName = option("forest", "The land, its scenery and its colours")
     seed: int = number(0, "", -(2**63), 2**64, "Varies the land, the scenery and a generated road")
     surface: SurfaceName | None = option(
         None, "The road's surface, but for any stretches. Left out, the biome's"
@@ -139,10 +138,10 @@ def _entries(table: Section) -> list[str]:
         elif name == "surface" and value is None:
             lines.append(f'# surface = "gravel"  # {help}')
         elif isinstance(value, str | int | float | list):
-            lines.append(f"{name} = {_literal(value)}  # {help}")
+            lines.append(f"{name} = {literal(value)}  # {help}")
     return lines
 
 
-def _literal(value: Any) -> str:
+def literal(value: Any) -> str:
     """JSON's strings and numbers are TOML's too, but for DEL and halves of surrogate pairs."""
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f").encode(errors="replace").decode()

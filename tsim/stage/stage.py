@@ -221,15 +221,14 @@ class Stage:
         progress: Callable[[float], None] = lambda done: None,
     ) -> "Stage":
         """The stage of a stage file's text. `source` is for messages; `name` serves if the text has none."""
-        if re.search(r"^\[plane\]", text, re.MULTILINE) and "plane" in (tables := _tables(text, source)):
-            return cls.plane(**dict(validate(_PlaneFile, tables, source).plane))
-
-        if re.search(r"^\s*\[?\s*tiles\b", text, re.MULTILINE) and "tiles" in (
-            tables := _tables(text, source)
-        ):
-            return cls._of_tiles(
-                validate(TileFile, {"name": name} | tables, source).scaled(scale, source), source
-            )
+        # A long road's text is slow to parse, and need not be if it is in the cache.
+        if re.search(r"^[ \t]*\[?[ \t]*(plane|tiles)\b", text, re.MULTILINE):
+            tables = _tables(text, source)
+            if "plane" in tables:
+                return cls.plane(**dict(validate(_PlaneFile, tables, source).plane))
+            if "tiles" in tables:
+                file = validate(TileFile, {"name": name} | tables, source)
+                return cls._of_tiles(file.scaled(scale, source), source)
 
         def from_tables(notes: list[str]) -> Design:
             from tsim.stage.sources import settle

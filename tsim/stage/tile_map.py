@@ -1,14 +1,13 @@
 """The file of a tile stage: a circuit seen from above, typed as a grid of characters."""
 
-import json
 from collections import Counter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, model_validator
 
 from tsim.constants import MAX_MAP_SIDE
 from tsim.schema.values import Section, number, option, validate
-from tsim.stage.design import FORMAT
+from tsim.stage.design import FORMAT, BiomeName, literal
 
 SURFACES = {"=": "tarmac", ":": "dirt", "~": "ice"}
 GRASS, WALL, TREE = ".", "#", "T"
@@ -64,7 +63,7 @@ class Tiles(Section):
 
 class TileFile(Section):
     name: str = option("", "Shown in menus and results. Left out, the file's name")
-    biome: Literal["forest", "snow", "tarmac"] = option("tarmac", "The colours of the land and the sky")
+    biome: BiomeName = option("tarmac", "The colours of the land and the sky")
     tiles: Tiles
 
     def scaled(self, scale: float, source: str) -> "TileFile":
@@ -72,7 +71,5 @@ class TileFile(Section):
         return validate(TileFile, self.model_dump() | {"tiles": tiles}, source)
 
     def to_text(self) -> str:
-        name = json.dumps(self.name.encode(errors="replace").decode(), ensure_ascii=False).replace(
-            "\x7f", "\\u007f"
-        )
-        return f'format = {FORMAT}\nname = {name}\nbiome = "{self.biome}"\n\n{self.tiles.to_text()}'
+        head = f'format = {FORMAT}\nname = {literal(self.name)}\nbiome = "{self.biome}"'
+        return f"{head}\n\n{self.tiles.to_text()}"

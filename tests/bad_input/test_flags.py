@@ -21,7 +21,7 @@ RANGES = [
 STAGE = ["--stage", "short.toml"]
 GOOD = {
     "rally": ["--headless", *STAGE],
-    "replay": ["run.replay"],
+    "replay": ["run.replay", "--size", "32x32"],
     "tune": STAGE,
     "sandbox": [],
     "stage": ["short.toml"],
@@ -47,7 +47,9 @@ def test_every_command_has_a_case():
 @pytest.fixture
 def clutter(command, monkeypatch):
     """Things that are not the files they seem. And Ctrl-C, soon after any work has begun."""
-    Path("short.toml").write_text(SHORT_STAGE + "\n")
+    monkeypatch.setattr("tsim.constants.SLOW_BUILD", 0)  # So that each stage is built only once.
+    monkeypatch.setattr("tsim.stage.cache.cache_folder", Path)
+    Path("short.toml").write_text(SHORT_STAGE)
     Path("file").touch()
     steady_run(seconds=0.1).save("run.replay")
     for suffix in SUFFIXES:

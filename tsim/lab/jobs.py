@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from tsim.compute.device import current
 from tsim.lab import trials
 from tsim.lab.journal import Journal
 from tsim.lab.trials import Runs, Trial
@@ -29,7 +30,7 @@ class InProcess:
         self._device, self._capacity = device, trials.capacity(device)
 
     def __str__(self) -> str:
-        return str(trials.device.current())
+        return str(current())
 
     def batch_size(self, runs: int) -> int:
         return self._capacity

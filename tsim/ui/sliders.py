@@ -58,7 +58,7 @@ def slider(spec: Spec, value: float) -> float | None:
             f"##{spec.key}", int(value), int(spec.low), int(spec.high), f"%d {unit}", flags
         )
         return whole if moved else None
-    if spec.low > 0 and spec.high > 30 * spec.low:
+    if spec.low > 0 and spec.high > 20 * spec.low:
         flags |= imgui.SliderFlags_.logarithmic
     digits = 0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2 if spec.high > 1 else 3
     moved, value = imgui.slider_float(
@@ -78,7 +78,7 @@ def in_range(spec: Spec, value: float) -> float:
 
 def _matches(search: str, heading: str, key: str) -> bool:
     words = f"{heading} {key} {_label(key)} {spec_of(key).help}".lower()
-    return all(word in words for word in search.lower().split())
+    return all(word.removesuffix("s") in words for word in search.lower().replace("tire", "tyre").split())
 
 
 def _row_menu(spec: Spec, value: float, actions: Mapping[str, Callable[[str], None]]) -> float | None:

@@ -43,7 +43,8 @@ class Span:
         self._size = (room.x - self.square[0]) / plots_in_row - imgui.get_style().item_spacing.x, room.y
 
     def __getitem__(self, column: str) -> np.ndarray:
-        return self._bench.history[column][self._part]
+        """Rounded, or the plots of a car at rest would fit their axes to its rounding noise."""
+        return np.round(self._bench.history[column][self._part], 4)
 
     @contextmanager
     def plot(self, title: str, y: plots.Limits = None) -> Iterator[bool]:

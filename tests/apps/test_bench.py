@@ -174,8 +174,10 @@ def test_a_fresh_process_gives_its_errors_back():
         fresh.call(math.sqrt, -1)
 
 
-def test_the_command_prints_one_document_and_says_what_it_could_not_run(command):
-    status, out, err = command("bench", "alone", "roads", "start", "--quick", "--json", "--device", "cpu")
+def test_the_command_prints_one_document_and_says_what_it_could_not_run(command, running_device):
+    status, out, err = command(
+        "bench", "alone", "roads", "start", "--quick", "--json", "--device", running_device.name
+    )
     found = json.loads(out)
     assert status == 0
     assert found["scenes"]["alone"]["runs"]["tsim"]["quality"]["mean_speed"] > 5

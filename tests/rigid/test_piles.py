@@ -114,7 +114,7 @@ def test_bodies_dropped_on_a_stage_stay_above_its_ground():
 
 
 def test_vulkan_drops_every_shape_on_a_heap_as_the_cpu_does(vulkan, tmp_path):
-    """It is short, because software Vulkan takes a tenth of a second for each colour of each substep."""
+    """It is short, because software Vulkan takes most of a second for each frame."""
     results = []
     for name in ("cpu", "vulkan"):
         subprocess.run([sys.executable, "-c", HEAP, name, tmp_path / "heap.npy"], check=True)

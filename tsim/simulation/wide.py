@@ -16,7 +16,7 @@ from tsim.compute.kernels import Bundle, Kernel, Launch, lane_kernel
 from tsim.compute.lanes import Lanes, maximum, select
 from tsim.particles.swarm import Swarm
 from tsim.rigid.bodies import Bodies
-from tsim.rigid.colouring import BY_WORLD, Colouring
+from tsim.rigid.colouring import BY_WORLD
 from tsim.rigid.constraints import Solver
 from tsim.simulation.schedule import Schedule, SwarmPhase, Work, for_kind, sticks_of
 from tsim.vehicle.state import Fleet
@@ -99,8 +99,9 @@ class Wide:
     def contacts(self, phase: Callable[[Solver, Lanes], None]) -> None:
         # No two of a colour share a moving body.
         if most := self._layout.worlds * self._layout.movers:
+            solver, plan = self._work.solver, self._work.colouring
             for colour in self._colours:
-                self._run(phase, _constraints, most, (self._work.solver, self._work.colouring), colour)
+                self._run(phase, _constraints, most, (solver, plan.groups, plan.colour_first), colour)
 
     def swarm(self, items: str, *phases: SwarmPhase) -> None:
         if (swarm := self._work.swarm) and (count := self._layout.worlds * getattr(swarm.counts, items)):
@@ -110,8 +111,9 @@ class Wide:
     def sticks(self, phase: SwarmPhase) -> None:
         if swarm := self._work.swarm:
             sizes = np.diff(swarm.colour_first.read())
+            most = self._layout.worlds * int(sizes.max(initial=0))
             for colour in range(len(sizes)):
-                self._run(phase, _sticks, self._layout.worlds * int(sizes.max()), (swarm,), colour)
+                self._run(phase, _sticks, most, (swarm,), colour)
 
     def substeps(self) -> Iterator[Any]:
         return iter(range(self._work.solver.bodies.substeps))
@@ -218,13 +220,15 @@ def _ridden_worlds(threads: Threads, fleet: Fleet, ridden: Buffer) -> Iterator[L
             yield world
 
 
-def _constraints(threads: Threads, solver: Solver, plan: Colouring, colour: Any) -> Iterator[Lanes]:
+def _constraints(
+    threads: Threads, solver: Solver, groups: Buffer, colour_first: Buffer, colour: Any
+) -> Iterator[Lanes]:
     """One constraint of a colour, or all those of a small world."""
     by_world, worlds = Lanes(colour) == BY_WORLD, solver.bodies.layout.worlds
-    first, stop = (Lanes(plan.colour_first[maximum(Lanes(colour), 0) + end]) for end in (0, 1))
+    first, stop = (Lanes(colour_first[maximum(Lanes(colour), 0) + end]) for end in (0, 1))
     for thread in threads(select(by_world, worlds, stop - first)):
         task = select(by_world, thread, 0)
-        own = Lanes(plan.groups[task, 0]), Lanes(plan.groups[task, 1])
+        own = Lanes(groups[task, 0]), Lanes(groups[task, 1])
         yield from loop(*select(by_world, own, (first + thread, first + thread + 1)))
 
 

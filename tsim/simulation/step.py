@@ -86,8 +86,11 @@ class Stepper:
             sleep,
         )
         collisions, on_cpu = model.collisions, device.current().is_cpu
-        arranger = Arranger if on_cpu or model.layout.movers <= SMALL_WORLD else WideArranger
-        self._arranger = arranger(model.solver, work.colouring, collisions.gate)
+        arranging = model.solver, work.colouring, collisions.gate
+        self._arranger: Arranger | WideArranger = Arranger(*arranging)
+        if not on_cpu:  # Both are compiled, so that a scene of another size needs no new kernel.
+            wide = WideArranger(*arranging)
+            self._arranger = wide if model.layout.movers > SMALL_WORLD else self._arranger
         self._detect = collisions.detect if on_cpu else collisions.launch
         self._find_supports = supports.finder(model.fleet, collisions)
         self._look_out = traffic.lookout(model.fleet)

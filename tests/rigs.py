@@ -1,22 +1,19 @@
 """Test rigs: variants of one car on level ground, a world for each."""
 
 import numpy as np
+from driving import on_plane
 
 import tsim
-
-G = 9.81
 
 
 def bmw():
     return tsim.CarSetup.load("bmw_320i")
 
 
-def rig(setup, changes=None, *, speed=0.0, worlds=None, stage=None):
+def rig(setup, changes=None, *, speed=0.0, **plane):
     """`changes` and `speed` may have a value for each world."""
     changes = changes or {}
-    scene = tsim.Scene(stage or tsim.Stage.plane())
-    scene.add_car(setup, position=(0, 0))
-    sim = scene.build(worlds=worlds or max(np.size(values) for values in (speed, *changes.values())))
+    sim = on_plane(setup, worlds=max(np.size(values) for values in (speed, *changes.values())), **plane)
     sim.cars.tune(changes)
     sim.cars.place(position=(0, 0), speed=speed)
     return sim

@@ -2,7 +2,8 @@ import math
 
 import numpy as np
 import pytest
-from rigs import G, bmw
+from driving import G
+from rigs import bmw
 
 from tsim.lab import lane_change
 from tsim.lab.derived import Derived

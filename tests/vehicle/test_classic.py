@@ -4,20 +4,15 @@ import math
 
 import numpy as np
 import pytest
+from driving import on_plane
 
 import tsim
 
 CLASSIC, RALLY = tsim.CarSetup.load("classic"), tsim.CarSetup.load("rally_awd")
 
 
-def on_plane(worlds=1, speed=0, setup=CLASSIC, heading=0, **plane):
-    scene = tsim.Scene(tsim.Stage.plane(**plane))
-    scene.add_car(setup, position=(0, 0), speed=speed, heading=heading)
-    return scene.build(worlds=worlds)
-
-
 def test_it_accelerates_brakes_and_reverses_by_its_figures():
-    sim, push, top = on_plane(), CLASSIC["classic.acceleration"], CLASSIC["classic.top_speed"]
+    sim, push, top = on_plane(CLASSIC), CLASSIC["classic.acceleration"], CLASSIC["classic.top_speed"]
     sim.cars.drive(throttle=1)
     sim.step(240)
     assert (fast := sim.cars.speed[0, 0]) == pytest.approx(top * math.tanh(4 * push / top), rel=0.01)
@@ -32,7 +27,7 @@ def test_it_accelerates_brakes_and_reverses_by_its_figures():
 
 
 def test_each_end_keeps_its_share_of_sideways_motion():
-    sim = on_plane(speed=20, setup=CLASSIC.without_assists(), friction=10)
+    sim = on_plane(CLASSIC.without_assists(), speed=20, friction=10)
     sim.cars.push(impulse=(0, 0.5 * CLASSIC["chassis.mass"], 0))
     sim.step()
     swing = sim.cars.angular_velocity[0, 0, 2] * CLASSIC["chassis.wheelbase"] / 2
@@ -42,7 +37,7 @@ def test_each_end_keeps_its_share_of_sideways_motion():
 
 @pytest.mark.parametrize("speed", [3, -3])
 def test_at_a_crawl_it_turns_as_its_wheels_point(speed):
-    sim = on_plane(speed=speed, setup=CLASSIC.without_assists().replace({"classic.rear_slide": 0.84}))
+    sim = on_plane(CLASSIC.without_assists().replace({"classic.rear_slide": 0.84}), speed=speed)
     sim.cars.drive(speed=speed, steer=0.4)
     sim.step(240)
     expected = sim.cars.speed * np.tan(sim.cars.steer_angle) / CLASSIC["chassis.wheelbase"]
@@ -50,7 +45,7 @@ def test_at_a_crawl_it_turns_as_its_wheels_point(speed):
 
 
 def test_a_looser_tail_and_the_handbrake_drift_wider_and_letting_go_straightens_it():
-    sim = on_plane(worlds=3, speed=22)
+    sim = on_plane(CLASSIC, worlds=3, speed=22)
     sim.cars.tune({"classic.rear_slide": [0.85, 0.94, 0.94]})
     sim.cars.drive(throttle=0.6, steer=0.6, handbrake=[0, 0, 1])
     sim.step(40)
@@ -63,7 +58,7 @@ def test_a_looser_tail_and_the_handbrake_drift_wider_and_letting_go_straightens_
 
 @pytest.mark.parametrize("heading", [0, 1, math.pi / 2])
 def test_braked_it_holds_on_a_slope(heading):
-    sim = on_plane(heading=heading, slope_deg=20, friction=0.8)
+    sim = on_plane(CLASSIC, heading=heading, slope_deg=20, friction=0.8)
     sim.cars.drive(brake=1)
     sim.step(120)
     start = sim.cars.position

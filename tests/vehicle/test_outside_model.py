@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from rigs import G, bmw, rig, steer_to, stopping_distance
+from driving import G
+from rigs import bmw, rig, steer_to, stopping_distance
 
 from tsim.lab.derived import attitude
 from tsim.lab.handling import first_crossing, measure

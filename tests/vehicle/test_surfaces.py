@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from rigs import G, bmw, rig, stopping_distance
+from driving import G
+from rigs import bmw, rig, stopping_distance
 
-import tsim
 from tsim.lab.derived import Derived
 
 BURCKHARDT = {
@@ -19,7 +19,7 @@ BURCKHARDT = {
 def front_tyre_under_rising_braking(surface):
     """Slip and friction. The wheel is heavy, so that it takes many frames to lock."""
     changes = {"brakes.bias": 1, "brakes.torque": 8000, "tyres.inertia": 8}
-    sim = rig(bmw(), changes, speed=70, stage=tsim.Stage.plane(surface))
+    sim = rig(bmw(), changes, speed=70, surface=surface)
     with sim.record(["wheel_slip_ratio", "wheel_force", "wheel_load"]) as log:
         while sim.cars.wheel_spin[0, 0, 0] > 1e-3:
             sim.cars.drive(brake=min(0.08 * sim.time**2, 1), gear=0)
@@ -50,14 +50,14 @@ def test_gravel_has_a_late_flat_peak():
 @pytest.mark.parametrize("surface", BURCKHARDT)
 def test_locked_wheels_stop_in_the_textbook_distance(surface):
     speeds = np.array([12.0, 20.0])
-    sim = rig(bmw(), {"brakes.torque": 25000}, speed=speeds, stage=tsim.Stage.plane(surface))
+    sim = rig(bmw(), {"brakes.torque": 25000}, speed=speeds, surface=surface)
     assert stopping_distance(sim) == pytest.approx(speeds**2 / (2 * G * BURCKHARDT[surface][2]), rel=0.03)
 
 
 def test_studs_grip_far_more_on_snow_and_no_more_on_tarmac():
     def distances(surface):
         changes = {"brakes.torque": 25000, "tyres.studs": [0, 1]}
-        return stopping_distance(rig(bmw(), changes, speed=15, stage=tsim.Stage.plane(surface)))
+        return stopping_distance(rig(bmw(), changes, speed=15, surface=surface))
 
     bare, studded = distances("snow")
     assert studded < bare / 2

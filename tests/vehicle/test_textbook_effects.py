@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from rigs import G, bmw, rig, steer_to
+from driving import G
+from rigs import bmw, rig, steer_to
 
 import tsim
 from tsim.lab.derived import attitude
@@ -120,9 +121,7 @@ def test_every_slider_changes_something():
     for world, spec in enumerate(moved, 1):
         value = setup[spec.key]
         changes[spec.key][world] = spec.kind(max(0.5 * value, spec.low) if value else 0.5 * spec.high)
-    felt = np.concatenate(
-        [workout(rig(setup, changes, stage=tsim.Stage.plane(s))) for s in ("tarmac", "snow")], axis=1
-    )
+    felt = np.concatenate([workout(rig(setup, changes, surface=s)) for s in ("tarmac", "snow")], axis=1)
     difference = np.abs(felt[1:] - felt[0]).max(axis=1)
     assert difference[-1] == 0
     assert [spec.key for spec, change in zip(moved, difference, strict=False) if not change > 0.02] == []

@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from tsim.compute.flow import any_lane, when
+from tsim.compute.flow import any_lane, when, widen
 from tsim.compute.lanes import (
     Lanes,
-    atan2,
     clamp,
     maximum,
     minimum,
@@ -25,7 +24,7 @@ from tsim.compute.lanes import (
     sqrt,
     within,
 )
-from tsim.compute.vectors import Vec3, cross, dot, length, unit
+from tsim.compute.vectors import ZERO, Vec3, cross, dot, length, unit
 from tsim.constants import FRAME, FRAME_RATE, GRAVITY, MAX_PUSH_OUT, REVERSING_SPEED
 from tsim.particles.relations import tension
 from tsim.vehicle import controls, driver, dynamics
@@ -37,9 +36,13 @@ _REACH = 0.25  # Metres above the ground in which an end still grips, as on a su
 _SETTLING = 30.0  # 1/s at which a sunk end comes up, and at a third of which the body rolls level.
 _REVERSE = 0.3  # Of the top speed.
 _COASTING = 0.6  # m/s² that it loses with no throttle.
-_PLOUGHING = 4.0  # 1/s of drag for each unit of rolling resistance: grass is slow.
+_HANDBRAKE = 0.25  # Of the full braking.
+_PLOUGHING = 4.0  # 1/s of drag for each unit of rolling resistance past a road's: grass is slow.
+_ROAD_RESISTANCE = 0.012
 _REAR_RESERVE = 1.15  # The rear's limit over the front's, so that a slide comes back by itself.
 _DARING = 0.8  # The share of its grip that the computer driver plans on.
+_PREVIEW = 0.3  # Seconds ahead at which that driver steers for a bend: early, since its course follows late.
+_RETURN = 0.55  # Seconds in which it means to turn back towards its path.
 
 
 def derive(setup: Any, build: Any, values: Values, present: Any) -> None:
@@ -64,14 +67,9 @@ def _ends(car: Car) -> Iterator[tuple[Wheel, Axle]]:
 
 
 def _feel(car: Car) -> Feel:
-    axes = car.body.orientation.axes()
-    velocity, yaw_rate = axes.to_local(car.body.velocity), dot(axes.z, car.body.angular_velocity)
-    onward = ramp(velocity.x + abs(velocity.y), 1.0, 4.0)
-    front, rear = (
-        atan2(velocity.y + yaw_rate * axle.ahead, abs(velocity.x)) * onward for _, axle in _ends(car)
-    )
-    friction, none = minimum(*(wheel.grip.friction for wheel, _ in _ends(car))), velocity.x * 0
-    return Feel(axes.x, velocity.x, yaw_rate, front, rear, friction, none + 1, none + 1, none, none)
+    """With no tyres, it has no slip curve, and no wheel to spin or lock."""
+    friction, zero, one = minimum(*(wheel.grip.friction for wheel, _ in _ends(car))), widen(0.0), widen(1.0)
+    return Feel(*controls.travel(car), friction, peak_slip=one, knee=one, wheelspin=zero, lockup=zero)
 
 
 def _footing(friction: Lanes) -> Lanes:
@@ -105,16 +103,8 @@ def _drive(fleet: Fleet, car: Car, motion: Feel) -> Pedals:
     )
     wanted = (target - motion.speed) * 3
 
-    path = driver.path_of(fleet.course, car, speed * 3)
-    travel = car.body.velocity + motion.forward
-    askew = atan2(
-        travel.y * path.cosine - travel.x * path.sine, travel.x * path.cosine + travel.y * path.sine
-    )
-    reach = maximum(speed * 0.55, 2.0)
-    astray = atan2(within(race.offset - path.offset, 6.0), reach * 1.6)
-    turn = within(
-        (path.curvature - (askew + astray) / reach) * speed, 1.4 * motion.friction * GRAVITY / speed
-    )
+    curvature = driver.wanted_curvature(fleet.course, car, motion, maximum(speed * _RETURN, 2.0), _PREVIEW)
+    turn = within(curvature * speed, 1.4 * motion.friction * GRAVITY / speed)
     # Its course follows its nose late, so it turns the nose further, until the tail is far enough out.
     drift = turn / (own.rear_rate * _footing(motion.friction)) * ramp(speed, 3.0, 8.0)
     yaw_rate = turn + 3 * (within(drift, 0.6) + motion.rear_course)
@@ -143,21 +133,20 @@ def take_controls(fleet: Fleet, group: Lanes) -> None:
     state.gear = select(throttle == 0, state.gear, sign(throttle))
 
     centre, span = _steering(car, motion)
-    wanted = within(centre + pedals.steer * span, setup.lock)
-    state.steer_angle += within(wanted - state.steer_angle, setup.steering_rate * FRAME)
-    state.applied = Pedals(
-        throttle, maximum(pedals.brake, against), state.steer_angle / setup.lock, pedals.handbrake
-    )
+    steer = controls.turn_towards(car, centre + pedals.steer * span) / setup.lock
+    state.applied = Pedals(throttle, maximum(pedals.brake, against), steer, pedals.handbrake)
+    _show_wheels(car, motion)
 
-    # It has no wheels, but is drawn with them, and leaves marks where it slides.
+
+def _show_wheels(car: Car, motion: Feel) -> None:
+    """It has no wheels, but is drawn with them, and leaves marks where it slides."""
+    setup, state = car.setup, car.state
+    slips = motion.front_course - state.steer_angle, motion.rear_course
     for index, wheel in enumerate(state.wheels):
-        end, course = state.wheels[index & 2], (motion.front_course - state.steer_angle, motion.rear_course)
+        axle = index // 2
+        end = state.wheels[2 * axle]
         wheel.angle += motion.speed * FRAME / setup.radius
-        wheel.patch.slip[1], wheel.load, wheel.support.surface = (
-            course[index // 2],
-            end.load,
-            end.support.surface,
-        )
+        wheel.patch.slip[1], wheel.load, wheel.support.surface = slips[axle], end.load, end.support.surface
         if index < 2:
             wheel.steer = state.steer_angle
 
@@ -165,7 +154,10 @@ def take_controls(fleet: Fleet, group: Lanes) -> None:
 def _roll(
     car: Car, wheel: Wheel, velocity: Vec3, heading: Vec3, rate: Lanes, reserve: float, h: Lanes
 ) -> Vec3:
-    """An end's velocity, after the ground has worked on it for a substep."""
+    """An end's velocity, after the ground has worked on it for a substep.
+
+    It loses sideways motion at `rate`, in 1/s, up to `reserve` times what friction allows.
+    """
     own, pedals, grip, normal = car.setup.classic, car.state.applied, wheel.grip, wheel.support.normal
     across = unit(cross(normal, heading))
     along, moving = cross(across, normal), velocity - wheel.support.velocity
@@ -181,10 +173,9 @@ def _roll(
 
     share = onward / (own.top_speed * select(onward < 0, _REVERSE, 1.0))
     drive = within(pedals.throttle * own.acceleration * h, limit) * (1 - minimum(share * share, 1.0))
-    ploughing = abs(onward) * _PLOUGHING * maximum(grip.rolling_resistance - 0.012, 0.0)
-    slowing = own.braking * maximum(pedals.brake, 0.25 * pedals.handbrake) + _COASTING * (
-        1 - abs(pedals.throttle)
-    )
+    ploughing = abs(onward) * _PLOUGHING * maximum(grip.rolling_resistance - _ROAD_RESISTANCE, 0.0)
+    coasting = _COASTING * (1 - abs(pedals.throttle))
+    slowing = own.braking * maximum(pedals.brake, _HANDBRAKE * pedals.handbrake) + coasting
     stopped = within(onward + drive, minimum(slowing * h, limit) + ploughing * h)
     return velocity + along * (drive - stopped) - across * within(sideways, lost)
 
@@ -199,7 +190,7 @@ def move(fleet: Fleet, group: Lanes) -> None:
         (axes.x * cosine + axes.y * sine, own.front_rate, 1.0),
         (axes.x, mix(own.rear_rate, own.handbrake_rate, handbrake), _REAR_RESERVE),
     )
-    velocities, up = [], Vec3(0.0, 0.0, 0.0)
+    velocities, up = [], ZERO
     for (wheel, axle), (heading, rate, reserve) in zip(_ends(car), wheels, strict=True):
         arm, normal = axes.x * axle.ahead, wheel.support.normal
         velocity = body.velocity + cross(body.angular_velocity, arm)

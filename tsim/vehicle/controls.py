@@ -41,20 +41,22 @@ class Feel:
     lockup: Lanes
 
 
-def feel(car: Car) -> Feel:
-    axes, wheels = car.body.orientation.axes(), list(car.state.wheels)
+def travel(car: Car) -> tuple[Vec3, Lanes, Lanes, Lanes, Lanes]:
+    """The members of `Feel` up to `rear_course`, which the chassis alone gives."""
+    axes = car.body.orientation.axes()
     velocity, yaw_rate = axes.to_local(car.body.velocity), dot(axes.z, car.body.angular_velocity)
     onward = ramp(velocity.x + abs(velocity.y), 1.0, 4.0)
     front, rear = (
         atan2(velocity.y + yaw_rate * axle.ahead, abs(velocity.x)) * onward for axle in car.setup.axles
     )
+    return axes.x, velocity.x, yaw_rate, front, rear
+
+
+def feel(car: Car) -> Feel:
+    wheels = list(car.state.wheels)
     slips = [wheel.patch.slip[0] * sign(car.state.gear) for wheel in wheels]
     return Feel(
-        axes.x,
-        velocity.x,
-        yaw_rate,
-        front,
-        rear,
+        *travel(car),
         total(wheel.grip.friction for wheel in wheels) * 0.25,
         total(wheel.grip.peak_slip for wheel in wheels) * 0.25,
         minimum(4 / total(wheel.grip.sigma_per_slip for wheel in wheels) + 0.005, 0.3),
@@ -94,13 +96,17 @@ def cruise(car: Car, motion: Feel) -> Pedals:
     return Pedals(throttle, brake, controls.steer, controls.handbrake)
 
 
+def turn_towards(car: Car, wanted: Lanes) -> Lanes:
+    """The road wheels' new angle, as near to this one as the lock and a frame at the steering's rate allow."""
+    setup, state = car.setup, car.state
+    state.steer_angle += within(within(wanted, setup.lock) - state.steer_angle, setup.steering_rate * FRAME)
+    return state.steer_angle
+
+
 def _steer(car: Car, motion: Feel, steer: Lanes) -> None:
     setup, state = car.setup, car.state
     centre, span = steering_assists(car, motion)
-    wanted = within(centre + steer * span, setup.lock)
-    angle = state.steer_angle = state.steer_angle + within(
-        wanted - state.steer_angle, setup.steering_rate * FRAME
-    )
+    angle = turn_towards(car, centre + steer * span)
     # Ackermann's rule to second order: the inner wheel turns further by as much as the outer turns less.
     sine = sin_cos(angle)[0]
     toe_out = setup.ackermann * sine * sine * setup.half_track / setup.wheelbase

@@ -85,8 +85,8 @@ def planned_speed(course: Course, car: Car, motion: Feel, grip: Lanes, braking: 
     return sqrt(minimum(*squares))
 
 
-def path_of(course: Course, car: Car, speed: Lanes) -> Guide:
-    """The racing line or, in traffic, a lane beside the centre line. Its curvature is that a moment ahead."""
+def _path(course: Course, car: Car, lead: Lanes) -> Guide:
+    """The racing line or, in traffic, a lane beside the centre line. Its curvature is `lead` m ahead."""
     race = car.state.race
 
     def read(row: Lanes, ahead: Lanes) -> tuple:
@@ -94,7 +94,7 @@ def path_of(course: Course, car: Car, speed: Lanes) -> Guide:
         line = Guide(here.guide.offset, here.guide.cosine, here.guide.sine, there.guide.curvature)
         return line, here.station.cosine, here.station.sine, there.station.curvature
 
-    ahead = course.row(floor(race.sample + speed * _PREVIEW / course.spacing + 0.5))
+    ahead = course.row(floor(race.sample + lead / course.spacing + 0.5))
     line, cosine, sine, bend = gather(read, course.row(race.sample), ahead)
     offset = mix(line.offset + car.controls.habit + race.home, race.lane, race.in_lane)
     curvature = mix(line.curvature, bend / maximum(1 - bend * race.lane, 0.4), race.in_lane)
@@ -103,19 +103,25 @@ def path_of(course: Course, car: Car, speed: Lanes) -> Guide:
     return Guide(offset, cosine - sine * turn, sine + cosine * turn, curvature)
 
 
-def _steer(course: Course, car: Car, motion: Feel) -> tuple[Lanes, Lanes]:
-    """The steering, and the share of the tyres' grip that it asks for."""
-    speed = maximum(motion.speed, 1.0)
-    path = path_of(course, car, speed)
+def wanted_curvature(course: Course, car: Car, motion: Feel, reach: Lanes, preview: float) -> Lanes:
+    """Its path's own, and a damped return to that path over about `reach` metres.
 
-    # The curve that it wants: its path's own, and a damped return to that path.
+    It steers for the bend that it will be in `preview` seconds from now.
+    """
+    path = _path(course, car, maximum(motion.speed, 1.0) * preview)
     travel = car.body.velocity + motion.forward  # At a standstill, the way that the nose points.
     askew = atan2(
         travel.y * path.cosine - travel.x * path.sine, travel.x * path.cosine + travel.y * path.sine
     )
-    reach, tightest = maximum(speed * _RETURN, 1.5), motion.friction * GRAVITY / (speed * speed)
     astray = atan2(within(car.state.race.offset - path.offset, 6.0), reach * 1.6)
-    effort = within((path.curvature - (askew + astray) / reach) / tightest, 2.5)
+    return path.curvature - (askew + astray) / reach
+
+
+def _steer(course: Course, car: Car, motion: Feel) -> tuple[Lanes, Lanes]:
+    """The steering, and the share of the tyres' grip that it asks for."""
+    speed = maximum(motion.speed, 1.0)
+    reach, tightest = maximum(speed * _RETURN, 1.5), motion.friction * GRAVITY / (speed * speed)
+    effort = within(wanted_curvature(course, car, motion, reach, _PREVIEW) / tightest, 2.5)
     curvature = effort * tightest
 
     # Steer for that yaw rate, and for the rear slip angle that goes with it: which also catches a slide.

@@ -5,9 +5,21 @@ import hashlib
 import tsim
 
 
-def everything():
+def drapery():
+    """A flag on a pole, a sheet on one pin and a few ropes, in gusts, between walls and over a slope."""
     scene = tsim.Scene(tsim.Stage.plane(slope_deg=3))
     scene.set_wind((2, 0, 0), gusts=2)
+    scene.set_particle_bounds((-5, -5), (4.1, 5))
+    pole = [(row, 0) for row in range(32)]
+    scene.add_cloth((3, 0, 1), (0, 0, 1), (0, 1, 0), shape=(32, 8), pinned=pole, drag=2)
+    scene.add_cloth((3, -3, 0.5), (1, 0, 0), (0, 1, 0), shape=(19, 13), pinned=[0], drag=1, bending=0.1)
+    for rope in range(17):
+        scene.add_rope((-3, rope / 10, 1), (-4, rope / 10, 1), segments=4, pinned=[0])
+    return scene
+
+
+def everything():
+    scene = drapery()
     corners = [(0, 0), (0, -1), (-1, 0), (-1, -1)]
     options = {"compliance": 1e-4, "breaking_strain": 0.1, "drag": 1}
     scene.add_cloth((-1, -1, 1.5), (2, 0, 0), (0, 2, 0), shape=(40, 40), pinned=corners, **options)

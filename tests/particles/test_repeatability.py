@@ -29,10 +29,14 @@ def test_world_slots_restore_and_reset_are_bit_equal(tmp_path):
     assert fingerprint(many, 2) == expected
 
 
-def test_one_thread_and_a_crew_are_bit_equal(running_device):
+def test_threads_and_lane_widths_are_bit_equal(running_device):
     if not running_device.is_cpu:
         pytest.skip("a crew is a CPU's")
-    other = {"TSIM_THREADS": "2" if running_device.threads == 1 else "1"}
+    # One compile serves both comparisons: the other process has the other count of each.
+    other = {
+        "TSIM_THREADS": "2" if running_device.threads == 1 else "1",
+        "TSIM_LANES": "16" if running_device.width == 1 else "1",
+    }
     assert elsewhere(other, after_a_while, "cpu") == after_a_while("cpu")
 
 

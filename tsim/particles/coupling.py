@@ -98,7 +98,8 @@ def _approach(swarm: Swarm, particle: Particle, obstacle: Obstacle) -> tuple[Lan
     The surface is the one that it faced as the substep began, so it cannot pass through, however fast.
     """
     arm = arm_to(obstacle, particle)
-    distance, normal = surface(swarm.shapes, obstacle, arm)
+    travel = length(particle.step - _step_at(swarm, obstacle, arm))
+    distance, normal = surface(swarm.shapes, obstacle, arm, particle.radius + travel)
     arm -= normal * distance
     step = particle.step - _step_at(swarm, obstacle, arm)
     gap = maximum(distance - particle.radius, swarm.h * -MAX_PUSH_OUT)

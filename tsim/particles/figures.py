@@ -32,10 +32,10 @@ def links(grid: Indices, *steps: tuple[int, ...]) -> Indices:
 
 
 def tethers(places: Array, pinned: NDArray[np.bool_]) -> Indices:
-    """(n, 2): each free particle with the two pins that are nearest to it."""
+    """(n, 2): each free particle with every pin or, if there are more than four, with the nearest two."""
     pins, free = np.flatnonzero(pinned), np.flatnonzero(~pinned)
     nearest = np.broadcast_to(pins, (len(free), len(pins)))
-    if len(pins) > 2:
+    if len(pins) > 4:
         from scipy.spatial import KDTree
 
         nearest = pins[KDTree(places[pins]).query(places[free], 2)[1]]

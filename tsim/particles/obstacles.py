@@ -49,9 +49,12 @@ def arm_to(obstacle: Obstacle, particle: Particle) -> Vec3:
     return (particle.anchor - obstacle.anchor) + (particle.previous - obstacle.offset)
 
 
-def surface(shapes: Shapes, obstacle: Obstacle, arm: Vec3) -> tuple[Lanes, Vec3]:
-    """How far a point is outside, and the way out. Beside a hull's edge the distance errs short."""
-    axes = obstacle.axes
+def surface(shapes: Shapes, obstacle: Obstacle, arm: Vec3, enough: Lanes) -> tuple[Lanes, Vec3]:
+    """How far a point is outside, and the way out. Beside a hull's edge the distance errs short.
+
+    A point that is further than `enough` from a hull gets the first plane that shows it to be so.
+    """
+    axes, enough = obstacle.axes, enough + obstacle.radius
     point = axes.to_local(arm) - obstacle.shift
     beyond = map_leaves(abs, point) - obstacle.half
     outside, most = map_leaves(lambda part: maximum(part, 0.0), beyond), maximum(*leaves(beyond))
@@ -59,10 +62,12 @@ def surface(shapes: Shapes, obstacle: Obstacle, arm: Vec3) -> tuple[Lanes, Vec3]
     face = select(on_z, Vec3(0.0, 0.0, 1.0), select(on_y, Vec3(0.0, 1.0, 0.0), Vec3(1.0, 0.0, 0.0)))
     way = _times(select(most > 1e-6, unit(outside), face), map_leaves(sign, point))
     nearest = Variable[Any]((length(outside) + minimum(most, 0.0), way))
-    with when(obstacle.faces > 0):
+    with when((obstacle.faces > 0) & (nearest.value[0] <= enough)):
         nearest.value, shrink = (-_FAR, way), map_leaves(lambda part: 1 / part, obstacle.scale)
-        for row in loop(obstacle.first_face, obstacle.first_face + obstacle.faces):
-            plane = shapes.faces.item(row)
+        row, stop = Variable(obstacle.first_face), obstacle.first_face + obstacle.faces
+        for _ in as_long_as(lambda: (row.value < stop) & (nearest.value[0] <= enough)):
+            plane = shapes.faces.item(row.value)
+            row.value += 1
             normal = _times(plane.normal, shrink)
             scale = 1 / length(normal)
             height = (dot(normal, point) - plane.distance) * scale
@@ -135,7 +140,8 @@ def _find_touches(swarm: Swarm, search: Search, index: Lanes, travel: Lanes) -> 
     def offer(number: Lanes) -> None:
         """Keep the nearest, in order."""
         obstacle = swarm.obstacles.item(number)
-        new = surface(swarm.shapes, obstacle, arm_to(obstacle, particle))[0] - obstacle.pace, number
+        arm, furthest = arm_to(obstacle, particle), nearest.value[-1][0]
+        new = surface(swarm.shapes, obstacle, arm, furthest + obstacle.pace)[0] - obstacle.pace, number
         kept = []
         for old in nearest.value:
             nearer = (new[0] < old[0]) & (new[1] != old[1])

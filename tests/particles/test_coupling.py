@@ -90,6 +90,22 @@ def test_a_ball_sags_a_cloth_and_is_held_by_it():
     assert np.linalg.norm(sim.bodies.velocity[0]) < 0.05
 
 
+def test_a_cloth_on_four_pins_catches_500_hulls_and_holds_them():
+    scene, rng = tsim.Scene(), np.random.default_rng(0)
+    corners = [(0, 0), (0, -1), (-1, 0), (-1, -1)]
+    fabric = {"radius": 0.1, "mass": 25, "compliance": 1e-5, "drag": 2}
+    grid = scene.add_cloth((-3, -3, 2), (6, 0, 0), (0, 6, 0), shape=(31, 31), pinned=corners, **fabric)
+    spots = np.mgrid[-4.5:5, -4.5:5, 0:5].reshape(3, -1).T * 0.4 + (0, 0, 2.5)
+    scene.add_hull(rng.uniform(-0.18, 0.18, (16, 3)), spots)
+    sim = scene.build()
+    sim.step(180)
+    sheet, hulls = sim.particles.position[0, grid], sim.bodies.position[0]
+    nearest = np.linalg.norm(hulls[:, None, :2] - sheet.reshape(-1, 3)[:, :2], axis=2).argmin(axis=1)
+    assert (hulls[:, 2] > sheet.reshape(-1, 3)[nearest, 2]).all()
+    assert np.linalg.norm(sim.bodies.velocity[0], axis=1).max() < math.sqrt(2 * G * 2.1)  # The longest drop.
+    assert np.linalg.norm(np.diff(sheet, axis=0), axis=2).mean() == pytest.approx(0.2, rel=0.05)
+
+
 def test_a_body_hangs_on_a_stick_by_its_weight():
     scene = tsim.Scene()
     crate = scene.add_box((0.4, 0.4, 0.4), (0, 0, -1.2), mass=40)

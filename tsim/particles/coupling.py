@@ -21,7 +21,7 @@ from tsim.particles.verlet import friction
 # A row of reactions: six coarse sums, six fine ones, and the number of particles that hit.
 _FINE, _HITTERS = 6, 12
 _COARSE_UNIT, _FINE_UNIT = 2.0**-16, 2.0**-30  # m/s or rad/s.
-_LARGEST = 2.0**14
+_LARGEST = 2.0**14  # m/s or rad/s from one particle, so that its coarse part fits an int32.
 _AXES = Vec3(1.0, 0.0, 0.0), Vec3(0.0, 1.0, 0.0), Vec3(0.0, 0.0, 1.0)
 
 
@@ -107,6 +107,7 @@ def _approach(swarm: Swarm, particle: Particle, obstacle: Obstacle) -> tuple[Lan
 
 
 def count_hits(swarm: Swarm, index: Lanes) -> None:
+    """Note which of its touches a particle would hit, so that each body knows how many share its mass."""
     particle, hits = swarm.particles.item(index), Variable[Any](0)
     for column, bit in _columns(Lanes(swarm.touches[index, COUNT])):
         number = Lanes(swarm.touches[index, column])
@@ -119,6 +120,7 @@ def count_hits(swarm: Swarm, index: Lanes) -> None:
 
 
 def collide(swarm: Swarm, index: Lanes) -> None:
+    """Push a particle out of each body that it hits, with friction, and push those back."""
     particle, hits = swarm.particles.item(index), Lanes(swarm.touches[index, HITS])
     for column, bit in _columns(select(hits != 0, Lanes(swarm.touches[index, COUNT]), 0)):
         with when((hits & bit) != 0):

@@ -94,7 +94,7 @@ _JOINTS = _MIDDLE | {
     for side, way in (("left", 1), ("right", -1))
 }
 _TRUNK = ("chest", "back", "left shoulder", "right shoulder", "left hip", "right hip")
-# Each range is from a least to a greatest multiple of the distance as it stands. "this" is either side.
+# "this" is either side, and "that" the other.
 _BONES = (
     ("head", "this shoulder"),
     ("this shoulder", "this elbow"),
@@ -102,6 +102,7 @@ _BONES = (
     ("this hip", "this knee"),
     ("this knee", "this foot"),
 )
+# Each is from a least to a greatest multiple of the distance as it stands.
 _RANGES = {
     ("head", "chest"): (0.85, 1.1),
     ("head", "back"): (0.85, 1.1),
@@ -114,7 +115,7 @@ _RANGES = {
 
 
 def _numbered(*names: str) -> list[tuple[int, ...]]:
-    """For the left side and for the right."""
+    """Their indices, with "this" as the left side and, if that differs, as the right."""
     order = list(_JOINTS)
     sides = ("left", "right"), ("right", "left")
     rows = (
@@ -125,6 +126,8 @@ def _numbered(*names: str) -> list[tuple[int, ...]]:
 
 
 class Ragdoll:
+    """The tables above as arrays. `bones`, `limits` and `hinges` hold particles' indices."""
+
     places, radii, masses = (np.array(column) for column in zip(*_JOINTS.values(), strict=True))
     bones = np.array(
         [row for pair in _BONES for row in _numbered(*pair)]
@@ -137,4 +140,6 @@ class Ragdoll:
         + _numbered("this shoulder", "this elbow", "this hand", "left shoulder", "right shoulder")
     )
     alignments = np.array([0.6, 0.6, 0.1, 0.1])
-    """An arm twists more freely than a leg."""
+    """For each hinge. An arm twists more freely than a leg."""
+    thickness = 0.026
+    """The radius that its bones are drawn with."""

@@ -2,6 +2,7 @@
 
 Before each rigid substep they are filed in a hashed grid, and each brings its list of neighbours up to date.
 A world has its own table, and a bucket is kept in order, so a list depends on that world's state alone.
+The filing is a counting sort, whose phases are `empty`, `count`, `make_room`, `file` and `sort`.
 """
 
 from typing import Any
@@ -69,6 +70,7 @@ def sort(swarm: Swarm, bucket: Lanes) -> None:
 
 
 def _sink(filed: Buffer, first: Lanes, at: Variable[Lanes]) -> None:
+    """One step of an insertion sort."""
     index = Lanes(filed[at.value])
     for _ in as_long_as(lambda: (at.value > first) & (Lanes(filed[maximum(at.value - 1, first)]) > index)):
         filed[at.value] = Lanes(filed[at.value - 1])
@@ -112,6 +114,7 @@ def find_neighbours(swarm: Swarm, index: Lanes) -> None:
 
 
 def _list(grain: Grain, listed: Variable[Any], number: Lanes) -> None:
+    """Add a neighbour, unless it is listed already."""
     known = Variable[Any](0)
     for row in loop(0, listed.value):
         known.value += select(grain.neighbours[row].index == number, 1, 0)

@@ -20,6 +20,7 @@ from tsim.ground.query import Ground
 from tsim.particles.swarm import Floor, Obstacle, Particle, Swarm
 
 SLABS = 64
+"""Along each axis, before they repeat."""
 WORD = 31
 """Bodies to an integer, whose sign is left alone."""
 COUNT, HITS = TOUCHES, TOUCHES + 1
@@ -29,11 +30,14 @@ _FAR = 1e9
 
 @dataclass
 class Search(Bundle):
+    """What the surveys need besides the swarm."""
+
     ground: Ground
     scenery: SceneryGrid
     slabs: Buffer
     """(worlds * words, 3, SLABS)."""
     words: Any
+    """Integers that one world's bodies take in a slab."""
     hosts: Buffer
     """(touchers of one world,): the member that each is attached to, or -1."""
     particles: Any
@@ -78,6 +82,7 @@ def surface(shapes: Shapes, obstacle: Obstacle, arm: Vec3, enough: Lanes) -> tup
 
 
 def _describe(swarm: Swarm, obstacle: Obstacle) -> None:
+    """Copy its body's shape and pose."""
     body, build = swarm.bodies.colliders.item(obstacle.slot), swarm.bodies.builds.item(obstacle.slot)
     outline = swarm.shapes.outlines.item(body.shape)
     obstacle.anchor, obstacle.offset, obstacle.axes = body.anchor, body.offset, body.orientation.axes()
@@ -103,6 +108,7 @@ def _wake(swarm: Swarm, obstacle: Obstacle) -> None:
 
 
 def _mark_slabs(swarm: Swarm, search: Search, row: Lanes) -> None:
+    """For one word's bodies of one world: describe each, and set its bit in the slabs that it may reach."""
     world, first, movers = row // search.words, row % search.words * WORD, swarm.counts.movers
     for slab in loop(0, SLABS):
         for axis in range(3):
@@ -132,6 +138,7 @@ def _find_floor(search: Search, particle: Particle, plane: Floor, travel: Vec3) 
 
 
 def _find_touches(swarm: Swarm, search: Search, index: Lanes, travel: Lanes) -> None:
+    """List the nearest bodies and scenery that a particle may meet, if it goes `travel` in this frame."""
     particle, counts, layout = swarm.particles.item(index), swarm.counts, swarm.bodies.layout
     world, place = index // counts.particles, particle.anchor + particle.previous
     reach, host = particle.radius + travel + PARTICLE_MARGIN, Lanes(search.hosts[index % counts.particles])

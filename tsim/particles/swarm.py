@@ -112,6 +112,7 @@ class Tie(Record):
     own_inverse_mass: Lanes
     """The particle's, which is kept here during a substep."""
     body_inverse_mass: Lanes
+    """Of this tie's share of the body, at the point."""
     body_step: Vec3
     """Where the body alone would take the particle."""
 
@@ -121,6 +122,7 @@ class Obstacle(Record):
 
     block = 1
     slot: Index
+    """The body's."""
     anchor: Vec3
     offset: Vec3
     axes: Axes
@@ -137,6 +139,7 @@ class Obstacle(Record):
     near: Lanes
     """1 if some particle may touch it in this frame."""
     ties: Lanes
+    """How many particles are attached to it."""
     inverse_mass: Lanes
     inverse_inertia: Symmetric
     orientation: Quat
@@ -171,7 +174,9 @@ class Grain(Record):
     """Particles that sticks connect have one family, and may come as near each other as `closest`."""
     closest: Lanes
     push: Vec3
+    """From all its neighbours, in this substep."""
     bucket: Index
+    """Within its world's table. `rank` is its place there, before the bucket is sorted."""
     rank: Index
 
 
@@ -183,12 +188,15 @@ class Surroundings(Record):
     """1 if there is ground, as `bounded` is if there are bounds."""
     bounded: Lanes
     low_anchor: Vec3
+    """The bounds' low corner is `low_anchor + low`, and the high one likewise."""
     low: Vec3
     high_anchor: Vec3
     high: Vec3
 
 
 class Clock(Record):
+    """A world's own time, which its gusts follow."""
+
     block = 1
     frames: Lanes
     h: Lanes
@@ -214,10 +222,13 @@ class Counts(Bundle):
     ragdolls: Any
     ties: Any
     movers: Any
+    """Cars and bodies."""
 
 
 @dataclass
 class Swarm(Bundle):
+    """What every particle phase is given."""
+
     bodies: Bodies
     shapes: Shapes
     counts: Counts
@@ -242,13 +253,14 @@ class Swarm(Bundle):
     obstacles: Table[Obstacle]
     """Each world's cars and bodies, and then the scenery."""
     reactions: Buffer
-    """(worlds * movers, 16) integers, which threads add to in any order: see `coupling`."""
+    """(worlds * movers, a cache line) integers, which threads add to in any order: see `coupling`."""
     touches: Buffer
     """(touchers, TOUCHES + 2): the obstacles near each, then how many, then a bit for each that it hits."""
     grains: Table[Grain]
     buckets: Buffer
     """(buckets, 2): how many grains each holds, and where in `filed` they begin."""
     filed: Buffer
+    """(grains,): their indices, bucket by bucket."""
     filled: Buffer
     """(worlds,): how much of `filed` is given out."""
     cell: Any

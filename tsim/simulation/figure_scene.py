@@ -1,7 +1,7 @@
 """The part of `Scene` that builds ropes, cloth, soft boxes, ragdolls and heaps out of particles."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,10 +15,19 @@ from tsim.simulation.arguments import Array
 from tsim.simulation.particle_entries import Cloud, Indices, Sheet
 from tsim.simulation.particle_scene import ParticleScene, indices, spans
 
-_FIRM = 0, math.inf  # The compliance and the breaking strain of what neither stretches nor tears.
 _BIAS_GIVE = 1.05  # A weave shears by about 6° before its diagonals hold, which lets it drape.
 _BUILDING_BYTES = 2000  # For each particle, at the peak: what the 13 sticks of a soft box take.
 _THINNEST = 0.012  # Metres: the least radius that a rope is drawn with.
+
+
+class _Stuff(NamedTuple):
+    """What a figure's sticks are made of."""
+
+    compliance: float
+    breaking_strain: float
+
+
+_FIRM = _Stuff(0, math.inf)  # It neither stretches nor tears.
 
 
 def _number(name: str, given: Any, low: float, high: float) -> float:
@@ -60,8 +69,8 @@ def _masses(total: Any, shape: tuple[int, ...], pinned: Any = ()) -> Array:
     return mass.ravel()
 
 
-def _stuff(compliance: Any, breaking_strain: Any) -> tuple[float, float]:
-    return (
+def _stuff(compliance: Any, breaking_strain: Any) -> _Stuff:
+    return _Stuff(
         _number("compliance", compliance, 0, MAX_COMPLIANCE),
         _number("breaking_strain", breaking_strain, 0, math.inf),
     )
@@ -74,10 +83,12 @@ class FigureScene(ParticleScene):
         self._clouds.append(cloud)
         return cloud.first + np.arange(len(cloud)).reshape(shape)
 
-    def _join(self, pairs: Indices, *options: Any, least: Any = 1.0, most: Any = 1.0) -> None:
+    def _join(
+        self, pairs: Indices, stuff: _Stuff = _FIRM, *, least: Any = 1.0, most: Any = 1.0, **looks: Any
+    ) -> None:
         """With sticks that may be from `least` to `most` times as long as they are now."""
         length = spans(self._places(pairs))
-        self._link(pairs, length * least, length * most, *options)
+        self._link(pairs, length * least, length * most, *stuff, **looks)
 
     def _tether(self, cloud: Cloud, slack: float = 1.0) -> None:
         """A pass carries a pull along one stick only, so a long chain of them sags. But what cannot stretch
@@ -141,14 +152,12 @@ class FigureScene(ParticleScene):
         """A sheet with the edges `u` and `v`. Gives its particles as a grid, whose first axis runs along u.
 
         `pinned` lists places in that grid, as in [(0, 0), (0, -1)]; a mask or flat indices do as well.
-        `bending` is the compliance of further sticks against folding. With a `radius` of about half its
-        spacing, it collides with itself.
+        `bending` is the compliance of further sticks against folding. Only its particles collide. With a
+        `radius` of half their spacing it catches bodies that are wider than that, and collides with itself.
+        It stretches under bodies that outweigh it many times: give it more `mass`, or more particle substeps.
         """
-        sizes, edges, stuff = (
-            _shape(shape, 2),
-            [_point("u", u), _point("v", v)],
-            _stuff(compliance, breaking_strain),
-        )
+        sizes, stuff = _shape(shape, 2), _stuff(compliance, breaking_strain)
+        edges = [_point("u", u), _point("v", v)]
         if not np.cross(edges[0], edges[1]).any():
             raise InputError("the cloth has no area: u and v must be two edges that are not parallel")
         folding = _number("bending", bending, 0, math.inf)
@@ -160,10 +169,10 @@ class FigureScene(ParticleScene):
         if stuff == _FIRM:
             self._tether(cloud)
         # Diagonals only pull. Two that pushed as well would make each square a plate, and the cloth a card.
-        self._join(figures.links(grid, (1, 1), (1, -1)), *stuff, least=0.0, most=_BIAS_GIVE)
-        self._join(figures.links(grid, (1, 0), (0, 1)), *stuff)
+        self._join(figures.links(grid, (1, 1), (1, -1)), stuff, least=0.0, most=_BIAS_GIVE)
+        self._join(figures.links(grid, (1, 0), (0, 1)), stuff)
         if folding < math.inf:
-            self._join(figures.links(grid, (2, 0), (0, 2)), folding, stuff[1])
+            self._join(figures.links(grid, (2, 0), (0, 2)), stuff._replace(compliance=folding))
         self._sheets.append(Sheet(figures.triangles(grid), cloud.colour))
         return grid
 
@@ -189,7 +198,7 @@ class FigureScene(ParticleScene):
             places.reshape(-1, 3), velocity, _masses(mass, sizes), radius, drag, colour, drawn=False
         )
         grid = self._put(cloud, sizes)
-        self._join(figures.braces(grid), *stuff)
+        self._join(figures.braces(grid), stuff)
         self._sheets.append(Sheet(figures.skin(grid), cloud.colour))
         return grid
 
@@ -210,16 +219,12 @@ class FigureScene(ParticleScene):
         """
         tall, turn = _number("height", height, 0.05, 100), _number("heading", heading, -1e6, 1e6)
         cosine, sine = math.cos(turn), math.sin(turn)
-        places = _point("position", position) + tall * Ragdoll.places @ [
-            [cosine, sine, 0],
-            [-sine, cosine, 0],
-            [0, 0, 1],
-        ]
+        axes = np.array([(cosine, sine, 0), (-sine, cosine, 0), (0, 0, 1)])
+        places = _point("position", position) + tall * Ragdoll.places @ axes
         masses = Ragdoll.masses * _number("mass", mass, 1e-6, MAX_MASS)
-        doll = self._put(
-            self._cloud(places, velocity, masses, tall * Ragdoll.radii, 0, colour), (len(places),)
-        )
-        self._join(doll[Ragdoll.bones], 0, math.inf, colour, tall * 0.026)
+        cloud = self._cloud(places, velocity, masses, radius=tall * Ragdoll.radii, drag=0, colour=colour)
+        doll = self._put(cloud, (len(cloud),))
+        self._join(doll[Ragdoll.bones], colour=colour, thickness=tall * Ragdoll.thickness)
         self._join(doll[Ragdoll.limits], least=Ragdoll.ranges[:, 0], most=Ragdoll.ranges[:, 1])
         self._ragdolls.append(int(doll[0]))
         return doll
@@ -242,4 +247,5 @@ class FigureScene(ParticleScene):
         if mass is not None:
             masses *= _number("mass", mass, 1e-6, MAX_MASS) / masses.sum()
         places = _point("position", position) + places * size
-        return self._put(self._cloud(places, None, masses, radii * size, 0, colour, friction), (len(radii),))
+        cloud = self._cloud(places, None, masses, radii * size, drag=0, colour=colour, friction=friction)
+        return self._put(cloud, (len(cloud),))

@@ -52,6 +52,8 @@ def wind_of(velocity: ArrayLike, gusts: float) -> tuple[Array, float]:
 
 
 class ParticleScene:
+    """`FigureScene` adds the builders to this, and `Scene` the cars and bodies that particles attach to."""
+
     _cars: list[Any]
     _bodies: list[Any]
 
@@ -122,26 +124,25 @@ class ParticleScene:
         count, far = places.size // 3, MAX_COORDINATE
 
         def vectors(name: str, given: Any, limit: float) -> Array:
-            return each(name, (0, 0, 0) if given is None else given, (count, 3), -limit, limit, "particle")
+            return each(name, given, (count, 3), -limit, limit, "particle")
 
         def numbers(name: str, given: Any, low: float, high: float) -> Array:
             return each(name, given, (count,), low, high, "particle")
 
         places, masses = vectors("position", places, far), numbers("mass", mass, 1 / MAX_MASS, math.inf)
         arguments.bounded("mass, unless it is math.inf,", masses[masses < math.inf], 0, MAX_MASS, "kg")
+        still = np.broadcast_to(0.0, places.shape)
         return Cloud(
-            self._particle_count,
-            places,
-            vectors("velocity", velocities, MAX_SPEED),
-            vectors("", None, 0)
-            if previous is None
-            else places - vectors("previous position", previous, far),
-            masses,
-            numbers("radius", radius, 0, MAX_PARTICLE_RADIUS),
-            numbers("drag", drag, 0, MAX_SPEED),
-            numbers("friction", friction, 0, MAX_FRICTION),
-            arguments.colour_of(colour),
-            drawn,
+            first=self._particle_count,
+            position=places,
+            velocity=still if velocities is None else vectors("velocity", velocities, MAX_SPEED),
+            last_step=still if previous is None else places - vectors("previous position", previous, far),
+            mass=masses,
+            radius=numbers("radius", radius, 0, MAX_PARTICLE_RADIUS),
+            drag=numbers("drag", drag, 0, MAX_SPEED),
+            friction=numbers("friction", friction, 0, MAX_FRICTION),
+            colour=arguments.colour_of(colour),
+            drawn=drawn,
         )
 
     def _places(self, particles: Indices) -> Array:
@@ -158,6 +159,7 @@ class ParticleScene:
         return places
 
     def _having(self) -> str:
+        """The end of a message about an index that is out of range."""
         count = self._particle_count
         return f"the scene has particles 0 to {count - 1:,}" if count else "the scene has no particles yet"
 
@@ -241,10 +243,8 @@ class ParticleScene:
         if not listed:
             raise InputError(f"attach names {noun} {given!r:.60}, but the scene has none yet")
         host = arguments.whole_number(noun, given, 0, len(listed) - 1)
-        chosen, taken = (
-            indices("particles", particles).ravel().tolist(),
-            {a.particle for a in self._attachments},
-        )
+        chosen = indices("particles", particles).ravel().tolist()
+        taken = {attachment.particle for attachment in self._attachments}
         for particle in chosen:
             if not 0 <= particle < self._particle_count:
                 raise InputError(f"attach names particle {particle}, but {self._having()}")

@@ -40,6 +40,7 @@ class ParticleView:
         self._model, self._scene = model, scene
         self._shape = model.layout.worlds, scene._particle_count
         self._own: Any = model.particles
+        """The `SwarmModel`, or None in a scene without particles."""
         self._tied = False
 
     def __len__(self) -> int:
@@ -50,7 +51,7 @@ class ParticleView:
         """Those in some rows of the table, or all of them by world and index."""
         if not self._own:
             return Table(Particle, 0).host(np.zeros(self._shape, np.intp))
-        return self._own.swarm.particles.host(self._own.numbers() if rows is None else rows)
+        return self._own.swarm.particles.host(self._own.rows_of() if rows is None else rows)
 
     @property
     def previous_position(self) -> Array:
@@ -85,7 +86,7 @@ class ParticleView:
         """One world's `position` and `broken`."""
         if not self._own:
             return np.zeros((0, 3)), np.zeros(0, bool)
-        return _position(self._records(self._own.numbers(worlds=world))), self._broken(np.array([world]))[0]
+        return _position(self._records(self._own.rows_of(worlds=world))), self._broken(np.array([world]))[0]
 
     def set(
         self,
@@ -143,7 +144,7 @@ class ParticleView:
         swarm, cloud = self._own.swarm, self._own.cloud
         for first in range(0, len(self), _CHUNK):
             some = slice(first, first + _CHUNK)
-            particles: Any = self._records(self._own.numbers(some, worlds))
+            particles: Any = self._records(self._own.rows_of(some, worlds))
             particles.inverse_mass = 1 / cloud.mass[some]
             step = cloud.velocity[some] * swarm.h + cloud.last_step[some]
             _set_down(particles, cloud.position[some], step, cloud.mass[some] < math.inf)

@@ -164,10 +164,11 @@ class SwarmModel:
         self._surveys = [survey.bind(self.swarm, self.search) for survey in surveys]
 
     def survey(self) -> None:
+        """Before a frame: see `obstacles`."""
         for launch in self._surveys:
             launch()
 
-    def numbers(self, particles: Any = slice(None), worlds: Any = None) -> Indices:
+    def rows_of(self, particles: Any = slice(None), worlds: Any = None) -> Indices:
         """The rows of some of the scene's particles, with a new first axis for some worlds, or all."""
         worlds = np.arange(self.worlds) if worlds is None else worlds
         return np.add.outer(worlds * self.swarm.counts.particles, self.rows.first[particles])
@@ -193,11 +194,11 @@ class SwarmModel:
             clocks.h = swarm.h
 
     def _fill_particles(self, scene: "Scene") -> None:
-        swarm, particles = self.swarm, self.swarm.particles.host(self.numbers())
+        swarm, particles = self.swarm, self.swarm.particles.host(self.rows_of())
         particles.radius, particles.damping = self.cloud.radius, 1 - 1 / (1 + self.cloud.drag * swarm.h)
         if scene._ragdolls:
             hinges = swarm.hinges.host()
-            joints = self.numbers(np.add.outer(scene._ragdolls, Ragdoll.hinges)).reshape(-1, 5)
+            joints = self.rows_of(np.add.outer(scene._ragdolls, Ragdoll.hinges)).reshape(-1, 5)
             for part, column in enumerate(joints.T):
                 hinges.particles[part] = column
             hinges.alignment = np.resize(Ragdoll.alignments, len(joints))
@@ -253,13 +254,14 @@ class SwarmModel:
         return chosen
 
     def _fill_grains(self, links: Links | None) -> None:
-        grains, count = self.swarm.grains.host(self.numbers()), len(self.cloud)
+        grains, count = self.swarm.grains.host(self.rows_of()), len(self.cloud)
         family, closest = np.arange(count), np.full(count, _ENDLESS)
         if links:
             from scipy.sparse import coo_array, csgraph
 
             graph = coo_array((np.ones(len(links)), tuple(links.pairs.T)), (count, count))
             family = csgraph.connected_components(graph, directed=False)[1]
+            # A fabric's particles may be larger than its mesh, and must not fight their own sticks.
             np.minimum.at(closest, links.pairs, 0.9 * np.minimum(links.longest, _ENDLESS)[:, None])
         grains.friction, grains.family, grains.closest = self.cloud.friction, family, closest
 
@@ -275,5 +277,5 @@ class SwarmModel:
             members = np.array([tie.index + (0 if tie.on_car else layout.cars) for tie in scene._attachments])
             self.search.hosts.edit()[self.rows.first[particles]] = members
             hosts = (worlds * layout.movers + members).ravel()
-            swarm.ties.host().particle, swarm.ties.host().obstacle = self.numbers(particles).ravel(), hosts
+            swarm.ties.host().particle, swarm.ties.host().obstacle = self.rows_of(particles).ravel(), hosts
             every.ties = np.bincount(hosts, minlength=swarm.obstacles.count)

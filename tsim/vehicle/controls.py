@@ -97,7 +97,7 @@ def cruise(car: Car, motion: Feel) -> Pedals:
 
 
 def turn_towards(car: Car, wanted: Lanes) -> Lanes:
-    """The road wheels' new angle, as near to this one as the lock and a frame at the steering's rate allow."""
+    """Set and give the road wheels' angle: as near to this as the lock and the steering's rate allow."""
     setup, state = car.setup, car.state
     state.steer_angle += within(within(wanted, setup.lock) - state.steer_angle, setup.steering_rate * FRAME)
     return state.steer_angle

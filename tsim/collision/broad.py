@@ -5,24 +5,20 @@ so that nothing about the search shows in the result. Movers are numbered `world
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from tsim.collision.colliders import Candidates, Collider, Contacts, Layout, Mode
-from tsim.collision.ground import Cover
-from tsim.collision.scenery import SceneryGrid, cell_of
-from tsim.collision.shapes import Shapes
-from tsim.collision.solids import Bounds, Proxy, Sweep
-from tsim.collision.space import Scalar, Vector, dot, parts, vector
+from tsim.collision.colliders import Candidates, Contacts, Layout, Mode
+from tsim.collision.solids import Bounds, Box, Proxy
+from tsim.collision.space import Scalar, Vector, parts
 from tsim.compute import ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
 from tsim.compute.kernels import Bundle, Static, func, kernel
-from tsim.compute.lanes import Lanes, leaves, maximum
+from tsim.compute.lanes import Lanes
 from tsim.compute.scan import scan, spread_on_gpu
 from tsim.compute.tables import Table
-from tsim.constants import MAX_DISTANCE
+from tsim.compute.vectors import Vec3
 
 OFF, FIXED, ASLEEP, AWAKE = map(int, Mode)
 
@@ -81,7 +77,7 @@ class Grid(Bundle):
 
     @classmethod
     def of(cls, movers: int) -> "Grid":
-        shapes = (movers, 2), (2 << movers.bit_length()) + 1, (movers, 2)
+        shapes = (movers, 2), (1 << movers.bit_length()) + 1, (movers, 2)
         return cls(Table(Bounds, movers), *(Buffer(shape, np.int32) for shape in shapes))
 
 
@@ -89,100 +85,30 @@ def slot_of(layout: Layout, world: Scalar, member: Scalar) -> Scalar:
     return layout.slot(Lanes(world), Lanes(member))
 
 
-def _corners(sweep: Sweep) -> tuple[Vector, Vector]:
-    box = sweep.box(wheels=True).moved(sweep.anchor)
-    return vector(*leaves(box.low)), vector(*leaves(box.high))
-
-
-def _overlap(low: Vector, high: Vector, other: Any) -> Scalar:
-    ends = zip(parts(other.low) + parts(low), parts(high) + parts(other.high), strict=True)
-    return maximum(*(start - end for start, end in ends)) <= 0
+def _overlap(low: Vector, high: Vector, entries: Table[Bounds], row: Scalar) -> Scalar:
+    return Box(Vec3(*parts(low)), Vec3(*parts(high))).overlaps(entries.item(row))
 
 
 @func
-def _flag(search: Search, which: Static) -> None:
+def flag(search: Search, which: Static) -> None:
     if search.tally[which] == 0:  # Reading first keeps the threads from fighting over the cache line.
         search.tally[which] = 1
 
 
 @func
-def _note(search: Search, mover: Scalar, count: Scalar, partner: Scalar, wanted: Scalar) -> Scalar:
+def note(search: Search, mover: Scalar, count: Scalar, partner: Scalar, wanted: Scalar) -> Scalar:
     """Add to a mover's `count` finds if `wanted`, without a branch that a CPU could not predict."""
     search.found[mover, ti.min(count, search.found.shape[1] - 1)] = partner
     return count + ti.select(wanted, 1, 0)
 
 
 @func
-def _close_notes(search: Search, mover: Scalar, count: Scalar) -> None:
+def close_notes(search: Search, mover: Scalar, count: Scalar) -> None:
     search.found_count[mover] = count
     if count > 0:
-        _flag(search, ANY_FOUND)
+        flag(search, ANY_FOUND)
     if count >= search.found.shape[1]:
-        _flag(search, ANY_FULL)
-
-
-@kernel
-@func
-def survey(
-    search: Search,
-    colliders: Table[Collider],
-    shapes: Shapes,
-    scenery: SceneryGrid,
-    cover: Cover,
-    old: Contacts,
-) -> None:
-    """Bound each mover, and see whether it is near the scenery or the ground."""
-    layout = search.layout
-    for counter in ti.static(range(TALLIES)):
-        search.tally[counter] = 0
-    search.tally[ROWS] = old.first[layout.worlds * layout.movers]
-    spread(512)
-    for mover in range(layout.worlds * layout.movers):
-        world = mover // layout.movers
-        slot = slot_of(layout, world, mover - world * layout.movers)
-        mode, sweep = (
-            colliders[slot].mode,
-            Sweep(colliders.item(slot), shapes.outlines.item(colliders[slot].shape)),
-        )
-        low, high = _corners(sweep)
-        if not dot(ti.abs(low) + ti.abs(high), vector(1, 1, 1)) < 2 * MAX_DISTANCE:  # Or is not a number.
-            mode = OFF
-        search.found_count[mover], near_ground = 0, 0
-        if mode == AWAKE:
-            _flag(search, ANY_AWAKE)
-            _find_scenery(search, scenery, mover, low, high)
-            near_ground = cover.may_touch(sweep)
-            if near_ground:
-                _flag(search, ANY_LOW)
-        else:
-            for row in range(old.first[mover], old.first[mover + 1]):
-                other = colliders[slot_of(layout, world, old.manifolds[row].b)].mode
-                if mode == OFF or other == OFF:
-                    _flag(search, ANY_STALE)
-                elif other != AWAKE:
-                    _flag(search, ANY_KEPT)
-        search.low[mover] = near_ground
-        bounds = search.bounds[mover]
-        bounds.low, bounds.high, bounds.mode, bounds.index = low, high, mode, mover
-        if layout.movers > 1 or near_ground or search.found_count[mover] or mode != AWAKE:
-            sweep.describe(search.proxies.item(slot))
-
-
-@func
-def _find_scenery(search: Search, scenery: SceneryGrid, mover: Scalar, low: Vector, high: Vector) -> None:
-    extent = scenery.extent[0]
-    start, end = cell_of(ti.max(low, extent.low)), cell_of(ti.min(high, extent.high))
-    count = 0
-    for i in range(start.x, end.x + 1):
-        for j in range(start.y, end.y + 1):
-            cell = scenery.cell(i, j)
-            for row in range(scenery.first[cell], scenery.first[cell + 1]):
-                entry = scenery.entries[row]
-                if _overlap(low, high, entry):
-                    # Of the cells that both cover, only the first reports them.
-                    first = cell_of(ti.max(low, entry.low))
-                    count = _note(search, mover, count, entry.index, (first.x == i) & (first.y == j))
-    _close_notes(search, mover, count)
+        flag(search, ANY_FULL)
 
 
 @kernel
@@ -197,8 +123,8 @@ def try_all_pairs(search: Search) -> None:
             for later in range(mover + 1, start + movers):
                 other = search.bounds[later]
                 live = (other.mode != OFF) & (ti.max(mode, other.mode) == AWAKE)
-                count = _note(search, mover, count, later - start, live & _overlap(low, high, other))
-            _close_notes(search, mover, count)
+                count = note(search, mover, count, later - start, live & _overlap(low, high, search.bounds, later))
+            close_notes(search, mover, count)
 
 
 @func
@@ -257,7 +183,7 @@ def search_grid(search: Search, grid: Grid) -> None:
             if levels & 1:
                 count = _search_level(search, grid, own, level, level == own_level, count)
             level, levels = level + 1, levels >> 1
-        _close_notes(search, own.index, count)
+        close_notes(search, own.index, count)
 
 
 @func
@@ -265,7 +191,7 @@ def _overlapping(entries: Table[Bounds], first: Scalar, count: Scalar, low: Vect
     """A bit for each of some entries. Most miss, and a loop without a store or a branch is quick."""
     hits = 0
     for k in range(count):
-        hits = hits | ti.select(_overlap(low, high, entries[first + k]), 1 << k, 0)
+        hits = hits | ti.select(_overlap(low, high, entries, first + k), 1 << k, 0)
     return hits
 
 
@@ -297,7 +223,7 @@ def _search_level(
                     wanted = (
                         (other.index >= after) & (other.index < (world + 1) * movers) & (other.mode >= least)
                     )
-                    count = _note(search, mover, count, other.index - world * movers, belongs & wanted)
+                    count = note(search, mover, count, other.index - world * movers, belongs & wanted)
     return count
 
 

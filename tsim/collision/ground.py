@@ -16,9 +16,9 @@ from tsim.collision.solids import Proxy, Solid, Sweep
 from tsim.collision.space import FAR, Frame, Scalar, Vector, cross, dot, length, parts, square, unit, vector
 from tsim.compute import ti, vectors
 from tsim.compute.buffers import Buffer
-from tsim.compute.flow import Variable, loop, parallel, when
+from tsim.compute.flow import Variable, gather, loop, parallel, when, widen
 from tsim.compute.kernels import Bundle, func, kernel
-from tsim.compute.lanes import Lanes, floor, map_leaves, maximum, minimum, select, sqrt, whole
+from tsim.compute.lanes import Lanes, floor, map_leaves, maximum, minimum, sqrt, whole
 from tsim.compute.vectors import Vec3
 from tsim.constants import COVER_REACH, CREST_TOLERANCE, MARGIN, SLOP, TILE
 from tsim.ground.query import Ground
@@ -79,13 +79,23 @@ class Cover(Bundle):
         )
 
     def may_touch(self, sweep: Sweep) -> Lanes:
-        """In a kernel: false if the collider surely stays clear of the ground through this frame."""
-        anchor, offset, box = sweep.anchor, sweep.offset, sweep.box()
-        # The plane, as its height over the anchor, at the anchor, and its slopes. By default it hides all.
-        plane = Variable[Any]((FAR, 0.0, 0.0))
+        """In a lane kernel: false where the collider surely stays clear of the ground through this frame."""
+        box = sweep.box()
+        height, along_x, along_y = gather(self._plane_over, sweep.anchor, (box.low + box.high) * 0.5, box.high - box.low)
+        up = Vec3(0.0 - along_x, 0.0 - along_y, 1.0)
+        own = sweep.axes.to_local(up)
+        lowest = vectors.dot(own, sweep.middle) - vectors.dot(map_leaves(abs, own), sweep.half)
+        # A turn about the plane's own normal, such as a car's yaw, brings nothing nearer.
+        tilt = minimum(vectors.length(vectors.cross(sweep.turn, up)), 2 * vectors.length(up)) * sweep.reach
+        gap = vectors.dot(up, sweep.offset) + lowest + minimum(vectors.dot(up, sweep.travel), 0.0) - tilt - height
+        near = gap < (sweep.radius + MARGIN) * sqrt(vectors.dot(up, up))
+        return near & (widen(self.relief) != int(Relief.NONE))
+
+    def _plane_over(self, anchor: Vec3, middle: Vec3, size: Vec3) -> tuple[Lanes, Lanes, Lanes]:
+        """One that the ground under a box is below: its height at the anchor, over it, and its slopes."""
+        plane = Variable[Any]((FAR, 0.0, 0.0))  # It hides all.
         with when(Lanes(self.relief) == int(Relief.PLANE)):
             plane.value = (anchor.x * self.slope - anchor.z + self.level, self.slope, 0.0)
-        middle, size = (box.low + box.high) * 0.5, box.high - box.low
         corner = anchor.x - self.origin_x, anchor.y - self.origin_y
         x, y = (
             floor((start + at) * (1 / _PATCH)) for start, at in zip(corner, (middle.x, middle.y), strict=True)
@@ -122,15 +132,7 @@ class Cover(Bundle):
                     along_x, along_y = along_x / TILE, along_y / TILE
                     height += twist - along_x * middle.x - along_y * middle.y + anchor.x * self.slope
                     plane.value = (height, along_x + self.slope, along_y)
-        height, along_x, along_y = plane.value
-        up = Vec3(0.0 - along_x, 0.0 - along_y, 1.0)
-        own = sweep.axes.to_local(up)
-        lowest = vectors.dot(own, sweep.middle) - vectors.dot(map_leaves(abs, own), sweep.half)
-        # A turn about the plane's own normal, such as a car's yaw, brings nothing nearer.
-        tilt = minimum(vectors.length(vectors.cross(sweep.turn, up)), 2 * vectors.length(up)) * sweep.reach
-        gap = vectors.dot(up, offset) + lowest + minimum(vectors.dot(up, sweep.travel), 0.0) - tilt - height
-        near = gap < (sweep.radius + MARGIN) * sqrt(vectors.dot(up, up))
-        return select(near & (Lanes(self.relief) != int(Relief.NONE)), 1, 0)
+        return plane.value
 
 
 @kernel

@@ -9,15 +9,16 @@ from tsim.collision import broad, narrow
 from tsim.collision.colliders import Candidates, Collider, Contacts, Layout, Manifold, Mode
 from tsim.collision.ground import Cover
 from tsim.collision.scenery import SceneryGrid
-from tsim.collision.shapes import Shapes
+from tsim.collision.shapes import Form, Shapes
 from tsim.collision.solids import Bounds, Proxy, Sweep
+from tsim.collision.survey import survey
 from tsim.compute import device
 from tsim.compute.buffers import Buffer
 from tsim.compute.gate import Forecast, Gate
 from tsim.compute.kernels import kernel
 from tsim.compute.lanes import Lanes, select, total
 from tsim.compute.scan import scan_scratch
-from tsim.compute.tables import Table
+from tsim.compute.tables import Table, fill
 from tsim.constants import FEW_MOVERS
 from tsim.ground.query import Ground
 
@@ -71,7 +72,7 @@ class Collisions:
         self.scenery, self.cover = self._place_scenery(), Cover.of(ground)
         contacts, candidates, first = self.contacts, self.candidates, self.candidates.first
 
-        self._survey = broad.survey.bind(search, colliders, shapes, self.scenery, self.cover, contacts)
+        self._survey = survey.bind(search, colliders, shapes, self.scenery, self.cover, contacts)
         self._pair_up = self._draft_pairs = self._draft_ground = None
         if layout.movers > 1:  # Both are compiled, so that a larger scene later needs no new kernel.
             gridded = layout.movers > FEW_MOVERS
@@ -95,8 +96,8 @@ class Collisions:
         slots = self.layout.first_scenery + np.arange(self.layout.scenery)
         slots = slots[self.colliders.host(slots).mode != Mode.OFF]
         fixed = self.colliders.host(slots)
-        sweep = Sweep(fixed, self.shapes.outlines.host(fixed.shape))
-        sweep.describe(self._search.proxies.host(slots))
+        sweep = Sweep(fixed, Form.of(self.shapes.outlines.host(fixed.shape)))
+        fill(self._search.proxies.host(slots), sweep.proxy())
         return SceneryGrid.of(
             sweep.box().moved(sweep.anchor), slots - self.layout.first_scenery + self.layout.movers
         )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import IntEnum
 from functools import cache, cached_property
 
@@ -165,6 +165,22 @@ class Outline(Record):
     faces: Index
     first_edge: Index
     edges: Index
+
+
+@dataclass(frozen=True)
+class Form:
+    """What bounds need of an `Outline`."""
+
+    kind: Lanes
+    stretch: Vec3
+    radius: Lanes
+    middle: Vec3
+    half: Vec3
+    inner: Lanes
+
+    @classmethod
+    def of(cls, outline: Outline) -> "Form":
+        return cls(*(getattr(outline, member.name) for member in fields(cls)))
 
 
 class Corner(Record):

@@ -5,10 +5,10 @@ from typing import Any
 
 from tsim.collision import space
 from tsim.collision.colliders import Collider
-from tsim.collision.shapes import Outline, Shapes
+from tsim.collision.shapes import Form, Shapes
 from tsim.collision.space import Scalar, Vector
 from tsim.compute import ti
-from tsim.compute.lanes import Lanes, clamp, map_leaves, maximum, minimum, select
+from tsim.compute.lanes import Lanes, clamp, leaves, map_leaves, maximum, minimum, select
 from tsim.compute.tables import Index, Record
 from tsim.compute.vectors import Axes, Quat, Vec3, cross, length
 from tsim.constants import FRAME, MARGIN, MAX_SLACK, WHEEL_REACH
@@ -65,12 +65,12 @@ def _times(a: Vec3, b: Vec3) -> Vec3:
 
 
 class Sweep:
-    """A collider's course through a frame. It serves one in a kernel, or arrays of them on the host."""
+    """A collider's course through a frame. It serves lanes in a kernel, or arrays of them on the host."""
 
     _data_oriented = True
 
-    def __init__(self, collider: Collider, outline: Outline) -> None:
-        self.collider, self.outline = collider, outline
+    def __init__(self, collider: Collider, outline: Form) -> None:
+        self.collider, self.shape, self.kind, self.mode = collider, collider.shape, outline.kind, collider.mode
         self.anchor, self.orientation = collider.anchor, collider.orientation
         self.axes: Axes = self.orientation.axes()
         self.shift, self.turn = self.axes.to_world(collider.shift), collider.angular_velocity * FRAME
@@ -86,10 +86,9 @@ class Sweep:
         self.padding = self.radius + self.slack + self.reach * minimum(length(self.turn), 2.0)
         """How far past its core's box, moved but not turned, the shape may get."""
 
-    def describe(self, proxy: Proxy) -> None:
-        for name in filter(vars(self).__contains__, Proxy.__annotations__):
-            setattr(proxy, name, getattr(self, name))
-        proxy.shape, proxy.kind, proxy.mode = self.collider.shape, self.outline.kind, self.collider.mode
+    def proxy(self) -> list:
+        """The members of its `Proxy`."""
+        return [getattr(self, name) for name in Proxy.__annotations__]
 
     def box(self, *, wheels: bool = False) -> "Box":
         """Around the whole course, from the anchor. With `wheels`, a car's includes where those may stand."""
@@ -115,6 +114,9 @@ class Box:
     def moved(self, by: Vec3) -> "Box":
         """Rounding keeps order, so boxes that overlap still do when moved far from the origin."""
         return Box(self.low + by, self.high + by)
+
+    def overlaps(self, other: "Box | Bounds") -> Lanes:
+        return maximum(*leaves((other.low - self.high, self.low - other.high))) <= 0
 
 
 class Solid:

@@ -95,6 +95,13 @@ def rotated(value: Lanes, by: int) -> Lanes:
     return Lanes(ti.lang.matrix.make_matrix(lanes, ti.f32))
 
 
+def items_of(group: Lanes) -> Lanes:
+    """The index of each lane's item, as a float."""
+    width = device.current().width
+    lanes = Lanes(ti.lang.matrix.make_matrix(list(map(float, range(width))), ti.f32)) if width > 1 else 0.0
+    return widen(group * width) + lanes
+
+
 def each_lane(value: Lanes) -> list[Lanes]:
     return [_in_lane(value, lane) for lane in range(device.current().width)]
 

@@ -172,6 +172,11 @@ class Many(Generic[T]):
         return (self[index] for index in range(self._count))
 
 
+def fill(record: Record, values: list) -> None:
+    """Set all of a record's members, in the order of their declaration."""
+    record._cursor.write(type(record), record._slot, values)
+
+
 def _refuse(slot: Any, value: Any) -> None:
     raise TypeError("these records can only be read")
 

@@ -19,8 +19,7 @@ Run = dict[str, Any]
 _BREAK = 20
 """The most frames that pass between two stops of the clock. Every stride divides it."""
 _REHEARSAL, _LEAST_REHEARSED = 16, 128
-"""tsim first plays the scene at this fraction of its size. It plays to the end, since Taichi makes a kernel's
-machine code at its first launch, which for those of contacts may come late and takes a second."""
+"""tsim first plays the scene at this fraction of its size, after which it should compile nothing."""
 
 
 def play(trial: Trial, engine: Engine) -> dict[str, float]:

@@ -77,7 +77,7 @@ class Grid(Bundle):
 
     @classmethod
     def of(cls, movers: int) -> "Grid":
-        shapes = (movers, 2), (1 << movers.bit_length()) + 1, (movers, 2)
+        shapes = (movers, 2), (2 << movers.bit_length()) + 1, (movers, 2)
         return cls(Table(Bounds, movers), *(Buffer(shape, np.int32) for shape in shapes))
 
 

@@ -251,22 +251,27 @@ def _over_face(
         # A little room, so that equal faces keep their corners whichever way rounding falls.
         room = dot(ti.abs(outward), vector(1, 1, 1)) * (SAME_POINT / 4)
         before, after = dot(outward, start - corner) - room, dot(outward, end - corner) - room
+        if before > 0 and after > 0:
+            enter, leave = 1.0, 0.0
+            break
         crossing = before / ti.select(before == after, TINY, before - after)
-        enter = ti.select(before > 0, ti.max(enter, ti.select(after > 0, 2.0, crossing)), enter)
-        leave = ti.select(after > 0, ti.min(leave, crossing), leave)
+        enter = ti.select((before > 0) & (crossing > enter), crossing, enter)
+        leave = ti.select((after > 0) & (crossing < leave), crossing, leave)
         corner = following
-    return ti.min(enter, 2.0), ti.max(leave, -1.0)
+    return enter, leave
 
 
 @func
 def _inside(solid: Solid, first: Scalar, count: Scalar, normal: Vector, point: Vector) -> Scalar:
     """Whether a point in the plane of a face lies within it."""
-    corner, furthest = solid.corner(first), -FAR
+    corner, inside = solid.corner(first), True
     for side in range(count):
         following = solid.corner(first + side + 1)
-        furthest = ti.max(furthest, dot(cross(following - corner, normal), point - corner))
+        if dot(cross(following - corner, normal), point - corner) >= 0:
+            inside = False
+            break
         corner = following
-    return furthest < 0
+    return inside
 
 
 @func

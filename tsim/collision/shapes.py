@@ -240,14 +240,5 @@ class Shapes(Bundle):
             size, places = rows[shape.core][:6], rows[shape.core][6:]
             inner = shape.core.inner * min(shape.stretch)
             outlines.append([shape.kind, *shape.stretch, shape.radius, *size, inner, *places])
-        return cls(
-            _table(Outline, outlines), _table(Corner, corners), _table(Face, faces), _table(Edge, edges)
-        )
-
-
-def _table(record: type[Record], rows: Sequence) -> Table:
-    """A constant table, from rows whose numbers are in the order of the record's members."""
-    table = Table(record, len(rows))
-    table.edit()[: len(rows) * table.slots] = np.ravel(rows)
-    table.constant = True
-    return table
+        tables = (Outline, outlines), (Corner, corners), (Face, faces), (Edge, edges)
+        return cls(*(Table.of_rows(*table) for table in tables))  # type: ignore[arg-type]

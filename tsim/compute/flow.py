@@ -33,6 +33,11 @@ def parallel(start: Any, stop: Any, chunk: int = 1) -> Iterator[Lanes]:
     return loop(start, stop)
 
 
+def thread_number() -> Lanes:
+    """Within a CPU's parallel loop: which of the threads this is."""
+    return Lanes(ti.lang.impl.call_internal("linear_thread_idx"))
+
+
 def serial(start: Any, stop: Any) -> Iterator[Lanes]:
     """A kernel's top-level loop, in order on one thread."""
     ti.loop_config(serialize=True)

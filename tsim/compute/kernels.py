@@ -158,6 +158,9 @@ def _inside(kernel: Any) -> Iterator[None]:
         runtime.inside_kernel, runtime.compiling_callable, runtime.current_kernel = False, None, None
 
 
+_rehearsed: set[Any] = set()
+
+
 class Launch:
     """A compiled kernel with its arguments."""
 
@@ -175,6 +178,16 @@ class Launch:
                 waiting.first_launch(self._program, self._compiled, self._context)
                 return
         self._program.launch_kernel(self._compiled, self._context)
+
+    def rehearse(self) -> None:
+        """Launch it now, while it has nothing to do, if it never has been.
+
+        Taichi makes a kernel's machine code at its first launch. That takes up to a second on a CPU, which
+        would otherwise stall the frame of the first contact.
+        """
+        if device.current().is_cpu and self._compiled not in _rehearsed:
+            _rehearsed.add(self._compiled)
+            self()
 
     def _prepare(self) -> Any:
         context = self._kernel.make_launch_context()

@@ -181,8 +181,8 @@ def _refuse(slot: Any, value: Any) -> None:
     raise TypeError("these records can only be read")
 
 
-def _small(index: Lanes) -> Lanes:
-    """Tell LLVM that adding a slot cannot overflow. It then finds all of a record's from one address."""
+def address(index: Lanes) -> Lanes:
+    """An index to which LLVM knows that it can add without overflow, so that it finds its neighbours for free."""
     return index & (MAX_TABLE_FLOATS - 1) if device.current().is_cpu else index
 
 
@@ -197,6 +197,15 @@ class Table(Buffer, Generic[R]):
         self.lane_blocks = self.block * self.slots % BLOCK == 0
         self.count: Any = count
         super().__init__(self._floats(count))
+
+    @classmethod
+    def of_rows(cls, record: type[R], numbers: Any) -> "Table[R]":
+        """A constant table of records that are kept together, from all their numbers in order."""
+        flat = np.ravel(numbers)
+        table = cls(record, flat.size // slots_in(cast(Any, record)))
+        table.edit()[: flat.size] = flat
+        table.constant = True
+        return table
 
     def _floats(self, count: int) -> int:
         floats = max(-(-count // self.block), 1) * self.block * self.slots
@@ -250,15 +259,15 @@ class Table(Buffer, Generic[R]):
         """In a kernel: how to reach each slot of one record."""
         index, element = Lanes(Expr(index)), super().__getitem__
         if self.block == 1 and self.argument.element_shape():
-            start = _small(index * (self.slots // BLOCK))
+            start = address(index * (self.slots // BLOCK))
             return lambda slot: ti.lang.impl.subscript(None, element(start + slot // BLOCK), slot % BLOCK)
         if self.block == 1:
-            first = _small(index * self.slots)
+            first = address(index * self.slots)
             return lambda slot: element(first + slot)
-        block, lane = _small((index >> (BLOCK.bit_length() - 1)) * self.slots), index & (BLOCK - 1)
+        block, lane = address((index >> (BLOCK.bit_length() - 1)) * self.slots), index & (BLOCK - 1)
         if self.argument.element_shape():
             return lambda slot: ti.lang.impl.subscript(None, element(block + slot), lane)
-        first = _small(block * BLOCK + lane)
+        first = address(block * BLOCK + lane)
         return lambda slot: element(first + slot * BLOCK)
 
     def _scalars(self, index: Any, native: bool) -> R:
@@ -291,7 +300,7 @@ class Table(Buffer, Generic[R]):
             cell = self.cell(whole(indices))
             return self.record(_Cursor(lambda slot: Lanes(cell(slot)), _refuse, integers=False))
         parts, element = self.slots // BLOCK, super().__getitem__
-        firsts = [_small(whole(index) * parts) for index in each_lane(indices)]
+        firsts = [address(whole(index) * parts) for index in each_lane(indices)]
         square = cache(lambda part: transposed([Lanes(element(first + part)) for first in firsts]))
         return self.record(_Cursor(lambda slot: square(slot // BLOCK)[slot % BLOCK], _refuse, integers=False))
 
@@ -307,7 +316,7 @@ class Table(Buffer, Generic[R]):
         if device.current().width == 1:
             cell = self.cell(index)
         else:
-            first, element = _small(index * self.slots), super().__getitem__
+            first, element = address(index * self.slots), super().__getitem__
 
             def cell(slot: Any) -> Any:
                 return element(first + slot)

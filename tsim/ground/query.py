@@ -9,6 +9,7 @@ from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, any_lane, fetch, when
 from tsim.compute.kernels import Bundle
 from tsim.compute.lanes import Lanes, clamp, floor, maximum, select, whole
+from tsim.compute.tables import address
 from tsim.compute.vectors import Vec3
 from tsim.constants import TILE
 from tsim.ground.terrain import Terrain, bilinear
@@ -81,7 +82,7 @@ class Ground(Bundle):
 
     def _fine_cell(self, tile: Lanes, vertex: Lanes) -> tuple[list[Lanes], list[Lanes], Lanes]:
         """The heights and edge distances of a cell's corners, and its surface."""
-        first = (whole(tile) * _SIDE**2 + whole(vertex)) * _CHANNELS
+        first = address((whole(tile) * _SIDE**2 + whole(vertex)) * _CHANNELS)
         heights, edges = (
             [Lanes(self.vertices[first + ((i * _SIDE + j) * _CHANNELS + channel)]) for i, j in _CORNERS]
             for channel in (_HEIGHT, _EDGE)

@@ -168,6 +168,7 @@ class Arranger:
     def __init__(self, solver: Solver, plan: Colouring, gate: Gate) -> None:
         self._solver, self._plan = solver, plan
         self._launch = _arrange.bind(solver, plan, gate)
+        self._launch.rehearse()
         self.colours: Sequence[int] = ()
         """Those that a GPU's solver must launch in this frame."""
 

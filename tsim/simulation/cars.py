@@ -52,6 +52,7 @@ class CarView(CarReadings):
         """Of shape (1, cars), until a key is tuned."""
         if len(self):
             self._derive(self._slots, self._values)
+            self._all_controls = self._fleet.controls.host()
 
     def _derive(self, slots: NDArray[np.intp], values: Mapping[str, Array]) -> None:
         bodies = self._model.bodies
@@ -114,7 +115,7 @@ class CarView(CarReadings):
             changes["computer"] = one_of("driver", driver, DRIVERS) == "auto"
 
         if len(slots):
-            controls = self._fleet.controls.host(slots)
+            controls = self._all_controls if where is None else self._fleet.controls.host(slots)
             for name, values in (pressed | changes).items():
                 setattr(controls, name, values)
 

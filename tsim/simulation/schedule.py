@@ -93,7 +93,7 @@ def _span(layout: Layout, load: int, threads: int) -> int:
     """Worlds in a task. Their cars and their bodies must each fill whole blocks."""
     least = BLOCK // math.gcd(BLOCK, layout.cars, layout.bodies)
     wanted = min(TASK_BODIES // max(load, 1), layout.worlds // threads)
-    return max(wanted // least, 1) * least
+    return max((wanted + least // 2) // least, 1) * least
 
 
 def sticks_of(swarm: Swarm, colour: Any, worlds: tuple[Any, Any]) -> list[Lanes]:

@@ -2,8 +2,9 @@
 
 from tsim.collision.pipeline import Lap
 from tsim.compute import device
-from tsim.compute.flow import parallel
+from tsim.compute.flow import parallel, when
 from tsim.compute.kernels import lane_kernel
+from tsim.compute.lanes import Lanes
 from tsim.constants import SMALL_WORLD
 from tsim.particles import coupling, grains, relations, verlet
 from tsim.rigid import bodies, contacts
@@ -71,7 +72,8 @@ def _advance_particles(run: Schedule) -> None:
 def _advance_tasks(work: Work) -> None:
     for worker in parallel(0, work.colouring.groups.shape[0] * work.crew):
         task = Task(work, worker)
-        task.cars(dynamics.prefetch, "rally")
+        with when(Lanes(work.crew) == 1):  # A crew's cars would not stay in the cache.
+            task.cars(dynamics.prefetch, "rally")
         advance(task)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from tsim.compute import device, ti
-from tsim.compute.flow import Variable, as_long_as, loop, when
+from tsim.compute.flow import Variable, as_long_as, loop, thread_number, when
 from tsim.compute.lanes import Lanes, minimum, select
 from tsim.rigid.bodies import Bodies
 from tsim.rigid.constraints import Solver
@@ -16,11 +16,11 @@ class Task:
     """On a CPU, a thread takes some worlds through the whole frame, so that they stay in its cache.
 
     A large world has a crew of threads. Each stage is then cut into parts, which they claim: first their
-    own, then any that nobody has begun. So a thread that is late, or never comes, holds nobody up.
+    own, which is the same in every frame, then any that nobody has begun. So a thread that is late, or never comes, holds nobody up.
     """
 
     def __init__(self, work: Work, worker: Lanes) -> None:
-        self._work, self._task, self._seat = work, worker // work.crew, worker % work.crew
+        self._work, self._task, self._seat = work, worker // work.crew, thread_number() % work.crew
         self._stage: Variable[Any] = Variable(0)
         layout, span, width = work.solver.bodies.layout, work.colouring.span, device.current().width
         self._worlds = self._task * span, minimum((self._task + 1) * span, layout.worlds)

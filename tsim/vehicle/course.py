@@ -1,15 +1,14 @@
 """The road as timing and the computer driver see it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tsim.compute.buffers import Buffer
 from tsim.compute.kernels import Bundle
 from tsim.compute.lanes import Lanes, clamp, floor, select, whole
-from tsim.compute.tables import Record, Table
+from tsim.compute.tables import Many, Record, Table
 from tsim.compute.vectors import Vec3, unit, unstack
 from tsim.ground.road import Road
 from tsim.rigid.bodies import anchored
@@ -43,11 +42,24 @@ class Guide:
     curvature: Lanes
 
 
+@dataclass(frozen=True)
+class Brakes:
+    poor: Lanes
+    good: Lanes
+
+
 class Sample(Record):
     block = 1
     station: Station
     guide: Guide
     normal: Vec3
+
+
+class Plan(Record):
+    """Squared speeds at one sample for one level of grip, without studs and with them."""
+
+    block = 1
+    studs: Annotated[Many[Brakes], 2]
 
 
 _built: WeakKeyDictionary[Road, "Course"] = WeakKeyDictionary()
@@ -58,7 +70,7 @@ class Course(Bundle):
     """A plane's course is its x axis: one sample, which repeats every metre."""
 
     samples: Table[Sample]
-    speeds: Buffer
+    plans: Table[Plan]
     """What `line.plan_speeds` gives for the racing line, and for a lane."""
     count: Any
     spacing: Any
@@ -82,9 +94,8 @@ class Course(Bundle):
             )
             table.constant = True
             plans = [line.plan_speeds(road, bend) for bend in (racing.curvature, line.worst_lane(road))]
-            speeds = Buffer.of(np.stack(plans), constant=True)
             numbers = table.count, road.spacing, road.start, road.closed, 0, 0
-            _built[road] = cls(table, speeds, *map(float, numbers))
+            _built[road] = cls(table, Table.of_rows(Plan, np.stack(plans)), *map(float, numbers))
         return _built[road]
 
     @classmethod
@@ -93,8 +104,8 @@ class Course(Bundle):
         sample = table.host()
         sample.station = 0, 0, 0, 0, 0, 0, 1, 0, 0, _ENDLESS, _ENDLESS
         sample.guide, sample.normal = (0, 1, 0, 0), unit(Vec3(-slope, 0, 1))
-        speeds = Buffer.of(np.full((2, line.GRIP_LEVELS, 1, 2, 2), _PLANE_SPEED**2), constant=True)
-        return cls(table, speeds, 1.0, 1.0, 0.0, 1.0, 1.0, float(slope))
+        plans = Table.of_rows(Plan, np.full((2, line.GRIP_LEVELS, 1, 2, 2), _PLANE_SPEED**2))
+        return cls(table, plans, 1.0, 1.0, 0.0, 1.0, 1.0, float(slope))
 
     def held(self, sample: Lanes) -> Lanes:
         """A count of samples, kept between the ends of an open road."""
@@ -108,6 +119,10 @@ class Course(Bundle):
     def at(self, row: Lanes) -> Sample:
         """For a scalar."""
         return self.samples.item(whole(row))
+
+    def plan_row(self, in_lane: Lanes, level: Lanes, row: Lanes) -> Lanes:
+        """Among `plans`, as a float. That for the next level of grip is `count` further on."""
+        return (in_lane * line.GRIP_LEVELS + level) * self.count + row
 
     def origin(self, station: Station, sample: Lanes) -> Vec3:
         """The station's anchor, moved along the x axis if that is the course."""

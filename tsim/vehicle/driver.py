@@ -68,17 +68,15 @@ def planned_speed(course: Course, car: Car, motion: Feel, grip: Lanes, braking: 
         ramp(braking / grip, *BRAKING_LEVELS),
     )
 
-    def read(row: Lanes, below: Lanes, in_lane: Lanes) -> list[list[Lanes]]:
-        sample, path, lower = whole(row), whole(in_lane), whole(below)
-        return [
-            [Lanes(course.speeds[path, lower + up, sample, studs, good]) for studs in (0, 1) for up in (0, 1)]
-            for good in (0, 1)
-        ]
+    def read(row: Lanes) -> list[list[Lanes]]:
+        lower, upper = (course.plans.item(whole(at)) for at in (row, row + course.count))
+        corners = [plan.studs[studs] for studs in (0, 1) for plan in (lower, upper)]
+        return [[corner.poor for corner in corners], [corner.good for corner in corners]]
 
     race, below, squares = car.state.race, floor(level), []
     for lead in (0, _REACTION):
         row = course.row(floor(race.sample + abs(motion.speed) * lead / course.spacing + 1))
-        plans = gather(read, row, below, select(race.in_lane > 0.3, 1.0, 0.0))
+        plans = gather(read, course.plan_row(select(race.in_lane > 0.3, 1.0, 0.0), below, row))
         poor, good = (bilinear(corners, level - below, car.setup.studs)[0] for corners in plans)
         squares.append(mix(poor, good, brakes))
     race.grip_level = level

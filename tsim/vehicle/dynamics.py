@@ -67,7 +67,10 @@ def _patch_velocity(car: Car, wheel: Wheel) -> Vec3:
 
 
 def _push(fleet: Fleet, group: Lanes, impulses: list[tuple[Vec3, Vec3]]) -> None:
-    """Give the chassis impulses, each at its arm."""
+    """Give the chassis impulses, each at its arm. The last four are the wheels'."""
+    with when(Lanes(fleet.bodies.layout.bodies) > 0):
+        for wheel, (_, impulse) in zip(fleet.states.group(group).wheels, impulses[-4:], strict=True):
+            wheel.support.reaction = impulse
     body, build, _ = fleet.bodies.group(group)
     axes = body.orientation.axes()
     moment = total(cross(arm, impulse) for arm, impulse in impulses)
@@ -116,8 +119,7 @@ def load_wheels(fleet: Fleet, group: Lanes) -> None:
         guess = tyre.within_ellipse((patch.impulse[0], patch.impulse[1]), patch.limit, axle)
         patch.impulse[0], patch.impulse[1] = guess
         wheel.spin += (wheel.brake_impulse - guess[0] * setup.radius) / setup.wheel_inertia
-        impulse = wheel.support.reaction = normal * (load * h) + along * guess[0] + across * guess[1]
-        impulses.append((patch.arm, impulse))
+        impulses.append((patch.arm, normal * (load * h) + along * guess[0] + across * guess[1]))
     _push(fleet, group, impulses)
 
 
@@ -149,8 +151,7 @@ def turn_wheels(fleet: Fleet, group: Lanes) -> None:
         wheel.angle += wheel.spin * h
         patch.mean_force[0] += x * (1 / FRAME)
         patch.mean_force[1] += y * (1 / FRAME)
-        impulse = wheel.support.reaction = along * (x - before[0]) + across * (y - before[1])
-        impulses.append((patch.arm, impulse))
+        impulses.append((patch.arm, along * (x - before[0]) + across * (y - before[1])))
     _push(fleet, group, impulses)
 
 

@@ -27,7 +27,9 @@ def finder(fleet: Fleet | None, collisions: Collisions) -> Launch | None:
     """To launch once the frame's candidates are known, unless there is nothing to stand on."""
     if fleet is None or not collisions.layout.bodies:
         return None
-    return _find.bind(fleet, collisions.shapes, collisions.candidates)
+    launch = _find.bind(fleet, collisions.shapes, collisions.candidates)
+    launch.rehearse()
+    return launch
 
 
 @kernel

@@ -3,20 +3,21 @@
 Each world's cars are kept in order along the road, so a driver looks only at its neighbours in that order.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from tsim.compute import ti
+from tsim.compute import device, ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
-from tsim.compute.kernels import Bundle, Launch, func, kernel
+from tsim.compute.kernels import Bundle, func, kernel
 from tsim.compute.lanes import Lanes, maximum, mix, select
-from tsim.compute.tables import Record, Table
+from tsim.compute.tables import Record, Table, slot_of
 from tsim.constants import FRAME, GRAVITY, LANE_MARGIN, PASSING_ROOM
 from tsim.vehicle.line import TOP_SPEED
-from tsim.vehicle.state import Fleet
+from tsim.vehicle.state import Controls, Fleet
 
 _AHEAD, _BEHIND = 8, 3  # Neighbours that a driver watches.
 _LANES = 11  # Offsets that it weighs against the racing line.
@@ -54,14 +55,17 @@ class Field(Bundle):
     """(worlds,): whether the computer drives any car there."""
 
 
-def lookout(fleet: Fleet | None) -> Launch | None:
-    """To launch before each frame, unless every car is alone."""
+def lookout(fleet: Fleet | None) -> Callable[[], None] | None:
+    """To call before each frame, unless every car is alone."""
     if fleet is None or (layout := fleet.bodies.layout).cars < 2:
         return None
     order = Buffer.of(np.arange(layout.worlds * layout.cars).reshape(layout.worlds, layout.cars))
-    return _look_out.bind(
-        fleet, Field(Table(Sighting, order.read().size), order, Buffer(layout.worlds, np.int32))
-    )
+    field = Field(Table(Sighting, order.read().size), order, Buffer(layout.worlds, np.int32))
+    launch = _look_out.bind(fleet, field)
+    if not device.current().is_cpu:
+        return launch
+    computers = fleet.controls.blocks()[:, slot_of(Controls, "computer")]  # A view, and so always up to date.
+    return lambda: launch() if computers.any() else None
 
 
 @kernel
@@ -170,9 +174,8 @@ def _decide(fleet: Fleet, field: Field, world: int, rank: int) -> None:
     row = course.row(race.sample)
     sample, lap = course.at(row), course.count * course.spacing
     braking = 0.5 * GRAVITY * fleet.states.item(car).wheels[0].grip.friction
-    flat_out = ti.sqrt(
-        course.speeds[1, int(race.grip_level), int(row), int(fleet.parameters[car].studs + 0.5), 1]
-    )
+    plan = course.plans.item(int(course.plan_row(1.0, ti.floor(race.grip_level), row)))
+    flat_out = ti.sqrt(plan.studs[int(fleet.parameters[car].studs + 0.5)].good)
 
     # The last choice is the racing line itself. On wide ground the others lie either side of the car.
     line = sample.guide.offset + fleet.controls[car].habit + race.home

@@ -123,7 +123,9 @@ def try_all_pairs(search: Search) -> None:
             for later in range(mover + 1, start + movers):
                 other = search.bounds[later]
                 live = (other.mode != OFF) & (ti.max(mode, other.mode) == AWAKE)
-                count = note(search, mover, count, later - start, live & _overlap(low, high, search.bounds, later))
+                count = note(
+                    search, mover, count, later - start, live & _overlap(low, high, search.bounds, later)
+                )
             close_notes(search, mover, count)
 
 

@@ -81,13 +81,21 @@ class Cover(Bundle):
     def may_touch(self, sweep: Sweep) -> Lanes:
         """In a lane kernel: false where the collider surely stays clear of the ground through this frame."""
         box = sweep.box()
-        height, along_x, along_y = gather(self._plane_over, sweep.anchor, (box.low + box.high) * 0.5, box.high - box.low)
+        height, along_x, along_y = gather(
+            self._plane_over, sweep.anchor, (box.low + box.high) * 0.5, box.high - box.low
+        )
         up = Vec3(0.0 - along_x, 0.0 - along_y, 1.0)
         own = sweep.axes.to_local(up)
         lowest = vectors.dot(own, sweep.middle) - vectors.dot(map_leaves(abs, own), sweep.half)
         # A turn about the plane's own normal, such as a car's yaw, brings nothing nearer.
         tilt = minimum(vectors.length(vectors.cross(sweep.turn, up)), 2 * vectors.length(up)) * sweep.reach
-        gap = vectors.dot(up, sweep.offset) + lowest + minimum(vectors.dot(up, sweep.travel), 0.0) - tilt - height
+        gap = (
+            vectors.dot(up, sweep.offset)
+            + lowest
+            + minimum(vectors.dot(up, sweep.travel), 0.0)
+            - tilt
+            - height
+        )
         near = gap < (sweep.radius + MARGIN) * sqrt(vectors.dot(up, up))
         return near & (widen(self.relief) != int(Relief.NONE))
 

@@ -241,4 +241,4 @@ class Shapes(Bundle):
             inner = shape.core.inner * min(shape.stretch)
             outlines.append([shape.kind, *shape.stretch, shape.radius, *size, inner, *places])
         tables = (Outline, outlines), (Corner, corners), (Face, faces), (Edge, edges)
-        return cls(*(Table.of_rows(*table) for table in tables))  # type: ignore[arg-type]
+        return cls(*(Table.of_rows(*table) for table in tables))

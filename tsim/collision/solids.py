@@ -70,7 +70,12 @@ class Sweep:
     _data_oriented = True
 
     def __init__(self, collider: Collider, outline: Form) -> None:
-        self.collider, self.shape, self.kind, self.mode = collider, collider.shape, outline.kind, collider.mode
+        self.collider, self.shape, self.kind, self.mode = (
+            collider,
+            collider.shape,
+            outline.kind,
+            collider.mode,
+        )
         self.anchor, self.orientation = collider.anchor, collider.orientation
         self.axes: Axes = self.orientation.axes()
         self.shift, self.turn = self.axes.to_world(collider.shift), collider.angular_velocity * FRAME

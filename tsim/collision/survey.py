@@ -51,7 +51,9 @@ def survey(
 
     for group in parallel(0, Lanes(layout.first_scenery) // device.current().width, 32):
         collider = colliders.group(group)
-        sweep = Sweep(collider, gather(lambda shape: Form.of(shapes.outlines.item(whole(shape))), collider.shape))
+        sweep = Sweep(
+            collider, gather(lambda shape: Form.of(shapes.outlines.item(whole(shape))), collider.shape)
+        )
         box = sweep.box(wheels=True).moved(sweep.anchor)
         within_reach = total(map(abs, leaves(box))) < 2 * MAX_DISTANCE  # A NaN is not.
         mode = select(within_reach, collider.mode, OFF)

@@ -174,7 +174,7 @@ class Many(Generic[T]):
 
 def fill(record: Record, values: list) -> None:
     """Set all of a record's members, in the order of their declaration."""
-    record._cursor.write(type(record), record._slot, values)
+    vars(record)["_cursor"].write(type(record), vars(record)["_slot"], values)
 
 
 def _refuse(slot: Any, value: Any) -> None:
@@ -182,7 +182,7 @@ def _refuse(slot: Any, value: Any) -> None:
 
 
 def address(index: Lanes) -> Lanes:
-    """An index to which LLVM knows that it can add without overflow, so that it finds its neighbours for free."""
+    """An index to which LLVM knows that it can add without overflow, and so reach its neighbours free."""
     return index & (MAX_TABLE_FLOATS - 1) if device.current().is_cpu else index
 
 

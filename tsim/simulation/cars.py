@@ -44,6 +44,7 @@ class CarView(CarReadings):
         self._stage, self._entries = scene.stage, scene.cars
         self._spots = start.starting_spots(scene.stage, self._entries)
         self._fleet: Any = model.fleet
+        self._all_controls: Any = model.fleet and model.fleet.controls.host()
         known = {id(entry.setup): entry.setup._values for entry in self._entries}
         known = {number: classic_schema.completed(values) for number, values in known.items()}
         setups = [known[id(entry.setup)] for entry in self._entries]
@@ -52,7 +53,6 @@ class CarView(CarReadings):
         """Of shape (1, cars), until a key is tuned."""
         if len(self):
             self._derive(self._slots, self._values)
-            self._all_controls = self._fleet.controls.host()
 
     def _derive(self, slots: NDArray[np.intp], values: Mapping[str, Array]) -> None:
         bodies = self._model.bodies

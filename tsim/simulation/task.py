@@ -16,7 +16,8 @@ class Task:
     """On a CPU, a thread takes some worlds through the whole frame, so that they stay in its cache.
 
     A large world has a crew of threads. Each stage is then cut into parts, which they claim: first their
-    own, which is the same in every frame, then any that nobody has begun. So a thread that is late, or never comes, holds nobody up.
+    own, which is the same in every frame, then any that nobody has begun. So a thread that is late, or
+    never comes, holds nobody up.
     """
 
     def __init__(self, work: Work, worker: Lanes) -> None:

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from tsim.compute.kernels import Bundle
-from tsim.compute.lanes import Lanes, clamp, floor, select, whole
+from tsim.compute.lanes import Lanes, Number, clamp, floor, select, whole
 from tsim.compute.tables import Many, Record, Table
 from tsim.compute.vectors import Vec3, unit, unstack
 from tsim.ground.road import Road
@@ -120,7 +120,7 @@ class Course(Bundle):
         """For a scalar."""
         return self.samples.item(whole(row))
 
-    def plan_row(self, in_lane: Lanes, level: Lanes, row: Lanes) -> Lanes:
+    def plan_row(self, in_lane: Number, level: Lanes, row: Lanes) -> Lanes:
         """Among `plans`, as a float. That for the next level of grip is `count` further on."""
         return (in_lane * line.GRIP_LEVELS + level) * self.count + row
 

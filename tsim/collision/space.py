@@ -73,10 +73,13 @@ def turned(orientation: Vector, rotation: Vector) -> Vector:
 
 
 def turn_between(before: Vector, after: Vector) -> Vector:
-    """The turn from one orientation to a near one, in world axes, as axis times angle."""
+    """The turn from one orientation to a near one, in world axes, as axis times angle.
+
+    It is taken from their difference, so equal ones give exactly zero even where a GPU fuses multiply-adds.
+    """
     x, y, z, w = parts(before)
-    step = Quat(*parts(after)) * Quat(x, y, z, -w)
-    return vector(step.x, step.y, step.z) * (2 * sign(step.w))
+    step = Quat(*parts(after - before)) * Quat(x, y, z, -w)
+    return vector(step.x, step.y, step.z) * (2 * sign(step.w - 1))
 
 
 class Frame:

@@ -6,7 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 
 import tsim
+from tsim.compute.buffers import Buffer
+from tsim.compute.device import start
+from tsim.compute.kernels import kernel
 from tsim.compute.mirror import meter
+from tsim.compute.scan import scan, scan_scratch
 from tsim.constants import SLEEP_TIME
 
 
@@ -83,7 +87,7 @@ def pile(device):
         sim.reset()
         sim.bodies.push(force=(2, 0, 0))
         first = cost(sim.step)
-        setattr(found, name, SimpleNamespace(first=first, frames=frame_costs(sim, 2), poses=poses(sim)))
+        setattr(found, name, SimpleNamespace(first=first, frames=frame_costs(sim, 1), poses=poses(sim)))
     found.contacts, taken = sim.contacts(), []
     found.saving = cost(lambda: taken.append(sim.snapshot([0])))
     sim.step()
@@ -107,3 +111,11 @@ def cloth(device):
     frames = frame_costs(sim)
     colours = len(sim._model.particles.swarm.colour_first.read()) - 1
     return SimpleNamespace(frames=frames, colours=colours, position=sim.particles.position)
+
+
+def prefix_sums(device, values, counts):
+    start(device)
+    run, buffers = kernel(scan), [Buffer.of(values) for _ in counts]
+    for buffer, count in zip(buffers, counts, strict=True):
+        run(buffer, count, scan_scratch())
+    return [buffer.read() for buffer in buffers]

@@ -80,3 +80,11 @@ def test_cloth_takes_a_launch_for_each_colour_and_no_round_trip():
     here, there = launching.cloth("auto"), on_vulkan(launching.cloth)
     assert_no_round_trip(there.frames, 4 + 4 * (there.colours + 2))
     np.testing.assert_allclose(there.position, here.position, atol=1e-4, rtol=0)
+
+
+def test_prefix_sums_of_any_length():
+    values, counts = np.random.default_rng(0).integers(0, 9, 100_003), (0, 1, 16_383, 16_384, 100_001)
+    for count, found in zip(
+        counts, elsewhere({}, launching.prefix_sums, "vulkan", values, counts), strict=True
+    ):
+        np.testing.assert_array_equal(found, np.r_[(np.cumsum(values) - values)[:count], values[count:]])

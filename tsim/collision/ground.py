@@ -143,6 +143,30 @@ class Cover(Bundle):
         return plane.value
 
 
+@func
+def skim(
+    cover: Cover, anchor: Vector, offset: Vector, direction: Vector, along: Scalar, reach: Scalar
+) -> Scalar:
+    """How far a ray surely stays above the fine terrain, from `along` on. It strides from plane to plane."""
+    corner, half, stride = anchor - vector(cover.origin_x, cover.origin_y, 0), COVER_REACH - MARGIN, FAR
+    while stride > half and along < reach:
+        middle, stride = offset + direction * (along + half), 0.0
+        i, j = (
+            ti.floor((corner.x + middle.x) / _PATCH, ti.i32),
+            ti.floor((corner.y + middle.y) / _PATCH, ti.i32),
+        )
+        if 0 <= i < cover.tile_at.shape[0] * _PATCHES and 0 <= j < cover.tile_at.shape[1] * _PATCHES:
+            tile, u, v = cover.tile_at[i // _PATCHES, j // _PATCHES], i % _PATCHES, j % _PATCHES
+            if tile >= 0:
+                up = vector(-cover.planes[tile, u, v, 1], -cover.planes[tile, u, v, 2], 1)
+                top = vector((i + 0.5) * _PATCH, (j + 0.5) * _PATCH, cover.planes[tile, u, v, 0])
+                gap, fall = dot(up, corner - top + offset + direction * along) - MARGIN, -dot(up, direction)
+                if gap > 0:
+                    stride = gap / ti.max(fall, gap / (2 * half))
+        along += stride
+    return along
+
+
 @kernel
 def _survey(ground: Ground, corners: Buffer, heights: Buffer, planes: Buffer) -> None:
     """A bilinear cell lies under any plane that its four vertices lie under."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tsim.collision.broad import OFF, slot_of
 from tsim.collision.colliders import Collider, Layout
-from tsim.collision.ground import Relief, probe, upward
+from tsim.collision.ground import Cover, Relief, probe, skim, upward
 from tsim.collision.pipeline import Collisions
 from tsim.collision.rays import cast
 from tsim.collision.scenery import SceneryGrid, cell_of
@@ -20,10 +20,11 @@ from tsim.compute.kernels import Bundle, func, kernel
 from tsim.compute.lanes import Lanes
 from tsim.compute.tables import Index, Record, Table
 from tsim.compute.vectors import Vec3, stack, unstack
-from tsim.constants import ANCHOR_GRID, MAX_RAY_LENGTH, SCENERY_CELL, TILE
+from tsim.constants import ANCHOR_GRID, MARGIN, MAX_RAY_LENGTH, SCENERY_CELL, TILE
 from tsim.ground.query import Ground
 
 MISS = -1
+_PLANE = int(Relief.PLANE)
 
 
 class Ray(Record):
@@ -53,8 +54,7 @@ class Raycaster:
         self._targets = _Targets(
             collisions.layout, collisions.colliders, collisions.shapes, collisions.scenery
         )
-        self._ground, self._is_plane = collisions.ground, collisions.cover.relief == Relief.PLANE
-        self._summit = collisions.cover.summit
+        self._ground, self._cover = collisions.ground, collisions.cover
         self._rays = Table(Ray, 0)
 
     def cast(
@@ -83,8 +83,7 @@ class Raycaster:
     def trace(self, rays: Table[Ray], count: int) -> None:
         """Shorten rays that are already on the device to their first hits."""
         if self._ground:
-            plane = int(self._is_plane)
-            _cast_at_ground(rays, count, self._ground, plane, self._summit, self._targets.layout.ground)
+            _cast_at_ground(rays, count, self._ground, self._cover, self._targets.layout.ground)
         _cast_at_colliders(rays, count, self._targets)
 
 
@@ -106,7 +105,10 @@ def _cast_at_colliders(rays: Table[Ray], count: Scalar, targets: _Targets) -> No
             middle = cell_of(start + direction * ((along + end) / 2))
             cell = scenery.cell(middle.x, middle.y)
             for row in range(scenery.first[cell], scenery.first[cell + 1]):
-                _try(targets, ray, scenery.entries[row].index)
+                entry = scenery.entries[row]
+                low, high = (entry.low - MARGIN - start) / slope, (entry.high + MARGIN - start) / slope
+                if ti.min(low, high).max() <= ti.min(ti.max(low, high).min(), ray.distance):
+                    _try(targets, ray, entry.index)
             along = end
 
 
@@ -136,23 +138,28 @@ def _leave_cell(start: Vector, direction: Vector, along: Scalar, size: Scalar) -
 
 @kernel
 @func
-def _cast_at_ground(
-    rays: Table[Ray], count: Scalar, ground: Ground, is_plane: Scalar, summit: Scalar, member: Scalar
-) -> None:
+def _cast_at_ground(rays: Table[Ray], count: Scalar, ground: Ground, cover: Cover, member: Scalar) -> None:
     spread(64)
     for index in range(count):
         ray = rays[index]
         anchor, offset, direction, reach = ray.anchor, ray.offset, ray.direction, ray.distance
         found, along, hit = probe(ground, anchor, offset), 0.0, FAR
+        is_plane = cover.relief == _PLANE
         climb = direction.z - found.x * direction.x - found.y * direction.y
         if is_plane and found.z >= 0 and climb < 0:
             hit = found.z / -climb
         start = anchor - vector(ground.origin_x, ground.origin_y, 0)
         start = start - ti.floor(start / TILE) * TILE + offset  # Small, and in step with both grids.
         while not is_plane and found.z >= 0 and along < reach and hit == FAR:
-            clearance = anchor.z + offset.z + direction.z * along - summit
+            clearance = anchor.z + offset.z + direction.z * along - cover.summit
             if clearance > 0 and direction.z >= 0:
                 break
+            begun = along
+            along = skim(cover, anchor, offset, direction, along, reach)
+            if along >= reach:
+                break
+            if along > begun:
+                found = probe(ground, anchor, offset + direction * along)
             end = _leave_cell(start, direction, along, TILE)
             if _is_fine(ground, anchor + offset + direction * ((along + ti.min(end, along + 1)) / 2)):
                 end = _leave_cell(start, direction, along, 1.0)

@@ -35,8 +35,9 @@ def _mend(folder: Path) -> None:
             lock.unlink()
     with suppress(OSError):
         kernels = list(folder.glob("*.tic"))
-        # Taichi never writes a kernel again once its index lists it. Under the lock, one may be half written.
-        if not all(map(_is_whole, kernels)) and not lock.exists():
+        cut = [path for path in kernels if not _is_whole(path)]
+        # Taichi never writes a kernel again once its index lists it. But it may be writing it just now.
+        if cut and not lock.exists() and not all(map(_is_whole, cut)):
             for path in (folder / "ticache.tcb", *kernels):
                 path.unlink(missing_ok=True)
 

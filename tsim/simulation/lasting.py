@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsim.compute.vectors import stack
-from tsim.constants import FRAME_RATE, MAX_COORDINATE
+from tsim.constants import FRAME_RATE, MAX_COORDINATE, MAX_PUSH
 from tsim.errors import InputError
 from tsim.simulation import start
 from tsim.simulation.arguments import bounded
@@ -124,6 +124,8 @@ def set_state(sim: "Simulation", arrays: Arrays, frames: NDArray[np.int64]) -> N
 
 def _set_cars(sim: "Simulation", cars: Arrays, frames: NDArray[np.int64]) -> None:
     """They are set down first, which gives all that is not stored a fitting value."""
+    for name, values in cars.items():
+        bounded(f"cars.{name}", values[~np.isnan(values)], -MAX_PUSH, MAX_PUSH)
     known = {
         name: bounded(f"cars.{name}", cars[name], -1e3 * MAX_COORDINATE, 1e3 * MAX_COORDINATE)
         for name in (*_RIGID, "progress", "steer_angle", "recoveries")

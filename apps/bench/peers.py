@@ -206,8 +206,8 @@ class Rapier(Peer):
     def _make_world(self, layout: Layout, threads: int) -> Any:
         world = self._library.PhysicsWorld(_theirs((0, 0, -GRAVITY)))
         world.integration_parameters.dt = FRAME
-        world.physics_pipeline.counters.disable()
         world.set_num_threads(threads)
+        world.physics_pipeline.counters.disable()
         return world
 
     def _add_hills(self, hills: Hills) -> None:

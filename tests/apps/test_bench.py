@@ -1,12 +1,13 @@
 import json
 import math
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from tsim.apps.bench import fresh, plot, quality, report, rounds
+from tsim.apps.bench import fresh, plot, quality, report, rounds, timing
 from tsim.apps.bench.command import choose
 from tsim.apps.bench.layout import State
 from tsim.apps.bench.peers import PEERS
@@ -122,6 +123,12 @@ def test_a_second_size_of_fleet_compiles_nothing():
     found = run("tsim", Fleet, 200)
     assert found["new_compiles"] == 0
     assert found["quality"]["mean_speed"] > 10
+
+
+def test_on_a_gpu_the_stages_come_from_a_second_run(monkeypatch):
+    monkeypatch.setattr(timing, "devices", SimpleNamespace(start=lambda name: device.Device("cuda", 1, 1)))
+    found = time_tsim(Pyramids, 1, 0, "cuda")
+    assert found["stages_ms"].keys() == run("tsim", Pyramids, 4)["stages_ms"].keys() != set()
 
 
 def test_the_cloud_falls():

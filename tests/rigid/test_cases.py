@@ -142,6 +142,30 @@ def test_a_box_holds_below_the_static_limit_and_slides_at_the_dynamic_one(headin
     assert slide(30.5)[1] == pytest.approx(G * (math.sin(angle) - 0.424 * math.cos(angle)), rel=0.03)
 
 
+def test_a_spinning_box_is_slowed_by_friction_at_its_corners():
+    """The torque is μ·m·g times half the diagonal, and the inertia m·a²/6."""
+    material = tsim.Material(0, 0.3, 0.3)
+    scene = tsim.Scene(tsim.Stage.plane(material=material), friction_rule="min")
+    scene.add_box((1, 1, 0.2), (0, 0, 0.1), angular_velocity=(0, 0, 5), material=material)
+    sim = scene.build()
+    sim.step(12)
+    slowing = (5 - sim.bodies.angular_velocity[0, 0, 2]) / sim.time
+    assert slowing == pytest.approx(0.3 * G * math.sqrt(0.5) * 6, rel=0.02)
+
+
+def test_a_spinning_box_glides_further():
+    """Each corner's friction opposes that corner's own slip, which on a fast spin is nearly all sideways."""
+    material = tsim.Material(0, 0.1, 0.1)
+    scene = tsim.Scene(tsim.Stage.plane(material=material), friction_rule="min")
+    scene.add_box((1, 1, 0.1), (0, 0, 0.05), velocity=(0.5, 0, 0), material=material)
+    sim = scene.build(worlds=2)
+    sim.bodies.set(angular_velocity=[(0, 0, 0), (0, 0, 8)])
+    sim.step(120)
+    plain, spinning = sim.bodies.position[:, 0, 0]
+    assert plain == pytest.approx(0.5**2 / (2 * 0.1 * G), rel=0.02)
+    assert spinning > 3 * plain
+
+
 @pytest.mark.parametrize(("degrees", "radius"), [(5, 1), (20, 0.3), (35, 0.05)])
 def test_a_sphere_rolls_down_a_slope_at_five_sevenths(degrees, radius):
     scene, place, _ = on_slope(degrees, None, radius)

@@ -156,14 +156,20 @@ def _solve_friction(pair: Pair) -> None:
     limit = contact.friction * total(row.impulse for row in contact.rows)
     normal, (u, v), arms = contact.normal, contact.tangents, (contact.a.centre, contact.b.centre)
 
-    spin = dot(pair.b.angular - pair.a.angular, normal)
+    slip, before = pair.b.at(arms[1]) - pair.a.at(arms[0]), contact.friction_impulse
+    along_u, along_v, spin = dot(slip, u), dot(slip, v), dot(pair.b.angular - pair.a.angular, normal)
+
+    # A patch that both slides and spins has one friction for the two, which they share by their speeds.
+    drift, rim = sqrt(along_u * along_u + along_v * along_v), abs(spin) * contact.lever
+    share = 1 / sqrt(drift * drift + rim * rim + 1e-30)
+    most_twist = limit * contact.lever * select(drift > SLIDING_SPEED, rim * share, 1.0)
+    limit *= select(rim > SLIDING_SPEED, drift * share, 1.0)
+
     give = dot(contact.a.inverse_inertia @ normal + contact.b.inverse_inertia @ normal, normal)
-    twist = within(contact.twist_impulse - spin / (give + 1e-30), limit * contact.lever)
+    twist = within(contact.twist_impulse - spin / (give + 1e-30), most_twist)
 
     # The impulse that would stop the slip. Past the limit, friction must oppose the slip itself, which that
     # does only where a push yields alike in all directions: so the step is then taken with the larger yield.
-    slip, before = pair.b.at(arms[1]) - pair.a.at(arms[0]), contact.friction_impulse
-    along_u, along_v = dot(slip, u), dot(slip, v)
     straight, turning = (
         contact.a.inverse_mass + contact.b.inverse_mass,
         gives_of(contact, [(*arms, u), (*arms, v)]),

@@ -7,6 +7,7 @@ the lock go. They run on another thread, and the caller does nothing meanwhile b
 
 import ctypes
 import gc
+import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -99,9 +100,10 @@ def announce(function: Callable) -> None:
 
 @cache
 def _unlocked(method: str) -> Any:
-    """None on Windows, whose symbols differ; and on a GPU, whose kernels are small and keep to one thread."""
-    function = getattr(ctypes.CDLL(ti._lib.core.__file__), _SYMBOLS[method], None)
-    return function if device.current().is_cpu else None
+    """None but on Linux, where alone this was tried; and on a GPU, whose kernels keep to one thread."""
+    if sys.platform != "linux" or not device.current().is_cpu:
+        return None
+    return getattr(ctypes.CDLL(ti._lib.core.__file__), _SYMBOLS[method], None)
 
 
 def _call_aside(method: str, *objects: Any) -> bool:

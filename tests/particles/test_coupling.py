@@ -32,6 +32,18 @@ def test_momentum_is_kept_and_energy_is_not_gained(shape, mass, body_mass):
     assert mass * (own**2).sum() + body_mass * body @ body < 6400 * mass
 
 
+def test_a_blow_off_centre_keeps_angular_momentum():
+    scene = tsim.Scene(gravity=(0, 0, 0))
+    scene.add_box((1, 1, 1), (0, 0, 0), mass=6)  # Its inertia is 1 kg m².
+    scene.add_particles((-0.6, 0.3, 0), velocities=(2, 0, 0), mass=1)
+    sim = scene.build()
+    sim.step(10)
+    body, own = sim.bodies, np.cross(sim.particles.position, sim.particles.velocity)
+    total = own + 6 * np.cross(body.position, body.velocity) + body.angular_velocity
+    assert total[0, 0] == pytest.approx([0, 0, -0.6], abs=0.006)
+    assert body.angular_velocity[0, 0, 2] < -0.3
+
+
 def test_a_fast_particle_stops_at_a_thin_wall_and_an_inactive_one_lets_it_by():
     scene = tsim.Scene(gravity=(0, 0, 0))
     scene.add_box((0.002, 2, 2), [(5, 0, 0), (5, 4, 0)], mass=math.inf, active=[True, False])

@@ -248,11 +248,12 @@ class Rapier(Peer):
                 car.apply_engine_force(wheel + 2, pull)
 
     def step(self, frames: int) -> None:
+        world = self._world
         for _ in range(frames):
-            sets = self._world.rigid_bodies, self._world.colliders, self._world.query_pipeline
+            bodies, colliders, rays = world.rigid_bodies, world.colliders, world.query_pipeline
             for car in self._cars:
-                car.update_vehicle(FRAME, *sets)
-            self._world.step()
+                car.update_vehicle(FRAME, bodies, colliders, rays)  # Unpacking a tuple here would slow it.
+            world.step()
 
     def rouse(self) -> None:
         """Sleep is off."""

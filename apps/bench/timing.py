@@ -13,7 +13,7 @@ from tsim.apps.bench.scenes import Trial
 from tsim.compute import device as devices
 from tsim.compute.kernels import Kernel
 from tsim.constants import FRAME_RATE
-from tsim.simulation import memory
+from tsim.simulation import footprint
 
 Run = dict[str, Any]
 _BREAK = 20
@@ -85,7 +85,7 @@ def time_tsim(scene: type[Trial], size: int, seed: int, device: str) -> Run:
     before, trial = _compiled(), scene(size, seed)
     engine = _warmed(trial, seed, on_cpu)
     run = _run(trial, engine)
-    run["memory_bytes"] = memory.held_by(engine.sim)
+    run["memory_bytes"] = footprint.held_by(engine.sim)
     run["process_bytes"] = psutil.Process().memory_info().rss
     run["new_compiles"] = _compiled() - before
     if trial.layout.racer:

@@ -13,7 +13,8 @@ from PIL import Image
 import tsim
 from tsim.lab import cluster, ranges, trials
 from tsim.lab.journal import Journal
-from tsim.lab.sweep import Sweep, sobol
+from tsim.lab.sampling import sobol
+from tsim.lab.sweep import Sweep
 
 GRID = "--vary engine.max_power_kw=40:200:5 --vary chassis.com_height=0.4,0.5,0.6"
 

@@ -3,7 +3,7 @@ import tracemalloc
 import pytest
 
 import tsim
-from tsim.simulation import memory
+from tsim.simulation import footprint, memory
 
 
 def scene_of(cars, boxes):
@@ -29,7 +29,7 @@ def test_the_estimate_covers_what_is_allocated(cars, boxes, slack):
     scene = scene_of(cars, boxes)
     scene.build().step()  # Compiling is no part of it.
     peak = peak_of(lambda: scene.build(worlds=2000).step(2))
-    assert peak < 2000 * memory.of_world(cars, boxes) < slack * peak
+    assert peak < 2000 * footprint.of_world(cars, boxes) < slack * peak
 
 
 @pytest.mark.parametrize("worlds", [1_000_000, 10**12])

@@ -17,7 +17,7 @@ from tsim.gym import task
 from tsim.gym.exchange import Arrays, Tensors
 from tsim.lab.ranges import Range, between
 from tsim.schema.files import PathLike
-from tsim.simulation import arguments, memory, saved_manifolds
+from tsim.simulation import arguments, footprint, memory, saved_manifolds
 from tsim.simulation.scene import Scene
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
@@ -47,7 +47,7 @@ class Rally:
             arguments.switch("random_start", random_start),
             _ranges(random_setup),
         )
-        memory.require(count * (memory.of_world(1) + 100 * rays), f"{count:,} environments")
+        memory.require(count * (footprint.of_world(1) + 100 * rays), f"{count:,} environments")
         self._stage = stage if isinstance(stage, Stage) else Stage.load(stage)
         scene = Scene(self._stage, laps=laps)
         setup = car if isinstance(car, CarSetup) else CarSetup.load(car)

@@ -12,7 +12,7 @@ import numpy as np
 from tsim.constants import FRAME_RATE, GRID_ROW, MAX_GENERATED_LENGTH, MAX_LAPS, UPRIGHT
 from tsim.errors import InputError
 from tsim.lab.watch import Watch
-from tsim.simulation import memory, snapshot_file, start
+from tsim.simulation import footprint, memory, snapshot_file, start
 from tsim.simulation.scene import Scene
 from tsim.simulation.simulation import Simulation
 from tsim.simulation.snapshots import Snapshot
@@ -35,7 +35,7 @@ class Drivers(StrEnum):
 def check_memory(cars: int, worlds: int, random_setups: bool) -> None:
     """Before the scene is described. Random setups hold four copies of each value at their peak."""
     extra = cars * len(SPECS) * 32 * random_setups
-    memory.require(worlds * (memory.of_world(cars) + extra), f"{cars * worlds:,} cars")
+    memory.require(worlds * (footprint.of_world(cars) + extra), f"{cars * worlds:,} cars")
 
 
 def has_room(stage: Stage, cars: int) -> bool:
@@ -201,7 +201,7 @@ class Stress:
             wall_seconds=wall,
             car_seconds_per_second=count * seconds / wall,
             step_seconds=stages,
-            memory_bytes=memory.held_by(sim),
+            memory_bytes=footprint.held_by(sim),
             mean_speed=float(marks.distance.mean() / seconds),
             upright=int((sim.cars._body.orientation.axes().z.z > UPRIGHT).sum()),
             rollovers=int(marks.rollovers.sum()),

@@ -22,7 +22,7 @@ from tsim.compute.tables import Record, Table
 from tsim.compute.vectors import length
 from tsim.constants import BLOCK, CPU_BATCH, FRAME_RATE, GPU_BATCH, MAX_LAPS, SLOWEST_RUN
 from tsim.errors import InputError
-from tsim.simulation import arguments, memory
+from tsim.simulation import arguments, footprint, memory
 from tsim.simulation.scene import Scene
 from tsim.simulation.simulation import Simulation
 from tsim.stage.stage import Stage
@@ -79,7 +79,7 @@ def capacity(device_name: str) -> int:
     """Runs in a batch: enough to keep this process's device busy, in a quarter of the free memory."""
     running = device.start(device_name)
     busy = CPU_BATCH * running.threads if running.is_cpu else GPU_BATCH
-    return max(min(busy, memory.available() // (4 * memory.of_world(1))), BLOCK)
+    return max(min(busy, memory.available() // (4 * footprint.of_world(1))), BLOCK)
 
 
 class Peaks(Record):

@@ -1,89 +1,15 @@
-"""How much memory a simulation will take, and how much there is."""
+"""How much memory there is, and refusing what would not fit."""
 
 import contextlib
-import gc
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from tsim.collision.colliders import Collider, Manifold
-from tsim.collision.solids import Bounds, Proxy
-from tsim.compute.tables import slots_in
-from tsim.constants import CONTACTS_EACH, SMALL_MEMORY
+from tsim.constants import SMALL_MEMORY
 from tsim.errors import InputError
-from tsim.ground.query import Ground
-from tsim.particles.swarm import Floor, Grain, Make, Obstacle, Particle, Stick
-from tsim.rigid.bodies import Build, Motion
-from tsim.rigid.constraints import Constraint
-from tsim.simulation.swarm_model import padded
-from tsim.stage.stage import Stage
-from tsim.vehicle.course import Course
-from tsim.vehicle.parameters import Parameters
-from tsim.vehicle.state import CarState, Controls
 
-if TYPE_CHECKING:
-    from tsim.simulation.scene import Scene
-
-_INDICES = 160  # Bytes for each body, of small integer arrays on the device and the host.
-_PARTICLE_INDICES = 48  # Bytes for each particle or stick, of the same.
-_CAR_SCRATCH = 1400  # Bytes for each car, of NumPy's temporaries while it is set down.
 _CONTROL_GROUPS = (
     ("memory.max", "memory.stat", "anon"),
     ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
 )
-
-
-def _bytes(*records: Any) -> int:
-    return 4 * sum(map(slots_in, records))
-
-
-_CONTACT = _bytes(Manifold, Manifold, Constraint)
-
-
-def of_world(cars: int, bodies: int = 0) -> int:
-    """Bytes at the peak, with room for the contacts of a pile. The stage, which worlds share, is apart."""
-    movers = cars + bodies
-    each = _bytes(Collider, Build, Motion, Proxy, Bounds, Manifold) + _INDICES
-    car = _bytes(Parameters, Controls, CarState) + _CAR_SCRATCH
-    return movers * each + cars * car + min(movers * (movers - 1), CONTACTS_EACH * bodies) * _CONTACT + 32
-
-
-def check(scene: "Scene", worlds: int) -> None:
-    """Before anything is allocated."""
-    what = f"{worlds:,} worlds of {len(scene.cars):,} cars and {len(scene.bodies):,} bodies"
-    what += f" and {scene._particle_count:,} particles" * bool(scene._clouds)
-    require(worlds * (of_world(len(scene.cars), len(scene.bodies)) + _of_particles(scene)), what)
-
-
-def check_pairs(pairs: int, other_bytes: int) -> None:
-    """Before room is made for their contacts. Bodies that all start in one spot ask for most."""
-    require(pairs * _CONTACT + other_bytes, f"{pairs:,} pairs of bodies touch or nearly do. Their contacts")
-
-
-def _of_particles(scene: "Scene") -> int:
-    if not scene._clouds:
-        return 0
-    grainy = any(cloud.radius.any() for cloud in scene._clouds)
-    each = _bytes(Particle, Floor) + _PARTICLE_INDICES + _bytes(Grain) * grainy
-    obstacles = (len(scene.cars) + len(scene.bodies)) * (_bytes(Obstacle) + _INDICES)
-    sticks = padded(scene._stick_count) * (_bytes(Stick, Make) + _PARTICLE_INDICES)
-    return padded(scene._particle_count) * each + sticks + obstacles
-
-
-def held_by(owner: object) -> int:
-    """Bytes of the arrays that a simulation holds now, without the stage's."""
-    pending, seen, total = [owner], set(), 0
-    while pending:
-        if id(item := pending.pop()) in seen or isinstance(item, Stage | Ground | Course):
-            continue
-        seen.add(id(item))
-        if isinstance(item, np.ndarray):
-            total += item.nbytes if item.base is None else 0
-            pending.append(item.base)
-        elif isinstance(item, dict | list | tuple) or type(item).__module__.startswith("tsim."):
-            pending += gc.get_referents(item)
-    return total
 
 
 def require(needed: int, what: str) -> None:

@@ -21,7 +21,7 @@ from tsim.ground.terrain import Terrain
 from tsim.rigid.bodies import Bodies, anchored
 from tsim.rigid.constraints import Constraint, Solver
 from tsim.rigid.contacts import FRICTION_RULES
-from tsim.simulation import memory, scenery
+from tsim.simulation import footprint, scenery
 from tsim.simulation.entries import BodyEntry
 from tsim.simulation.swarm_model import Rows, SwarmModel, check_counts
 from tsim.stage.scenery import FIXED_KINDS
@@ -86,7 +86,7 @@ class Model:
 
         ground = _ground_of(stage._terrain) if stage else None
         collisions = Collisions(layout, bodies.colliders, Shapes.of(list(numbers)), ground)
-        collisions.check_room = memory.check_pairs
+        collisions.check_room = footprint.check_pairs
         rule = list(FRICTION_RULES).index(scene._friction_rule)
         solver = Solver(bodies, collisions.contacts, Table(Constraint, 16), rule)
         fleet = _fleet_of(bodies, scene, ground) if layout.cars else None

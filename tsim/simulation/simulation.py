@@ -14,7 +14,15 @@ from tsim.compute.interrupts import HeldInterrupt
 from tsim.compute.vectors import ZERO, Vec3, stack
 from tsim.constants import FRAME_RATE, MAX_PARTICLE_SUBSTEPS, MAX_SPEED, MAX_SUBSTEPS
 from tsim.errors import InputError
-from tsim.simulation import arguments, health, manifolds, memory, saved_manifolds, snapshot_file, snapshots
+from tsim.simulation import (
+    arguments,
+    footprint,
+    health,
+    manifolds,
+    saved_manifolds,
+    snapshot_file,
+    snapshots,
+)
 from tsim.simulation.arguments import Array
 from tsim.simulation.bodies import BodyView
 from tsim.simulation.built_scene import BuiltScene
@@ -59,7 +67,7 @@ class Simulation:
         sleep: bool,
     ) -> None:
         worlds = arguments.whole_number("worlds", worlds, 1, 10**18)
-        memory.check(scene, worlds)
+        footprint.check(scene, worlds)
         substeps = arguments.whole_number("substeps", substeps, 1, MAX_SUBSTEPS)
         particle_substeps = arguments.whole_number(
             "particle_substeps", particle_substeps, 1, MAX_PARTICLE_SUBSTEPS

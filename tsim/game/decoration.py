@@ -13,15 +13,14 @@ from numpy.typing import NDArray
 
 from tsim.constants import FRAME, MAX_COORDINATE, MAX_MASS, MAX_SPEED
 from tsim.game.clock import Clock
-from tsim.ground.surfaces import SURFACES
 from tsim.render.car import CarShape
 from tsim.render.instances import POSITION, Instances
 from tsim.render.mesh import WHITE
 from tsim.render.overlay import Overlay
-from tsim.render.palette import SURFACE_LOOKS
 from tsim.render.particles import ParticleLooks
 from tsim.render.poses import CarLook, Cast, Poses
 from tsim.render.renderer import REACH
+from tsim.render.trails import DUST, LOOSENESS
 from tsim.simulation.scene import Scene
 from tsim.stage.scenery import KINDS
 from tsim.stage.stage import Stage
@@ -37,8 +36,7 @@ _WIND, _GUSTS = np.array([4.0, 2.5, 0.4]), 2.2
 _TAPE_COLOURS = np.array([(0.9, 0.14, 0.1), (0.97, 0.97, 0.95)])
 _FLAG_COLOURS = "#f2b705", "#e0482c", "#2f7de1"
 _WOOD, _UP = (0.82, 0.76, 0.62), np.array([0.0, 0.0, 1.0])
-_LOOSENESS = np.array([surface.looseness for surface in SURFACES.values()])
-_THROWN = np.array([SURFACE_LOOKS[name].dust for name in SURFACES]) ** 2
+_THROWN = DUST**2
 _SEEN_TO = 130.0  # m from the cars that are watched.
 _MOST_FRAMES = 3
 
@@ -183,7 +181,7 @@ class Decoration:
     def _throw(self, poses: Poses, sound: NDArray[np.bool_], frames: int) -> None:
         """From each tyre that slides on loose ground. The oldest stones are used again."""
         surface = poses.surface.astype(int)
-        chance = np.maximum(poses.slide, 0) * _LOOSENESS[surface] * sound[:, None] * (0.7 * frames)
+        chance = np.maximum(poses.slide, 0) * LOOSENESS[surface] * sound[:, None] * (0.7 * frames)
         car, wheel = (rows[: STONES // 12] for rows in np.nonzero(self._random.random(chance.shape) < chance))
         if not len(car):
             return

@@ -107,6 +107,10 @@ def fan(outline: ArrayLike) -> NDArray:
     return np.stack([np.broadcast_to(points[0], points[2:].shape), points[1:-1], points[2:]], axis=1)
 
 
+SQUARE = fan([(-0.5, -0.5, 0), (0.5, -0.5, 0), (0.5, 0.5, 0), (-0.5, 0.5, 0)])
+"""Of side 1, about the origin, facing up."""
+
+
 def loft(rows: ArrayLike) -> NDArray:
     """The skin over a grid of points, as (rows − 1, points − 1, 2, 3, values).
 

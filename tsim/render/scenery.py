@@ -11,6 +11,7 @@ from tsim.ground.surfaces import SURFACES
 from tsim.ground.terrain import Terrain
 from tsim.render.instances import Instances, upright
 from tsim.render.mesh import (
+    SQUARE,
     WHITE,
     Mesh,
     Model,
@@ -111,7 +112,6 @@ def _tuft() -> Model:
 
 def scenery_models() -> dict[str, Model]:
     """A model for each kind of object but "tree", and one for each kind of tree."""
-    square = fan([(-0.5, -0.5, 0), (0.5, -0.5, 0), (0.5, 0.5, 0), (-0.5, 0.5, 0)])
     sliver = fan([(-0.5, 0, 0), (0, -0.5, 0), (0.5, 0, 0), (0, 0.5, 0)])
     block = solid(box((-0.5, -0.5, 0), (0.5, 0.5, 1)), paint=1)
     return {
@@ -128,7 +128,7 @@ def scenery_models() -> dict[str, Model]:
         "bale": _bale(),
         "block": Model(block, seen_to=400, shadow=block),
         "streak": Model(solid(sliver, paint=1), seen_to=32, placing=Placing.ON_GROUND),
-        "marking": Model(solid(square, paint=1), seen_to=90, placing=Placing.ON_GROUND),
+        "marking": Model(solid(SQUARE, paint=1), seen_to=90, placing=Placing.ON_GROUND),
     }
 
 

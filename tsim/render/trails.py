@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from tsim.ground.surfaces import SURFACES
 from tsim.render.instances import COLOUR, SLOTS, Instances, upright
-from tsim.render.mesh import Model, Placing, fan, solid
+from tsim.render.mesh import SQUARE, Model, Placing, solid
 from tsim.render.palette import SURFACE_LOOKS
 from tsim.render.poses import AIRBORNE, Poses
 
@@ -18,8 +18,8 @@ MARK_LENGTH, MARK_WIDTH = 0.9, 0.24
 """m."""
 PUFF_EVERY, PUFF_LIFE = 0.05, 1.5
 """s."""
-_LOOSENESS = np.array([surface.looseness for surface in SURFACES.values()])
-_DUST = np.array([SURFACE_LOOKS[name].dust for name in SURFACES])
+LOOSENESS = np.array([surface.looseness for surface in SURFACES.values()])
+DUST = np.array([SURFACE_LOOKS[name].dust for name in SURFACES])
 _MARK = np.array([SURFACE_LOOKS[name].mark for name in SURFACES])
 _FADE = np.linspace(0, 1, MARKS // 4)
 """The opacity of the oldest marks, before they go."""
@@ -32,8 +32,7 @@ def _keep_last(old: NDArray, new: NDArray, count: int) -> NDArray:
 
 class Trails:
     def __init__(self, register: Callable[[Model], int]) -> None:
-        square = fan([(-0.5, -0.5, 0), (0.5, -0.5, 0), (0.5, 0.5, 0), (-0.5, 0.5, 0)])
-        self._mark_model = register(Model(solid(square, paint=1), seen_to=110, placing=Placing.ON_GROUND))
+        self._mark_model = register(Model(solid(SQUARE, paint=1), seen_to=110, placing=Placing.ON_GROUND))
         angles = np.arange(7) * np.pi / 3
         rim = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
         disc = np.stack([0 * rim[1:], rim[:-1], rim[1:]], axis=1)
@@ -86,13 +85,13 @@ class Trails:
         self._puffed = poses.time
         car = np.tile(np.arange(len(wheels) // 4), steps)
         wheel = 4 * car + self._random.integers(2, 4, len(car))
-        velocity, loose = poses.velocity[car], _LOOSENESS[surface[wheel]]
+        velocity, loose = poses.velocity[car], LOOSENESS[surface[wheel]]
         pace = np.minimum(np.sqrt((velocity * velocity).sum(axis=1)) / 22, 1)
         amount = np.maximum(loose * (0.6 * pace + 0.4 * slide[wheel]), slide[wheel] - 0.5)
         earlier = self._random.uniform(0, steps * PUFF_EVERY, (len(car), 1))
         drift = 0.3 * velocity + self._random.normal((0, 0, 1.2), (1.1, 1.1, 0.4), velocity.shape)
         where, spin = wheels[wheel] - velocity * earlier, self._random.uniform(0, 1, len(car))
-        new = np.column_stack([where, drift, _DUST[surface[wheel]], amount, poses.time - earlier, spin])
+        new = np.column_stack([where, drift, DUST[surface[wheel]], amount, poses.time - earlier, spin])
         alive = self._puffs[self._puffs[:, _BORN] > poses.time - PUFF_LIFE]
         self._puffs = _keep_last(alive, new[(amount > 0.08) & (slide[wheel] != AIRBORNE)], PUFFS)
 

@@ -29,6 +29,7 @@ from tsim.ui.hud import Hud, Sheet, draw_dividers, split_text
 from tsim.ui.input import Input
 from tsim.ui.picture import Picture
 from tsim.ui.replay_screen import ReplayScreen
+from tsim.ui.results import results_table
 from tsim.ui.session import Screen, Session
 from tsim.ui.sliders import setup_sliders
 from tsim.ui.theme import ACCENT, GOOD, PAPER, packed
@@ -246,34 +247,9 @@ class RaceScreen:
         race = self.race
         with card(picture, "results", "Results", 600):
             imgui.text_disabled(f"{race.plan.stage.name}, {race.distance / 1000:.1f} km")
-            self._results_table(picture.size[1])
+            results_table(race, self._new_best, picture.size[1], self._over_for < RESULTS_AFTER + 0.6)
             self._act("Restart" if main_button("Race again") else "")
             self._act(buttons("Watch replay", "Save replay", "Menu", "Quit"))
-
-    def _results_table(self, room: float) -> None:
-        race, results = self.race, self.race.results()
-        row = imgui.get_text_line_height() + 2 * imgui.get_style().cell_padding.y
-        flags = imgui.TableFlags_.row_bg | imgui.TableFlags_.scroll_y | imgui.TableFlags_.sizing_stretch_prop
-        if not imgui.begin_table("results", 6, flags, (0, min(row * (len(results) + 1.3), 0.55 * room))):
-            return
-        for title, width in {"": 1, "Driver": 4, "Car": 5, "Time": 3, "Gap": 3, " ": 3}.items():
-            imgui.table_setup_column(title, 0, width)
-        imgui.table_setup_scroll_freeze(0, 1)
-        imgui.table_headers_row()
-        for result in results:
-            car, gap = race.names.index(result.name), result.time_s - results[0].time_s
-            cells = [str(result.position), result.name, result.car]
-            cells += (
-                [clock_text(result.time_s), f"+{gap:.2f}" * (gap > 0)] if result.finished else ["running", ""]
-            )
-            imgui.push_style_color(imgui.Col_.text, (*(ACCENT if car < race.players else PAPER), 1))
-            for text in (*cells, "best time" * self._new_best.get(car, False)):
-                imgui.table_next_column()
-                imgui.text_unformatted(text)
-            imgui.pop_style_color()
-            if car == 0 and self._over_for < RESULTS_AFTER + 0.6:
-                imgui.set_scroll_here_y()
-        imgui.end_table()
 
     def _act(self, action: str) -> None:
         session = self._session

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from imgui_bundle import imgui
 
+from tsim.constants import LONGEST_CATCH_UP
 from tsim.game.dash import clock_text
 from tsim.game.director import CAMERAS, Director
 from tsim.ui.hud import Hud, Sheet
@@ -34,7 +35,7 @@ class ReplayScreen:
         self._keys()
         with window.panel(BAR, "strip"):
             scrubbing = self._bar()
-        passed = min(seconds, 0.25) * SPEEDS[self._speed] * (self.playing and not scrubbing)
+        passed = min(seconds, LONGEST_CATCH_UP) * SPEEDS[self._speed] * (self.playing and not scrubbing)
         self.time = min(max(self.time + passed, 0), replay.duration)
         self.playing &= self.time < replay.duration
         with window.picture() as picture:

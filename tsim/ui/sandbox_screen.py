@@ -132,7 +132,8 @@ class SandboxScreen:
 
         def drive() -> None:
             if len(cars):
-                controls: dict[str, Any] = self._hands.controls(intent, float(cars.sideslip[0, 0]), FRAME)
+                sideslip, speed = float(cars.sideslip[0, 0]), float(cars.speed[0, 0])
+                controls: dict[str, Any] = self._hands.controls(intent, sideslip, FRAME, speed=speed)
                 cars.drive(**controls, where=np.arange(len(cars))[None] == 0)
 
         began = time.perf_counter()

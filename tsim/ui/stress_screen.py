@@ -29,10 +29,12 @@ def watch(window: Window, run: Stress, frames: float) -> None:
     renderer, crane, follow = Renderer(sim.scene.stage, cast), Orbit(np.zeros(3), 120.0, pitch=0.55), Follow()
     title = f"{sim.worlds * len(sim.cars):,} cars on {sim.device}"
     title += f", {worlds:,} worlds laid over each other" * (worlds > 1)
-    camera, car, paused, owed, pace = 0, len(looks) // 2, False, FRAME, 1.0
+    camera, car, paused, owed, pace = 0, len(looks) // 2, False, 0.0, 1.0
     window.dock("Stress", "strip")
     with loading(window, "Getting ready"):
         renderer.warm_up()
+        if run.frames < frames:
+            run.step()
     for seconds in window.frames():
         camera = (camera + imgui.is_key_pressed(imgui.Key.c, False)) % len(_CAMERAS)
         car += imgui.is_key_pressed(imgui.Key.right_arrow) - imgui.is_key_pressed(imgui.Key.left_arrow)

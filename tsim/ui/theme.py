@@ -11,7 +11,7 @@ from tsim.render.mesh import Colour, rgb
 
 FONT_SIZE = 16.0
 ACCENT, INK, PAPER = rgb("f2a03d"), rgb("1b1f27"), rgb("f4f1ea")
-GOOD, BAD = rgb("6fdc8c"), rgb("ff6b5e")
+GOOD, BAD, GREY = rgb("6fdc8c"), rgb("ff6b5e"), rgb("959cab")
 
 
 def packed(colour: Colour, opacity: float = 1.0) -> int:
@@ -58,7 +58,7 @@ def apply(scale: float) -> None:
     colours = {
         (*INK, 0.96): "window_bg popup_bg title_bg title_bg_active",
         (*PAPER, 1): "text",
-        (*rgb("959cab"), 1): "text_disabled",
+        (*GREY, 1): "text_disabled",
         (*rgb("2c323e"), 1): "frame_bg header tab tab_dimmed table_header_bg",
         (*rgb("39414f"), 1): "button frame_bg_hovered separator tab_selected tab_dimmed_selected",
         (*rgb("4b5567"), 1): "button_hovered header_hovered frame_bg_active tab_hovered",

@@ -9,9 +9,10 @@ import numpy as np
 from imgui_bundle import imgui, implot
 
 from tsim.render.mesh import Colour, rgb
+from tsim.ui import theme
 
-WARM, COOL, GREY = rgb("f2a03d"), rgb("5cb3ff"), rgb("959cab")
-WHEEL_COLOURS = WARM, rgb("ff6b5e"), COOL, rgb("6fdc8c")
+WARM, COOL, GREY = theme.ACCENT, rgb("5cb3ff"), theme.GREY
+WHEEL_COLOURS = WARM, theme.BAD, COOL, theme.GOOD
 Limits = tuple[float, float] | None
 
 

@@ -14,17 +14,16 @@ from tsim.game.controls import Hands, Intent
 from tsim.ground.surfaces import SURFACES
 from tsim.lab.history import COMPUTER, Inputs
 from tsim.lab.workbench import Workbench
-from tsim.schema import presets
 from tsim.ui.controls_page import spoken
 from tsim.ui.input import Input
 from tsim.ui.session import Session
-from tsim.ui.tuner import plots, telemetry
+from tsim.ui.tuner import telemetry
+from tsim.ui.tuner.compare_tab import CompareTab
 from tsim.ui.tuner.draft import Draft
 from tsim.ui.tuner.scene_view import SceneView
 from tsim.ui.tuner.setup_panel import SetupPanel, free_name
 from tsim.ui.tuner.what_if_tab import WhatIfTab
-from tsim.ui.widgets import buttons, field, pressed, wrapped
-from tsim.vehicle.setup import CarSetup, differences
+from tsim.ui.widgets import pressed
 
 WATCH_EVERY = 0.25
 """s between looks at the setup's file, and between copies of the unsaved changes."""
@@ -45,13 +44,13 @@ class TuneScreen:
         self._session, self.draft, self.bench = session, draft, bench
         self.input, self._hands, self._clock = Input(session.settings, 1), Hands(), Clock()
         self.view = SceneView(bench, session.settings.player(0).camera)
-        self.what_if = WhatIfTab(bench, draft)
+        self.what_if, self._compare = WhatIfTab(bench, draft), CompareTab(bench, draft)
         self.panel = SetupPanel(draft, bench.device, self._ask_what_if)
         self.computer = False
         self.tab, self._wanted_tab = TABS[0], ""
         self._gear: int | None = None
         self._rewound: float | None = None
-        self._throttle, self._watched, self._rival_file = 0.0, 0.0, ""
+        self._throttle = self._watched = 0.0
         for title, side in (("Timeline", "strip"), ("Setup", "right"), ("Plots", "bottom")):
             session.window.dock(title, side)
 
@@ -237,61 +236,12 @@ class TuneScreen:
         elif self.tab == "What if":
             self.what_if.frame()
         elif self.tab == "A against B":
-            self._compare()
+            self._compare.frame(self._session.window.dropped)
         else:
             self._keys()
         if export:
             bench.export(path := free_name(f"{self.draft.path.stem}_telemetry", ".csv"))
             self._session.remarks.append(f"Wrote {path}")
-
-    def _compare(self) -> None:
-        bench, draft = self.bench, self.draft
-        imgui.begin_child(
-            "rival", (min(21 * imgui.get_font_size(), imgui.get_content_region_avail().x / 2), 0)
-        )
-        action, name = buttons("B is the file", "B copies A"), ""
-        if imgui.begin_combo(field("Or another"), "preset or file"):
-            name = next((name for name in presets.names("car") if imgui.selectable(name, False)[0]), "")
-            entered, self._rival_file = imgui.input_text_with_hint(
-                "##file", "path, then Enter", self._rival_file, imgui.InputTextFlags_.enter_returns_true
-            )
-            if entered:
-                name = self._rival_file.strip()
-                imgui.close_current_popup()
-            imgui.end_combo()
-        if bench.rival:
-            action = buttons("Line up", "Swap", "End") or action
-            changed = [
-                f"{key} {value:g}"
-                for key, value in differences(bench.rival, bench.setup).items()
-                if not isinstance(value, str)
-            ]
-            wrapped(
-                f"B has {', '.join(changed[:3])}{' …' * (len(changed) > 3)}"
-                if changed
-                else "They are alike: change A.",
-                plots.GREY,
-            )
-        imgui.end_child()
-        imgui.same_line()
-        if bench.rival:
-            telemetry.gap(bench, (-1, -1))
-        else:
-            wrapped(
-                "A is the setup in the panel. B starts where A is, with your inputs or the same driver.",
-                plots.GREY,
-            )
-        if name := name or next(iter(self._session.window.dropped), ""):
-            bench.compare(CarSetup.load(name))
-        elif action == "Line up":
-            bench.line_up()
-        elif action == "Swap" and (rival := bench.rival):
-            bench.compare(draft.setup)
-            draft.change(rival._values)
-        elif action:
-            bench.compare(
-                None if action == "End" else draft.saved if action == "B is the file" else draft.setup
-            )
 
     def _keys(self) -> None:
         keys = self._session.settings.player(0).keys

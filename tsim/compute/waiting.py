@@ -23,6 +23,7 @@ _STEP_OF = dict(zip(("tsim.render.triangles", "tsim.collision", "tsim.simulation
 """By a kernel's module. Those of other modules are small."""
 _TICK, _RESTS = 0.02, 3
 """s between updates at least; and as many times as long as the last took, to slow the work little."""
+_LONGEST_REST = 0.3
 _SYMBOLS = {
     "compile_kernel": "_ZN6taichi4lang7Program14compile_kernelERKNS0_13CompileConfigE"
     "RKNS0_22DeviceCapabilityConfigERKNS0_6KernelE",
@@ -52,7 +53,7 @@ class Progress:
         self.steps += [step] * fresh
         if (began := time.monotonic()) >= self._due or fresh:
             self._show(self)
-            self._due = time.monotonic() + _RESTS * (time.monotonic() - began)
+            self._due = time.monotonic() + min(_RESTS * (time.monotonic() - began), _LONGEST_REST)
 
 
 _progress: Progress | None = None

@@ -4,6 +4,7 @@ import importlib as _importlib
 import typing as _typing
 
 from tsim.errors import DeviceError, InputError, TsimError
+from tsim.version import __version__ as __version__
 
 if _typing.TYPE_CHECKING:
     from tsim.collision.material import Material
@@ -14,7 +15,6 @@ if _typing.TYPE_CHECKING:
     from tsim.ui.viewer import Viewer
     from tsim.vehicle.setup import CarSetup
 
-__version__ = "0.1.0"
 __all__ = [
     "CarSetup",
     "DeviceError",

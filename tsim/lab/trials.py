@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim import __version__
 from tsim.compute import device
 from tsim.compute.flow import parallel
 from tsim.compute.kernels import lane_kernel
@@ -28,6 +27,7 @@ from tsim.simulation.simulation import Simulation
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
 from tsim.vehicle.state import Fleet
+from tsim.version import __version__
 
 RESULT = np.dtype([(name, float) for name in ("time", "progress", "recoveries", "top_speed", "peak_slip")])
 """In SI units. `time` is NaN for a car that did not finish, and `progress` is from 0 to 1."""

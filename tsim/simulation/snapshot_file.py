@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim import __version__
 from tsim.collision.colliders import POINTS, Manifold, Mode
 from tsim.compute.tables import Table, slot_names
 from tsim.errors import InputError
@@ -22,6 +21,7 @@ from tsim.schema.values import Section, validate
 from tsim.simulation import lasting, memory, saved_manifolds, snapshots
 from tsim.simulation.model import Model
 from tsim.simulation.snapshots import Snapshot
+from tsim.version import __version__
 
 if TYPE_CHECKING:
     from tsim.simulation.simulation import Simulation

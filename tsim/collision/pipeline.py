@@ -91,8 +91,8 @@ class Collisions:
         ]
         self._keep_drafts = narrow.keep_drafts.bind(first, drafts, contacts, self.gate)
         self._judge = [_judge.bind(search, contacts, self.gate, busy) for busy in (0, 1)]
-        late = self._list_candidates, self._draft_pairs, self._draft_ground, self._keep_drafts
-        for launch in filter(None, (*late, self._number_drafts[0], self._judge[0])):
+        idle = self._pair_up, self._list_candidates, self._draft_pairs, self._draft_ground, self._keep_drafts
+        for launch in filter(None, (*idle, self._number_drafts[0], self._judge[0], self._survey)):
             launch.rehearse()
 
     def _place_scenery(self) -> SceneryGrid:

@@ -10,6 +10,7 @@ from tsim.schema.extras import MissingLibrary, system_cure
 
 os.environ.setdefault("TI_SKIP_VERSION_CHECK", "ON")
 os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "0")
+os.environ.setdefault("TI_ENABLE_PYBUF", "0")  # Or it remarks on a wrapped standard output.
 
 try:
     with warnings.catch_warnings():

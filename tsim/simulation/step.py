@@ -1,5 +1,7 @@
 """The order of a frame."""
 
+from dataclasses import replace
+
 from tsim.collision.pipeline import Lap
 from tsim.compute import device
 from tsim.compute.flow import parallel, when
@@ -97,6 +99,8 @@ class Stepper:
         self._find_supports = supports.finder(model.fleet, collisions)
         self._look_out = traffic.lookout(model.fleet)
         self._tasks = _advance_tasks.bind(work) if on_cpu else None
+        if on_cpu:
+            _advance_tasks.bind(replace(work, crew=0)).rehearse()
         self._wide = None if on_cpu else Wide(work, collisions.gate, advance)
         self.lap: Lap = lambda stage: None
 

@@ -62,6 +62,7 @@ def lookout(fleet: Fleet | None) -> Callable[[], None] | None:
     order = Buffer.of(np.arange(layout.worlds * layout.cars).reshape(layout.worlds, layout.cars))
     field = Field(Table(Sighting, order.read().size), order, Buffer(layout.worlds, np.int32))
     launch = _look_out.bind(fleet, field)
+    launch.rehearse()
     if not device.current().is_cpu:
         return launch
     computers = fleet.controls.blocks()[:, slot_of(Controls, "computer")]  # A view, and so always up to date.

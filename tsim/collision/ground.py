@@ -207,6 +207,31 @@ def upward(probed: Vector) -> Vector:
 
 
 @func
+def _flies_clear(ground: Ground, body: Proxy) -> Scalar:
+    """Whether the grid's vertices around a small body's course all lie well under the plane of its base.
+
+    It follows the body's own tilt, and so clears most of the cars in a dip or a bend that `Cover` cannot.
+    """
+    frame, half, up, depth = Frame(body.orientation), body.half, vector(0, 0, 0), 0.0
+    for axis, size in ti.static(((frame.x, half.x), (frame.y, half.y), (frame.z, half.z))):
+        if ti.abs(axis.z) > up.z:
+            up, depth = axis * ti.select(axis.z < 0, -1.0, 1.0), size
+    middle, padding = body.offset + frame.outward(body.middle), body.radius + MARGIN
+    extent = ti.abs(frame.x) * half.x + ti.abs(frame.y) * half.y + ti.abs(frame.z) * half.z
+    extent += padding + length(body.turn) * body.reach
+    base = dot(up, middle) - depth - padding
+    base += ti.min(dot(up, body.travel), 0.0) - length(cross(body.turn, up)) * body.reach
+    low = ti.floor(middle - extent + ti.min(body.travel, 0.0))
+    count = ti.cast(ti.ceil(middle + extent + ti.max(body.travel, 0.0)) - low, ti.i32) + 1
+    clear, vertex = ti.max(count.x, count.y) <= 3 * COVER_REACH, 0
+    while clear and vertex < count.x * count.y:
+        place = vector(low.x + vertex // count.y, low.y + vertex % count.y, 0)
+        clear = dot(up, place) - up.z * probe(ground, body.anchor, place).z < base
+        vertex += 1
+    return clear
+
+
+@func
 def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, manifold: Draft) -> None:
     """Set the normal and the points of a body's manifold with the ground. There may be no points."""
     frame, anchor, offset = Frame(body.orientation), body.anchor, body.offset
@@ -221,8 +246,11 @@ def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, manif
 
     leeway = _BEND * length(body.travel) + 2 * length(body.turn) * body.reach
     manifold.count, normals = 0, vector(0, 0, 0)
+    runs = corners
+    if rough:
+        runs = ti.select(_flies_clear(ground, body), 0, corners + 2 * edges + peaks.x)
     # A run is a row of evenly spaced probes.
-    for run in range(ti.select(rough, corners + 2 * edges + peaks.x, corners)):
+    for run in range(runs):
         kind, count, start, step = _CORNER, 1, vector(0, 0, 0), vector(0, 0, 0)
         if run < corners:
             start = frame.outward(solid.point(run))

@@ -51,7 +51,7 @@ def draft_pairs(
     search: Search, shapes: Shapes, candidates: Candidates, old: Contacts, drafts: Drafts
 ) -> None:
     layout = search.layout
-    spread(128)
+    spread(32)
     for pair in range(search.tally[PAIRS]):
         mover, b = candidates.owners[pair], candidates.others[pair]
         world = mover // layout.movers
@@ -120,7 +120,7 @@ def keep_drafts(first: Buffer, drafts: Drafts, contacts: Contacts, gate: Gate) -
         contacts.first[mover] = Lanes(drafts.rows[Lanes(first[mover]) + mover])
 
     def moving() -> Iterator[tuple[Lanes, Lanes, Lanes]]:
-        for draft in parallel(0, gate.admit(Lanes(first[movers]) + movers), 2048):
+        for draft in parallel(0, gate.admit(Lanes(first[movers]) + movers), 512):
             row, source = Lanes(drafts.rows[draft]), Lanes(drafts.sources[draft])
             with when((Lanes(drafts.rows[draft + 1]) > row) & (source != row)):
                 yield draft, source, row

@@ -49,7 +49,7 @@ def survey(
             with when((alone == 0) | (mode != AWAKE)):
                 fill(search.proxies.item(slot), proxy)
 
-    for group in parallel(0, Lanes(layout.first_scenery) // device.current().width, 32):
+    for group in parallel(0, Lanes(layout.first_scenery) // device.current().width, 8):
         collider = colliders.group(group)
         sweep = Sweep(
             collider, gather(lambda shape: Form.of(shapes.outlines.item(whole(shape))), collider.shape)

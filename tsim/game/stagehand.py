@@ -75,7 +75,8 @@ class Stagehand:
                 stdout=subprocess.PIPE,
                 env=os.environ | {"TSIM_THREADS": "1"},
                 # Ctrl-C is for the game, which then ends this. Each system has its own way to say so.
-                start_new_session=True,
+                # In a session of its own, Linux would give it half the time however nice it was.
+                process_group=0 if os.name == "posix" else None,
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         assert self._process.stdin and self._process.stdout
@@ -104,7 +105,7 @@ def _serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not get among them.
     if hasattr(os, "nice"):
-        os.nice(10)
+        os.nice(19)
     device.start("cpu")
     with suppress(EOFError, OSError, pickle.UnpicklingError), answers:
         while True:

@@ -16,7 +16,7 @@ from tsim.compute import device, ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.kernels import Bundle, Static, func
 from tsim.compute.lanes import Lanes
-from tsim.compute.tables import Record
+from tsim.compute.tables import Record, address
 from tsim.compute.vectors import Vec3
 from tsim.constants import NEAR_PLANE
 
@@ -185,13 +185,15 @@ def _outside(corner: Vector) -> int:
 
 @func
 def load(floats: Static, first: int, count: Static) -> Vector:
-    return ti.Vector([floats[first + part] for part in ti.static(range(count))])
+    start = address(first)
+    return ti.Vector([floats[start + part] for part in ti.static(range(count))])
 
 
 @func
 def store(floats: Static, first: int, vector: Vector) -> None:
+    start = address(first)
     for part in ti.static(range(vector.n)):
-        floats[first + part] = vector[part]
+        floats[start + part] = vector[part]
 
 
 @func

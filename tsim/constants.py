@@ -13,8 +13,6 @@ ANCHOR_GRID = 4.0
 
 BLOCK = 16
 """Records in a block of a table, and lanes on a CPU: the floats in a cache line or AVX-512 register."""
-MAX_TABLE_FLOATS = 1 << 30
-"""In one table, which is 4 GB or about four million cars. Taichi works out addresses in an int32."""
 
 # ---- Ground ----
 
@@ -309,6 +307,8 @@ MAX_BODIES = 1 << 24
 """Cars, bodies and scenery in all worlds together: the indices that a float32 holds exactly."""
 MAX_PARTICLES = 1 << 24
 """Particles in all worlds together, for the same reason."""
+MAX_TABLE_FLOATS = 1 << 30
+"""Numbers in one of a simulation's tables: about four million cars. Taichi's addresses are an int32."""
 MAX_SUBSTEPS = 256
 """Substeps in a frame. Past this, float32 loses more of each small step than the step gains."""
 MAX_PARTICLE_SUBSTEPS = 1024

@@ -181,7 +181,7 @@ def _refuse(slot: Any, value: Any) -> None:
     raise TypeError("these records can only be read")
 
 
-def address(index: Lanes) -> Lanes:
+def address(index: Any) -> Lanes:
     """An index to which LLVM knows that it can add without overflow, and so reach its neighbours free."""
     return index & (MAX_TABLE_FLOATS - 1) if device.current().is_cpu else index
 

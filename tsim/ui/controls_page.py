@@ -13,7 +13,8 @@ from tsim.ui.widgets import buttons, card, field, pressed
 
 def spoken(name: str) -> str:
     """A key or a control as it is shown."""
-    return name.replace("_", " ").replace("keypad", "num ").replace("  ", " ").capitalize() or "none"
+    name = name.replace("left_stick", "stick").replace("right_stick", "r._stick").replace("keypad", "num ")
+    return name.replace("_", " ").replace("  ", " ").capitalize() or "none"
 
 
 class ControlsPage:

@@ -5,6 +5,7 @@ The ground is drawn from every second vertex of the terrain: the lattice. A squa
 level's triangles, so that levels meet without a crack and change without a jump (Strugar's CDLOD).
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,6 +49,8 @@ LEAST_ROAD_REACH = (FINEST_REACH + TILE * 2**0.5) / SINK_FROM + 1
 BANDS = (0.9, 0.0, -0.22)
 """m outside the road's edge at which its verge, rim and middle begin."""
 NO_ROAD = 30.0
+_FOLD = 0.4
+"""m by which a corner must be off to count as past the middle. A bend alone accounts for less."""
 _MOTTLE = 128
 _POINT_FLOATS = 6
 _SHIFT = LEVELS - 1
@@ -55,8 +58,11 @@ _LAND_COLOURS = 3
 
 Point = ti.types.vector(_POINT_FLOATS, ti.f32)
 """x and y from the eye, then what `_lattice` gives."""
-Spot = ti.types.struct(offset=vec3, edge=float, mottle=float, surface=int)
-"""A point of the ground: where it is from the eye, and what decides its colour."""
+Spot = ti.types.struct(offset=vec3, edge=float, mottle=float, surface=int, outward=float)
+"""A point of the ground: where it is from the eye, and what decides its colour.
+
+`outward` is the direction in which `edge` grows, as a fraction of a turn.
+"""
 
 
 class Square(Record):
@@ -76,7 +82,7 @@ class Land(Bundle):
     squares: Table[Square]
     """((nx + 1) × (ny + 1)): the last row and column only close the ones before."""
     points: Buffer
-    """(tiles × CELLS × CELLS × 3,): height, edge and surface."""
+    """(tiles × CELLS × CELLS × 3,): height, edge, and surface plus `Spot.outward`."""
     mottle: Buffer
     """(_MOTTLE²,): smooth noise from 0 to 1, which repeats."""
     colours: Buffer
@@ -112,8 +118,10 @@ def build_land(terrain: Terrain, palette: Palette, objects: Instances, tasks: in
     squares.edit()[:] = np.stack([column.ravel() for column in columns], axis=1).ravel()
     squares.constant = True
 
-    fields = (terrain.heights, np.minimum(terrain.edge, NO_ROAD), terrain.road_surface)
-    points = np.stack([field[:, :TILE:STEP, :TILE:STEP] for field in fields], axis=-1, dtype=np.float32)
+    edge, at, past = np.minimum(terrain.edge, NO_ROAD), slice(0, TILE, STEP), slice(1, TILE, STEP)
+    outward = np.arctan2(edge[:, at, past] - edge[:, at, at], edge[:, past, at] - edge[:, at, at])
+    surface = terrain.road_surface[:, at, at] + np.minimum(outward / math.tau % 1, 0.999)
+    points = np.stack([terrain.heights[:, at, at], edge[:, at, at], surface], axis=-1, dtype=np.float32)
     flat = len(points) == 0 and np.ptp(terrain.coarse) == 0
     land = Land(
         squares,
@@ -179,7 +187,7 @@ def spot_at(land: Static, pen: Static, offset: Vector) -> Any:
     first, second = corners[1, :] - corners[0, :], corners[2, :] - corners[1, :]
     point = corners[0, :] + first * part.max() + second * part.min()
     slope = ti.select(along_x, vec2(first.x, second.x), vec2(second.x, first.x)) / STEP
-    return Spot(vec3(offset.xy, point.x - pen.eye.z), point.y, point.z, int(corners[1, 3])), slope
+    return Spot(vec3(offset.xy, point.x - pen.eye.z), point.y, point.z, int(corners[1, 3]), 0), slope
 
 
 @func
@@ -236,7 +244,9 @@ def _sample_square(land: Static, pen: Static, square: Vector, level: int) -> Non
             if apart > 0 and sunk > 0:
                 before = load(land.scratch, at - apart, _POINT_FLOATS)
                 after = load(land.scratch, at + apart, _POINT_FLOATS)
-                own[2:5] = ti.math.mix(own[2:5], (before[2:5] + after[2:5]) / 2, sunk)
+                # The edge stays: between neighbours on either side of the road, its mean would be no road.
+                mean = ti.math.mix(own, (before + after) / 2, sunk)
+                own[2], own[4] = mean[2], mean[4]
                 # Once wholly sunk it joins its neighbour: the same ground, in fewer triangles.
                 store(land.scratch, at, ti.select(sunk < 1, own, before))
 
@@ -244,7 +254,24 @@ def _sample_square(land: Static, pen: Static, square: Vector, level: int) -> Non
 @func
 def _stored_spot(land: Static, pen: Static, index: int) -> Any:
     point = load(land.scratch, (pen.task * (CELLS + 1) ** 2 + index) * _POINT_FLOATS, _POINT_FLOATS)
-    return Spot(vec3(point[0], point[1], point[2] - pen.eye.z), point[3], point[4], int(point[5]))
+    offset, surface = vec3(point[0], point[1], point[2] - pen.eye.z), int(point[5])
+    return Spot(offset, point[3], point[4], surface, point[5] - surface)
+
+
+@func
+def _unfold(a: Static, b: Static, c: Static) -> None:
+    """Past the road's middle, `edge` grows again toward the other side. In a triangle that reaches that far
+    it would put a notch in this side, so such corners take their distance from this side's edge."""
+    if ti.min(a.edge, b.edge, c.edge) < 0 and ti.max(a.edge, b.edge, c.edge) > BANDS[-1]:
+        outer = a
+        for spot in ti.static((b, c)):
+            if spot.edge > outer.edge:
+                outer = spot
+        direction = vec2(ti.cos(math.tau * outer.outward), ti.sin(math.tau * outer.outward))
+        for spot in ti.static((a, b, c)):
+            straight = outer.edge + direction.dot((spot.offset - outer.offset).xy)
+            if spot.edge < 0 and straight < spot.edge - _FOLD:
+                spot.edge = straight
 
 
 @func
@@ -274,6 +301,7 @@ def draw_square(canvas: Static, land: Static, pen: Static, square: Vector, dista
                 normal = ti.select(sliver, vec3(0, 0, 1), normal).normalized()
                 dark = (((u << level) >> 1) + ((v << level) >> 1)) & 1
                 pattern = land.chequer * (0.5 - dark) * ti.max(2 - a.offset.norm() / 60, 0) * (level < 2)
+                _unfold(a, b, c)
                 paint_ground(
                     canvas, land, pen, (a, b, c), normal, daylight(pen, normal, 1) * (1 + pattern), 1
                 )

@@ -5,7 +5,6 @@ The ground is drawn from every second vertex of the terrain: the lattice. A squa
 level's triangles, so that levels meet without a crack and change without a jump (Strugar's CDLOD).
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,7 +60,7 @@ Point = ti.types.vector(_POINT_FLOATS, ti.f32)
 Spot = ti.types.struct(offset=vec3, edge=float, mottle=float, surface=int, outward=float)
 """A point of the ground: where it is from the eye, and what decides its colour.
 
-`outward` is the direction in which `edge` grows, as a fraction of a turn.
+`outward` is the direction in which `edge` grows, as a fraction of the way round |x| + |y| = 1.
 """
 
 
@@ -119,8 +118,9 @@ def build_land(terrain: Terrain, palette: Palette, objects: Instances, tasks: in
     squares.constant = True
 
     edge, at, past = np.minimum(terrain.edge, NO_ROAD), slice(0, TILE, STEP), slice(1, TILE, STEP)
-    outward = np.arctan2(edge[:, at, past] - edge[:, at, at], edge[:, past, at] - edge[:, at, at])
-    surface = terrain.road_surface[:, at, at] + np.minimum(outward / math.tau % 1, 0.999)
+    x, y = edge[:, past, at] - edge[:, at, at], edge[:, at, past] - edge[:, at, at]
+    x /= np.abs(x) + np.abs(y) + 1e-9
+    surface = terrain.road_surface[:, at, at] + np.minimum(np.where(y < 0, 3 + x, 1 - x) / 4, 0.999)
     points = np.stack([terrain.heights[:, at, at], edge[:, at, at], surface], axis=-1, dtype=np.float32)
     flat = len(points) == 0 and np.ptp(terrain.coarse) == 0
     land = Land(
@@ -262,12 +262,14 @@ def _stored_spot(land: Static, pen: Static, index: int) -> Any:
 def _unfold(a: Static, b: Static, c: Static) -> None:
     """Past the road's middle, `edge` grows again toward the other side. In a triangle that reaches that far
     it would put a notch in this side, so such corners take their distance from this side's edge."""
-    if ti.min(a.edge, b.edge, c.edge) < 0 and ti.max(a.edge, b.edge, c.edge) > BANDS[-1]:
+    large = (c.offset - a.offset).xy.norm_sqr() > 3 * STEP**2
+    if large and ti.min(a.edge, b.edge, c.edge) < 0 and ti.max(a.edge, b.edge, c.edge) > BANDS[-1]:
         outer = a
         for spot in ti.static((b, c)):
             if spot.edge > outer.edge:
                 outer = spot
-        direction = vec2(ti.cos(math.tau * outer.outward), ti.sin(math.tau * outer.outward))
+        x = ti.abs(4 * outer.outward - 2) - 1
+        direction = vec2(x, (1 - ti.abs(x)) * ti.select(outer.outward > 0.5, -1, 1)).normalized()
         for spot in ti.static((a, b, c)):
             straight = outer.edge + direction.dot((spot.offset - outer.offset).xy)
             if spot.edge < 0 and straight < spot.edge - _FOLD:

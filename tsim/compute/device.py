@@ -8,7 +8,7 @@ import os
 import sys
 from dataclasses import dataclass
 
-from tsim.compute import kernel_cache, ti, vulkan
+from tsim.compute import kernel_cache, small_loops, ti, vulkan
 from tsim.constants import BLOCK
 from tsim.errors import DeviceError, InputError, one_of
 from tsim.schema.extras import system_cure
@@ -113,6 +113,8 @@ def start(name: str = "auto") -> Device:
         raise DeviceError(f'device "{name}" would not start: {error}') from None
     if name == "cpu" and threads == cores > 1:
         _pin(sorted(_thread_ids() - before))
+    if threads > 1:
+        small_loops.keep_on_calling_thread()
     _running = Device(name, width, threads)
     return _running
 

@@ -182,8 +182,8 @@ class Launch:
     def rehearse(self) -> None:
         """Launch it now, while it has nothing to do, if it never has been.
 
-        Taichi makes a kernel's machine code at its first launch. That takes seconds on a CPU, which would
-        otherwise stall the first frame, or that of the first contact.
+        Taichi makes a kernel's machine code at its first launch. Unless it is cached that takes
+        seconds on a CPU, which would stall the first frame, or that of the first contact.
         """
         if device.current().is_cpu and self._compiled not in _rehearsed:
             _rehearsed.add(self._compiled)

@@ -11,11 +11,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
-from tsim.compute import device, ti
+from tsim.compute import device, machine_code, ti
+from tsim.compute.internals import WORD, cpp_object
 
 T = TypeVar("T")
 STEPS = ("Compiling the picture", "Compiling collisions", "Compiling the physics", "Making machine code")
@@ -107,13 +108,18 @@ def _unlocked(method: str) -> Any:
     return getattr(ctypes.CDLL(ti._lib.core.__file__), _SYMBOLS[method], None)
 
 
-def _call_aside(method: str, *objects: Any) -> bool:
-    """Gives whether it could. pybind11 keeps an object's C++ address straight after Python's own header."""
+def _call_aside(
+    method: str, *objects: Any, within: Callable[[], AbstractContextManager] = nullcontext
+) -> bool:
+    """Gives whether it could."""
     if _progress is None or (function := _unlocked(method)) is None:
         return False
-    aside(
-        lambda: function(*(ctypes.c_void_p.from_address(id(each) + object.__basicsize__) for each in objects))
-    )
+
+    def call() -> None:
+        with within():
+            function(*(WORD(cpp_object(each)) for each in objects))
+
+    aside(call)
     return True
 
 
@@ -123,8 +129,17 @@ def compile_kernel(program: Any, kernel: Any) -> Any:
     return program.compile_kernel(*arguments)  # At once, if that has just been done.
 
 
+_launched: set[Any] = set()
+
+
 def first_launch(program: Any, compiled: Any, context: Any) -> None:
+    """Of a context. If it is the kernel's first too, a CPU makes or fetches its machine code now."""
+    if compiled in _launched:
+        program.launch_kernel(compiled, context)
+        return
     if _progress and STEPS[2] in _progress.steps:
         _progress.tick(STEPS[3])
-    if not _call_aside("launch_kernel", program, compiled, context):
-        program.launch_kernel(compiled, context)
+    _launched.add(compiled)
+    if not _call_aside("launch_kernel", program, compiled, context, within=machine_code.cached):
+        with machine_code.cached():
+            program.launch_kernel(compiled, context)

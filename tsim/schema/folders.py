@@ -15,6 +15,15 @@ def cache_folder(name: str) -> Path:
     return (Path(os.path.expanduser(chosen)) if chosen else user_cache_path("tsim", appauthor=False)) / name
 
 
+def prune(latest: Path, most_bytes: int) -> None:
+    """Of the files like this one in its cache, remove those used longest ago, once they fill it."""
+    total, files = 0, latest.parent.glob(f"*{latest.suffix}")
+    for index, path in enumerate(sorted(files, key=os.path.getmtime, reverse=True)):
+        total += path.stat().st_size
+        if index and total > most_bytes:
+            path.unlink()
+
+
 def home_folder() -> Path:
     """The folder for what the user would miss: settings, best times and replays. It may not exist yet.
 

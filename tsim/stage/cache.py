@@ -19,7 +19,7 @@ from tsim.ground.road import Road
 from tsim.ground.surfaces import SURFACES
 from tsim.ground.terrain import Terrain
 from tsim.schema.files import replacing
-from tsim.schema.folders import cache_folder
+from tsim.schema.folders import cache_folder, prune
 from tsim.stage.design import Design
 from tsim.stage.scenery import Objects
 
@@ -50,7 +50,7 @@ def cached(content: bytes, options: object, build: Callable[[], Built]) -> Built
     if time.process_time() - began >= constants.SLOW_BUILD:
         with suppress(OSError, InputError):
             _write(path, built)
-            _prune(path.parent)
+            prune(path, constants.STAGE_CACHE_BYTES)
     return built
 
 
@@ -90,12 +90,3 @@ def _read(path: Path) -> Built:
         for part, kind in _PARTS.items()
     }
     return Built(Design.model_validate(values["design"]), tuple(values["notes"]), **parts)
-
-
-def _prune(folder: Path) -> None:
-    """Remove the stages that were used longest ago, once they fill the cache."""
-    total = 0
-    for index, path in enumerate(sorted(folder.glob("*.npz"), key=os.path.getmtime, reverse=True)):
-        total += path.stat().st_size
-        if index and total > constants.STAGE_CACHE_BYTES:
-            path.unlink()

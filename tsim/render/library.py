@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tsim.compute.kernels import Bundle
 from tsim.compute.lanes import Lanes
@@ -56,14 +55,6 @@ class Library(Bundle):
     entries: Table[Entry]
 
 
-def table_of(record: type[Record], rows: NDArray) -> Table:
-    """A table that kernels only read, from rows whose columns are in the record's order."""
-    table = Table(record, len(rows))
-    table.constant = True
-    table.edit()[: rows.size] = rows.ravel()
-    return table
-
-
 def pack(models: Sequence[Model]) -> Library:
     meshes = [mesh for model in models for mesh in (model.near, model.far or model.near, model.shadow)]
     ends = np.cumsum([0, *map(len, meshes)])
@@ -84,4 +75,4 @@ def pack(models: Sequence[Model]) -> Library:
         for model in models
     ]
     entries = np.column_stack([ends[:-1].reshape(-1, 3), ends[1:].reshape(-1, 3), traits])
-    return Library(table_of(Face, faces), table_of(Entry, entries))
+    return Library(Table.of_rows(Face, faces), Table.of_rows(Entry, entries))

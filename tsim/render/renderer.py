@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from tsim.compute import device
 from tsim.compute.buffers import Buffer
 from tsim.compute.kernels import Launch
+from tsim.compute.tables import Table, slots_in
 from tsim.constants import MAX_VIEWS
 from tsim.ground.terrain import Terrain
 from tsim.render.camera import Follow, Orbit, View, above_ground
 from tsim.render.canvas import Canvas, Lens
 from tsim.render.figures import Figures
-from tsim.render.instances import SLOTS, Instances
+from tsim.render.instances import Instances
 from tsim.render.land import LEAST_ROAD_REACH, build_land
-from tsim.render.library import Instance, pack, table_of
+from tsim.render.library import Instance, pack
 from tsim.render.mesh import Model
 from tsim.render.overlay import Overlay
 from tsim.render.palette import PALETTES
@@ -61,9 +62,9 @@ class Renderer:
             Canvas.empty(MAX_VIEWS * shares),
             land,
             pack(self._models[:1]),
-            lenses=table_of(Lens, np.zeros((MAX_VIEWS, 1))),
-            fixed=table_of(Instance, fixed.rows),
-            moving=table_of(Instance, np.zeros((0, SLOTS))),
+            lenses=Table.of_rows(Lens, np.zeros((MAX_VIEWS, slots_in(Lens)))),
+            fixed=Table.of_rows(Instance, fixed.rows),
+            moving=Table.of_rows(Instance, []),
             counts=Buffer(2, np.int32),
             shares=shares,
             has_ground=int(stage is not None),

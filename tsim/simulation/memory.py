@@ -1,6 +1,9 @@
-"""How much memory there is, and refusing what would not fit."""
+"""How much memory there is, refusing what would not fit, and giving back what is free."""
 
 import contextlib
+import ctypes
+import gc
+import sys
 from pathlib import Path
 
 from tsim.constants import SMALL_MEMORY
@@ -15,6 +18,17 @@ _CONTROL_GROUPS = (
 def require(needed: int, what: str) -> None:
     if needed > SMALL_MEMORY and needed > (free := available()):
         raise InputError(f"{what} would take about {size(needed)} of memory, but only {size(free)} is free")
+
+
+def give_back() -> None:
+    """Return to the system what has been let go.
+
+    A race is a few large arrays, too few objects to prompt the collector. And glibc keeps the gaps that they
+    leave in its heap, so a process would seem to grow whenever a new stage did not fit the old gaps.
+    """
+    gc.collect()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def available() -> int:

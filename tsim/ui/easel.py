@@ -11,6 +11,7 @@ from tsim.errors import DeviceError
 from tsim.render import ggui
 from tsim.render.mesh import Colour
 from tsim.render.opengl import GguiPresenter, GlPresenter, Presenter, Size
+from tsim.simulation import memory
 
 _SETTLE = 0.2
 """s for which a new size must last before the picture is drawn at it."""
@@ -37,6 +38,7 @@ class Easel:
         if self._renderer == "auto" and time.perf_counter() > self._opened + GGUI_SPELL:
             self._renderer, self._presenter = "gl", None
             ggui.release()
+            memory.give_back()
         try:
             self.texture, self.size = self.presenter.present(vertices, size, background, smooth), size
         except DeviceError as error:

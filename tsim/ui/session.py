@@ -1,6 +1,5 @@
 """What the game's screens share: the window, the settings, remarks, and the way from one to the next."""
 
-import gc
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from tsim.errors import TsimError
 from tsim.game.race import Race
 from tsim.game.settings import Settings, load_settings, save_settings
 from tsim.game.stagehand import Stagehand
+from tsim.simulation import memory
 from tsim.ui.input import unknown_bindings
 from tsim.ui.loading import Abandoned, loading
 from tsim.ui.picture import Picture
@@ -110,7 +110,7 @@ class Session:
             if self.screen is None:
                 raise
             self.remarks.append(str(error))
-        gc.collect()  # A race is a few large arrays, too few objects to prompt the collector.
+        memory.give_back()
 
     def show_remarks(self, picture: Picture) -> None:
         """The latest few, at the foot of the picture."""

@@ -65,6 +65,41 @@ def test_the_drawn_road_ends_where_the_wheels_leave_it():
             assert (red > green) == is_road
 
 
+def test_a_far_road_is_whole_though_the_triangles_are_wider(tmp_path):
+    points = "".join(f"{x},{40 * np.sin(x / 70)},4,tarmac\n" for x in range(0, 400, 10))
+    (tmp_path / "lane.csv").write_text("x,y,width,surface\n" + points)
+    stage = tsim.Stage.load(tmp_path / "lane.csv")
+    renderer = Renderer(stage, Cast())
+    renderer.detail, renderer._drawing.land.roughness = 0.0, 0.0  # Height would bring finer triangles.
+    renderer._drawing.land.squares.host().last_object = 0
+    for progress in range(50, 400, 90):
+        road = stage.road(progress + np.linspace(-20, 20, 81))
+        view = look(road.position[40] + (0.1, 0, 140), road.position[40], field_deg=32)
+        image = picture(renderer, NOBODY, view)
+        left = np.column_stack([-np.sin(road.heading), np.cos(road.heading), 0 * road.heading])
+        for share, is_road in ((0, True), (0.6, True), (-0.6, True), (1.8, False), (-1.8, False)):
+            points = road.position + left * share * road.width_left[:, None]
+            _, green, blue = np.array([colour_at(image, view, point) for point in points]).T
+            assert ((green < blue + 15) == is_road).all()
+
+
+def test_a_shadow_has_no_cracks_on_uneven_ground():
+    stage = short_stage("forest")
+    slab = np.array([(x, y, z) for x in (-6, 6) for y in (-2.4, 2.4) for z in (-1.0, 1.0)])
+    renderer = Renderer(stage, Cast((), (BodyLook(slab, 0.0, RED),)))
+    renderer._drawing.land.squares.host().last_object = 0
+    sun, cracks = renderer.palette.sun, 0
+    for x, y, _ in stage.road(np.arange(30, 600, 40)).position + (0, 11, 0):
+        middle = np.array([x, y, stage.height(x, y)])
+        place = {"body_position": (middle + 7 * sun / sun[2])[None], "body_active": np.array([True])}
+        poses = replace(NOBODY, body_orientation=np.array([[0, 0, 0, 1.0]]), **place)
+        view = look(middle + np.array([4, -4, 4]), middle, field_deg=60)
+        dark = picture(renderer, poses, view)[..., 1] < 0.9 * picture(renderer, NOBODY, view)[..., 1]
+        assert dark.mean() > 0.2
+        cracks += (~dark[1:-1] & dark[:-2] & dark[2:]).sum()
+    assert cracks < 10
+
+
 @pytest.mark.parametrize("count", [2, 3, 4])
 def test_each_view_keeps_to_its_part_of_the_picture(count):
     renderer, rects = on_plane(cast_of(RED)), split_screen(count)

@@ -2,7 +2,7 @@
 
 GGUI has one camera and no viewports, so each triangle is projected here into its own view's part of the
 picture. A corner on its way there is a vector of x, y and depth in clip space, red, green, blue, opacity,
-and one more distance to clip by, which cuts the road out of the ground.
+and one more number to clip by, which cuts the road out of the ground: what is kept has it from −2 to 0.
 """
 
 from collections.abc import Callable
@@ -23,7 +23,7 @@ from tsim.constants import NEAR_PLANE
 VERTEX_FLOATS, VERTEX_COLOUR = 12, 8
 """A vertex as GGUI takes it: position, normal and texture coordinates (both unused), and colour."""
 OPAQUE, TRANSLUCENT = 0, 1
-_PLANES, _CORNER_FLOATS, _BATCH = 6, 8, 32
+_PLANES, _CORNER_FLOATS, _BATCH = 7, 8, 32
 _POLYGON = (3 + _PLANES + 1) * _CORNER_FLOATS
 
 vec2, vec3, vec4, mat3 = ti.math.vec2, ti.math.vec3, ti.math.vec4, ti.math.mat3
@@ -172,15 +172,17 @@ def fog_at(pen: Static, offset: Vector) -> float:
 
 @func
 def _inside(corner: Vector) -> Vector:
-    """How far a corner is on the kept side of each plane: the near one, the four sides, and its own."""
+    """How far a corner is on the kept side of each plane: the near one, the four sides, and its own two."""
     x, y, depth = corner[0], corner[1], corner[2]
-    return ti.Vector([depth - NEAR_PLANE, depth + x, depth - x, depth + y, depth - y, -corner[7]])
+    return ti.Vector(
+        [depth - NEAR_PLANE, depth + x, depth - x, depth + y, depth - y, -corner[7], corner[7] + 2]
+    )
 
 
 @func
 def _outside(corner: Vector) -> int:
     """A bit for each plane that would cut the corner off."""
-    return ti.select(_inside(corner) < 0, ti.Vector([1, 2, 4, 8, 16, 32]), 0).sum()
+    return ti.select(_inside(corner) < 0, ti.Vector([1, 2, 4, 8, 16, 32, 64]), 0).sum()
 
 
 @func

@@ -1,4 +1,4 @@
-"""Drawing the ground: squares of terrain at several levels of detail, and shadows and marks laid on it.
+"""Drawing the ground: squares of terrain at several levels of detail, with the road across them.
 
 The ground is drawn from every second vertex of the terrain: the lattice. A square takes every 1st, 2nd, 4th,
 8th or 16th lattice point, by its distance. Toward the far end of a level its odd points sink onto the next
@@ -16,7 +16,8 @@ from tsim.compute.buffers import Buffer
 from tsim.compute.kernels import Bundle, Static, func
 from tsim.compute.lanes import Lanes
 from tsim.compute.tables import Index, Record, Table
-from tsim.constants import TILE
+from tsim.constants import EARTHWORKS_REACH, MAX_ROAD_WIDTH, TILE
+from tsim.ground.road import Road
 from tsim.ground.surfaces import SURFACES
 from tsim.ground.terrain import Terrain
 from tsim.render.canvas import (
@@ -48,19 +49,20 @@ LEAST_ROAD_REACH = (FINEST_REACH + TILE * 2**0.5) / SINK_FROM + 1
 BANDS = (0.9, 0.0, -0.22)
 """m outside the road's edge at which its verge, rim and middle begin."""
 NO_ROAD = 30.0
-_FOLD = 0.4
-"""m by which a corner must be off to count as past the middle. A bend alone accounts for less."""
+_WIDEST = 2.0 * MAX_ROAD_WIDTH
+"""m. Widths and distances from the edge are shares of this where they must stay under 1."""
 _MOTTLE = 128
 _POINT_FLOATS = 6
+SCRATCH_FLOATS = (CELLS + 1) ** 2 * _POINT_FLOATS
 _SHIFT = LEVELS - 1
 _LAND_COLOURS = 3
 
 Point = ti.types.vector(_POINT_FLOATS, ti.f32)
 """x and y from the eye, then what `_lattice` gives."""
-Spot = ti.types.struct(offset=vec3, edge=float, mottle=float, surface=int, outward=float)
+Spot = ti.types.struct(offset=vec3, edge=float, mottle=float, surface=int, half=float)
 """A point of the ground: where it is from the eye, and what decides its colour.
 
-`outward` is the direction in which `edge` grows, as a fraction of the way round |x| + |y| = 1.
+`half` is the width of the nearer half of the road: positive on its left, and negative on its right.
 """
 
 
@@ -81,13 +83,13 @@ class Land(Bundle):
     squares: Table[Square]
     """((nx + 1) × (ny + 1)): the last row and column only close the ones before."""
     points: Buffer
-    """(tiles × CELLS × CELLS × 3,): height, edge, and surface plus `Spot.outward`."""
+    """(tiles × CELLS × CELLS × 3,): height, edge, and surface with `Spot.half` in its fraction."""
     mottle: Buffer
     """(_MOTTLE²,): smooth noise from 0 to 1, which repeats."""
     colours: Buffer
     """The land's two colours and the cliff's, then the bands of each surface."""
     scratch: Buffer
-    """For each task, the points of the square that it is drawing."""
+    """For each task, the points of the square or the shadow that it is drawing."""
     nx: int
     ny: int
     origin_x: float
@@ -99,7 +101,9 @@ class Land(Bundle):
     """The contrast of a pattern that gives a bare plane its scale."""
 
 
-def build_land(terrain: Terrain, palette: Palette, objects: Instances, tasks: int) -> tuple[Land, Instances]:
+def build_land(
+    terrain: Terrain, road: Road | None, palette: Palette, objects: Instances, tasks: int
+) -> tuple[Land, Instances]:
     """The land, and its fixed objects in the order of its squares."""
     nx, ny = terrain.tile_at.shape
     place = np.clip((objects.rows[:, POSITION][:, :2] - terrain.origin) // TILE, 0, (nx - 1, ny - 1))
@@ -117,10 +121,8 @@ def build_land(terrain: Terrain, palette: Palette, objects: Instances, tasks: in
     squares.edit()[:] = np.stack([column.ravel() for column in columns], axis=1).ravel()
     squares.constant = True
 
-    edge, at, past = np.minimum(terrain.edge, NO_ROAD), slice(0, TILE, STEP), slice(1, TILE, STEP)
-    x, y = edge[:, past, at] - edge[:, at, at], edge[:, at, past] - edge[:, at, at]
-    x /= np.abs(x) + np.abs(y) + 1e-9
-    surface = terrain.road_surface[:, at, at] + np.minimum(np.where(y < 0, 3 + x, 1 - x) / 4, 0.999)
+    edge, at = np.minimum(terrain.edge, NO_ROAD), slice(0, TILE, STEP)
+    surface = terrain.road_surface[:, at, at] + 0.5 + _half_widths(terrain, road) / _WIDEST
     points = np.stack([terrain.heights[:, at, at], edge[:, at, at], surface], axis=-1, dtype=np.float32)
     flat = len(points) == 0 and np.ptp(terrain.coarse) == 0
     land = Land(
@@ -128,7 +130,7 @@ def build_land(terrain: Terrain, palette: Palette, objects: Instances, tasks: in
         Buffer.of(points.ravel(), constant=True),
         Buffer.of(_mottle().ravel(), constant=True),
         Buffer.of(_colours(palette, list(SURFACES)[terrain.land_surface]).ravel(), constant=True),
-        Buffer(tasks * (CELLS + 1) ** 2 * _POINT_FLOATS),
+        Buffer(tasks * SCRATCH_FLOATS),
         nx,
         ny,
         float(terrain.origin[0]),
@@ -138,6 +140,26 @@ def build_land(terrain: Terrain, palette: Palette, objects: Instances, tasks: in
         chequer=0.035 if flat else 0.0,
     )
     return land, Instances(objects.rows[order])
+
+
+def _half_widths(terrain: Terrain, road: Road | None) -> NDArray[np.float64]:
+    """`Spot.half` at each tile's lattice points. Far from the road its side does not matter."""
+    from scipy.spatial import KDTree
+
+    edge = terrain.edge[:, :TILE:STEP, :TILE:STEP]
+    half = np.full(edge.shape, NO_ROAD)
+    if road:
+        corners = np.zeros((len(edge), 2))
+        corners[terrain.tile_at[terrain.tile_at >= 0]] = (
+            np.argwhere(terrain.tile_at >= 0) * TILE + terrain.origin
+        )
+        tile, u, v = near = np.nonzero(edge < EARTHWORKS_REACH)
+        places = corners[tile] + np.column_stack([u, v]) * STEP
+        at = KDTree(road.position[::4, :2]).query(places)[1] * 4
+        x, y = (places - road.position[at, :2]).T
+        left = y * np.cos(road.heading)[at] > x * np.sin(road.heading)[at]
+        half[near] = np.where(left, road.width_left[at], -road.width_right[at])
+    return half
 
 
 def _mottle() -> NDArray[np.float64]:
@@ -162,7 +184,7 @@ def _lattice(land: Static, i: int, j: int) -> Vector:
     x, y = ti.math.clamp(i, 0, land.nx * CELLS), ti.math.clamp(j, 0, land.ny * CELLS)
     square, u, v = (x >> _SHIFT) * (land.ny + 1) + (y >> _SHIFT), x & (CELLS - 1), y & (CELLS - 1)
     tile = int(land.squares[square].tile)
-    point = vec3(0, NO_ROAD, 0)
+    point = vec3(0, NO_ROAD, 0.5 + NO_ROAD / _WIDEST)
     if tile >= 0 and x == i and y == j:
         point = load(land.points, ((tile * CELLS + u) * CELLS + v) * 3, 3)
     else:
@@ -187,7 +209,7 @@ def spot_at(land: Static, pen: Static, offset: Vector) -> Any:
     first, second = corners[1, :] - corners[0, :], corners[2, :] - corners[1, :]
     point = corners[0, :] + first * part.max() + second * part.min()
     slope = ti.select(along_x, vec2(first.x, second.x), vec2(second.x, first.x)) / STEP
-    return Spot(vec3(offset.xy, point.x - pen.eye.z), point.y, point.z, int(corners[1, 3]), 0), slope
+    return Spot(vec3(offset.xy, point.x - pen.eye.z), point.y, point.z, int(corners[1, 3]), NO_ROAD), slope
 
 
 @func
@@ -196,10 +218,28 @@ def _colour(land: Static, index: int) -> Vector:
 
 
 @func
-def paint_ground(canvas: Static, land: Static, pen: Static, spots: Static, normal: Vector, light: Vector,
-                 pull: float) -> None:  # fmt: skip
+def _across(spots: Static) -> Vector:
+    """How far each corner is to the left of the road's middle, if that runs between them; else zeros.
+
+    `edge` folds there. Drawn from that, a road narrower than the triangle would be notched or missing.
+    """
+    half, across = vec3([spot.half for spot in ti.static(spots)]), vec3(0)
+    if half.min() < 0 < half.max():
+        edge = vec3([spot.edge for spot in ti.static(spots)])
+        left = ti.math.sign(half) * ti.max(edge + ti.abs(half), 0)
+        sides = vec3([(spots[k].offset - spots[k - 1].offset).xy.norm_sqr() for k in ti.static(range(3))])
+        # If they are further apart than the triangle is long, it lies between two roads.
+        if edge.max() > BANDS[-1] and left.max() - left.min() < ti.sqrt(sides.max()) + 1:
+            across = left
+    return across
+
+
+@func
+def paint_ground(canvas: Static, land: Static, pen: Static, spots: Static, across: Vector, normal: Vector,
+                 light: Vector, pull: float) -> None:  # fmt: skip
     """Add a triangle of ground: the land, and over it each band of road that crosses it."""
-    nearest = ti.min(spots[0].edge, spots[1].edge, spots[2].edge)
+    spanned = across.any()
+    nearest = ti.select(spanned, -1, ti.min(spots[0].edge, spots[1].edge, spots[2].edge))
     furthest = ti.max(spots[0].edge, spots[1].edge, spots[2].edge)
     bands = vec3(BANDS)
     cliff = ti.math.smoothstep(0.86, 0.72, normal.z)
@@ -212,7 +252,9 @@ def paint_ground(canvas: Static, land: Static, pen: Static, spots: Static, norma
                 colour = ti.math.mix(colour, _colour(land, 2), cliff)
             else:
                 colour = _colour(land, _LAND_COLOURS + 3 * spots[k].surface + layer - 1)
-                colour, beyond = colour * (0.97 + 0.06 * spots[k].mottle), spots[k].edge - bands[layer - 1]
+                colour, band = colour * (0.97 + 0.06 * spots[k].mottle), bands[layer - 1]
+                from_middle = across[k] / (ti.abs(spots[k].half) + band) - 1
+                beyond = ti.select(spanned, from_middle, (spots[k].edge - band) / _WIDEST)
             fogged = ti.math.mix(colour * light, pen.haze, fog_at(pen, spots[k].offset))
             corners[k, :] = Corner(pen.to_clip @ spots[k].offset, fogged, 1, beyond)
         # Each layer lies over the last by just enough that no rasteriser confuses them.
@@ -229,7 +271,7 @@ def _reach(pen: Static, level: int) -> float:
 def _sample_square(land: Static, pen: Static, square: Vector, level: int) -> None:
     """Put the square's points at this level in the task's scratch."""
     side, reach = (CELLS >> level) + 1, _reach(pen, level)
-    first = pen.task * (CELLS + 1) ** 2 * _POINT_FLOATS
+    first = pen.task * SCRATCH_FLOATS
     for u in range(side):
         for v in range(side):
             i, j = square.x * CELLS + (u << level), square.y * CELLS + (v << level)
@@ -253,27 +295,9 @@ def _sample_square(land: Static, pen: Static, square: Vector, level: int) -> Non
 
 @func
 def _stored_spot(land: Static, pen: Static, index: int) -> Any:
-    point = load(land.scratch, (pen.task * (CELLS + 1) ** 2 + index) * _POINT_FLOATS, _POINT_FLOATS)
+    point = load(land.scratch, pen.task * SCRATCH_FLOATS + index * _POINT_FLOATS, _POINT_FLOATS)
     offset, surface = vec3(point[0], point[1], point[2] - pen.eye.z), int(point[5])
-    return Spot(offset, point[3], point[4], surface, point[5] - surface)
-
-
-@func
-def _unfold(a: Static, b: Static, c: Static) -> None:
-    """Past the road's middle, `edge` grows again toward the other side. In a triangle that reaches that far
-    it would put a notch in this side, so such corners take their distance from this side's edge."""
-    large = (c.offset - a.offset).xy.norm_sqr() > 3 * STEP**2
-    if large and ti.min(a.edge, b.edge, c.edge) < 0 and ti.max(a.edge, b.edge, c.edge) > BANDS[-1]:
-        outer = a
-        for spot in ti.static((b, c)):
-            if spot.edge > outer.edge:
-                outer = spot
-        x = ti.abs(4 * outer.outward - 2) - 1
-        direction = vec2(x, (1 - ti.abs(x)) * ti.select(outer.outward > 0.5, -1, 1)).normalized()
-        for spot in ti.static((a, b, c)):
-            straight = outer.edge + direction.dot((spot.offset - outer.offset).xy)
-            if spot.edge < 0 and straight < spot.edge - _FOLD:
-                spot.edge = straight
+    return Spot(offset, point[3], point[4], surface, (point[5] - surface - 0.5) * _WIDEST)
 
 
 @func
@@ -303,33 +327,5 @@ def draw_square(canvas: Static, land: Static, pen: Static, square: Vector, dista
                 normal = ti.select(sliver, vec3(0, 0, 1), normal).normalized()
                 dark = (((u << level) >> 1) + ((v << level) >> 1)) & 1
                 pattern = land.chequer * (0.5 - dark) * ti.max(2 - a.offset.norm() / 60, 0) * (level < 2)
-                _unfold(a, b, c)
-                paint_ground(
-                    canvas, land, pen, (a, b, c), normal, daylight(pen, normal, 1) * (1 + pattern), 1
-                )
-
-
-@func
-def lay_on_ground(canvas: Static, land: Static, pen: Static, a: Vector, b: Vector, c: Vector, tint: Vector,
-                  sunshine: float, rank: float) -> None:  # fmt: skip
-    """Paint the ground again under a triangle, tinted or in shadow.
-
-    It is opaque, so that overlaps neither darken nor flicker, and a higher rank lies over a lower. A large
-    one is cut up to follow the ground.
-    """
-    longest = ti.sqrt(ti.max((b - a).xy.norm_sqr(), (c - b).xy.norm_sqr(), (a - c).xy.norm_sqr()))
-    cuts = ti.min(1 + int(land.roughness * longest / (2.5 + 0.1 * a.norm())), 5)
-    across, along = (b - a) / cuts, (c - a) / cuts
-    for row in range(cuts):
-        for half in range(2 * (cuts - row) - 1):
-            upper = half & 1
-            start = a + along * (row + upper) + across * ((half >> 1) + upper)
-            p, slope_p = spot_at(land, pen, start)
-            q, slope_q = spot_at(land, pen, start + across * (1 - 2 * upper))
-            r, slope_r = spot_at(land, pen, start + along * (1 - 2 * upper))
-            normal = vec3(-(slope_p + slope_q + slope_r) / 3, 1).normalized()
-            # Pulling it toward the eye has the effect of a lift, and leaves it in its place in the picture.
-            bumps = land.roughness * (0.02 + ti.select(p.edge > 0, 0.015, 0) * longest / cuts)
-            lift = rank * (bumps + 3e-4 * p.offset.norm())
-            pull = 1 + 0.001 * (1 + rank) + ti.min(lift / ti.max(-normal.dot(p.offset), 1e-3), 0.15)
-            paint_ground(canvas, land, pen, (p, q, r), normal, daylight(pen, normal, sunshine) * tint, pull)
+                light = daylight(pen, normal, 1) * (1 + pattern)
+                paint_ground(canvas, land, pen, (a, b, c), _across((a, b, c)), normal, light, 1)

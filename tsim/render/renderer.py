@@ -56,8 +56,8 @@ class Renderer:
 
         running = device.current()
         shares = 2 * running.threads - 1 if running.is_cpu else 251
-        terrain = stage._terrain if stage else Terrain.plane(0)
-        land, fixed = build_land(terrain, self.palette, self._fixed(scenery), MAX_VIEWS * shares)
+        terrain, road = (stage._terrain, stage._road) if stage else (Terrain.plane(0), None)
+        land, fixed = build_land(terrain, road, self.palette, self._fixed(scenery), MAX_VIEWS * shares)
         self._drawing = Drawing(
             Canvas.empty(MAX_VIEWS * shares),
             land,

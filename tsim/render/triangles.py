@@ -30,7 +30,8 @@ from tsim.render.canvas import (
     vec3,
     vec4,
 )
-from tsim.render.land import Land, draw_square, lay_on_ground, spot_at
+from tsim.render.decals import lay_on_ground
+from tsim.render.land import Land, draw_square, spot_at
 from tsim.render.library import FAR, NEAR, SHADOW, Instance, Library
 from tsim.render.mesh import Placing
 

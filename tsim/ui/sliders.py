@@ -29,6 +29,9 @@ MOST_FELT = {
     "assists.stability": "stability assist",
 }
 """The group that is open at first."""
+_LINEAR = imgui.SliderFlags_.always_clamp | imgui.SliderFlags_.no_input
+"""Ctrl and a click would start typing, and Ctrl is a player's handbrake."""
+_LOGARITHMIC = _LINEAR | imgui.SliderFlags_.logarithmic
 _DECIMAL_COMMA = re.compile(r"\s*(0,\d+|\d+,\d\d?)\s*$")
 
 
@@ -50,8 +53,7 @@ def _groups(keys: tuple[str, ...]) -> dict[str, dict[str, str]]:
 def slider(spec: Spec, value: float) -> float | None:
     """One that fills the line. Gives the new value if it has been moved."""
     assert spec.low is not None and spec.high is not None
-    # Ctrl and a click would start typing, and Ctrl is a player's handbrake.
-    flags, unit = imgui.SliderFlags_.always_clamp | imgui.SliderFlags_.no_input, spec.unit.replace("%", "%%")
+    flags, unit = _LINEAR, spec.unit.replace("%", "%%")
     imgui.set_next_item_width(-imgui.FLT_MIN)
     if spec.kind is int:
         moved, whole = imgui.slider_int(
@@ -59,7 +61,7 @@ def slider(spec: Spec, value: float) -> float | None:
         )
         return whole if moved else None
     if spec.low > 0 and spec.high > 20 * spec.low:
-        flags |= imgui.SliderFlags_.logarithmic
+        flags = _LOGARITHMIC
     digits = 0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2 if spec.high > 1 else 3
     moved, value = imgui.slider_float(
         f"##{spec.key}", value, spec.low, spec.high, f"%.{digits}f {unit}", flags

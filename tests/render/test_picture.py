@@ -89,7 +89,7 @@ def test_a_shadow_has_no_cracks_on_uneven_ground():
     renderer = Renderer(stage, Cast((), (BodyLook(slab, 0.0, RED),)))
     renderer._drawing.land.squares.host().last_object = 0
     sun, cracks = renderer.palette.sun, 0
-    for x, y, _ in stage.road(np.arange(30, 600, 40)).position + (0, 11, 0):
+    for x, y, _ in stage.road(np.arange(30, 600, 40)).position + np.array([0, 11, 0]):
         middle = np.array([x, y, stage.height(x, y)])
         place = {"body_position": (middle + 7 * sun / sun[2])[None], "body_active": np.array([True])}
         poses = replace(NOBODY, body_orientation=np.array([[0, 0, 0, 1.0]]), **place)

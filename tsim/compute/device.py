@@ -1,14 +1,13 @@
 """Choosing a device and starting Taichi on it, once for the process."""
 
 import contextlib
-import ctypes
 import io
 import itertools
 import os
 import sys
 from dataclasses import dataclass
 
-from tsim.compute import kernel_cache, small_loops, ti, vulkan
+from tsim.compute import cuda, kernel_cache, small_loops, ti, vulkan
 from tsim.constants import BLOCK
 from tsim.errors import DeviceError, InputError, one_of
 from tsim.schema.extras import system_cure
@@ -31,6 +30,10 @@ class Device:
     @property
     def is_cpu(self) -> bool:
         return self.name == "cpu"
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.name == "cuda"
 
     @property
     def is_software(self) -> bool:
@@ -56,11 +59,7 @@ def available(name: str) -> bool:
     if name == "metal":
         return sys.platform == "darwin" and core.with_metal()
     if name == "cuda":
-        try:  # Taichi's own probe prints a warning where the driver is missing.
-            ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so")
-        except OSError:
-            return False
-        return core.with_cuda()
+        return bool(cuda.driver()) and core.with_cuda()  # That alone prints a warning if there is no driver.
     return True
 
 

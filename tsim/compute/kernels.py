@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from tsim.compute import device, ti, waiting
+from tsim.compute import cuda, device, ti, waiting
 from tsim.compute.buffers import Buffer
 from tsim.compute.mirror import meter
 from tsim.compute.tables import Table
@@ -167,17 +167,37 @@ class Launch:
     def __init__(self, kernel: Any, compiled: Any, values: list[Any], wide: bool) -> None:
         self._kernel, self._compiled, self._values, self._wide = kernel, compiled, values, wide
         self._program = ti.lang.impl.get_runtime().prog
-        self._reusable = device.current().is_cpu  # Elsewhere a launch uses up its context.
+        self._buffers = [value for value in values if isinstance(value, Buffer)]
         self._context, self._layouts = None, -1
+        self._renew: Callable[[], None] | None = None
+        """Readies the context for another launch. Without it, each launch uses one up."""
 
     def __call__(self) -> None:
-        if not self._reusable or self._layouts != Buffer.layouts:
-            first = self._context is None
+        first = self._context is None
+        if self._renew and self._layouts == Buffer.layouts:
+            self._renew()
+        else:
             self._context, self._layouts = self._prepare(), Buffer.layouts
-            if first:
-                waiting.first_launch(self._program, self._compiled, self._context)
-                return
-        self._program.launch_kernel(self._compiled, self._context)
+            self._renew = self._renewal()
+        meter.count_launch()
+        if first:
+            waiting.first_launch(self._program, self._compiled, self._context)
+        else:
+            self._program.launch_kernel(self._compiled, self._context)
+
+    def _renewal(self) -> Callable[[], None] | None:
+        running, buffers = device.current(), self._buffers
+        if running.is_cpu:
+            return lambda: None
+        if not running.is_cuda or (rewind := cuda.rewinder(self._context)) is None:
+            return None
+
+        def renew() -> None:
+            rewind()
+            for buffer in buffers:
+                buffer.for_launch()
+
+        return renew
 
     def rehearse(self) -> None:
         """Launch it now, while it has nothing to do, if it never has been.
@@ -203,7 +223,6 @@ class Launch:
                 )
             else:
                 context.set_arg_ndarray((index,), memory.arr)
-        meter.count_launch()
         return context
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.compute import ti
+from tsim.compute import cuda, device, ti
 from tsim.constants import WHOLE_COPY
 
 
@@ -58,6 +58,15 @@ class Mirror:
     def _column(self, slot: int) -> NDArray:
         return self._host.reshape(-1, self._slots, self._block)[:, slot]
 
+    def _copy_all(self, *, to_host: bool) -> None:
+        if device.current().is_cuda:
+            address = ti.lang.impl.get_runtime().prog.get_ndarray_data_ptr_as_int(self._remote.arr)
+            cuda.copy(self._host, address, to_host=to_host)
+        elif to_host:
+            self._host[...] = self._remote.to_numpy()
+        else:
+            self._remote.from_numpy(self._host)
+
     def _copy_column(self, values: NDArray, slot: int, *, to_host: bool) -> None:
         _column_copier()(self._remote, values, slot, self._slots, to_host)
         ti.sync()
@@ -68,7 +77,8 @@ class Mirror:
             return
         if slot is None or not self._by_slot:
             self._send()
-            values = self._host[...] = self._remote.to_numpy()
+            self._copy_all(to_host=True)
+            values = self._host
         else:
             values = np.empty_like(self._column(slot), order="C")
             self._copy_column(values, int(slot), to_host=True)
@@ -82,7 +92,8 @@ class Mirror:
         self._edited |= self._bits(slot)
 
     def for_launch(self, constant: bool) -> Any:
-        self._send()
+        if self._edited:
+            self._send()
         if not constant:
             self._stale = self._all
         return self._remote
@@ -91,7 +102,7 @@ class Mirror:
         if not self._edited:
             return
         if not self._stale and 2 * self._edited.bit_count() > self._slots:
-            self._remote.from_numpy(self._host)
+            self._copy_all(to_host=False)
             meter.count_copy(self._host, to_host=False)
         else:
             for slot in range(self._slots):

@@ -183,7 +183,8 @@ def _refuse(slot: Any, value: Any) -> None:
 
 def address(index: Any) -> Lanes:
     """An index to which LLVM knows that it can add without overflow, and so reach its neighbours free."""
-    return index & (MAX_TABLE_FLOATS - 1) if device.current().is_cpu else index
+    running = device.current()
+    return index & (MAX_TABLE_FLOATS - 1) if running.is_cpu or running.is_cuda else index
 
 
 R = TypeVar("R", bound=Record)

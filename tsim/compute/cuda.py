@@ -1,0 +1,61 @@
+"""What Taichi does slowly on CUDA, done through the driver or past Taichi's Python."""
+
+import ctypes
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from numpy.typing import NDArray
+
+from tsim.errors import DeviceError
+
+_Pointer = ctypes.c_void_p
+
+
+@cache
+def driver() -> Any:
+    """NVIDIA's library, or None."""
+    try:
+        return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so")
+    except OSError:
+        return None
+
+
+def _call(name: str, *arguments: Any) -> None:
+    if status := getattr(driver(), name)(*arguments):
+        text = ctypes.c_char_p(b"unknown error")
+        driver().cuGetErrorString(status, ctypes.byref(text))
+        raise DeviceError(f"CUDA failed in {name}: {(text.value or b'').decode()}")
+
+
+@cache
+def _context() -> _Pointer:
+    """The one that Taichi works in."""
+    context = _Pointer()
+    _call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+    return context
+
+
+def copy(host: NDArray, address: int, *, to_host: bool) -> None:
+    """All of a contiguous array, after the launches so far. Taichi would copy it both ways, and once more."""
+    ends = _Pointer(host.ctypes.data), _Pointer(address)
+    _call("cuCtxSetCurrent", _context())
+    if to_host:
+        _call("cuMemcpyDtoH_v2", *ends, ctypes.c_size_t(host.nbytes))
+    else:
+        _call("cuMemcpyHtoD_v2", *reversed(ends), ctypes.c_size_t(host.nbytes))
+
+
+def rewinder(launch_context: Any) -> Callable[[], None] | None:
+    """What makes a fresh launch context fit to be launched again, which spares setting all its arguments.
+
+    A launch points it at a copy of the arguments on the device, and then frees that. In Taichi 1.7.4 the C++
+    object begins with four pointers: to the kernel, twice to the struct whose first member is so changed,
+    and to the host's arguments. If that is not what it holds, this gives None.
+    """
+    start = _Pointer.from_address(id(launch_context) + object.__basicsize__).value or 0
+    _, owned, used, arguments = (_Pointer * 4).from_address(start)
+    if not owned or owned != used or (member := _Pointer.from_address(used)).value != arguments:
+        return None
+    return lambda: setattr(member, "value", arguments)

@@ -6,9 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 
 import tsim
+from tsim.compute import relay
 from tsim.compute.buffers import Buffer
-from tsim.compute.device import start
+from tsim.compute.device import Device, start
 from tsim.compute.kernels import kernel
+from tsim.compute.lanes import Lanes
 from tsim.compute.mirror import meter
 from tsim.compute.scan import scan, scan_scratch
 from tsim.constants import SLEEP_TIME
@@ -72,8 +74,8 @@ def islands(device):
     sim.step()
     asleep = sim.bodies.asleep[0]
     sim.bodies.push(impulse=(0, 0, 0.1), where=np.arange(58) == 40)
-    sim.step()
-    return SimpleNamespace(asleep=asleep, woken=~sim.bodies.asleep[0], poses=poses(sim))
+    frame = cost(sim.step)
+    return SimpleNamespace(frame=frame, asleep=asleep, woken=~sim.bodies.asleep[0], poses=poses(sim))
 
 
 def pile(device):
@@ -119,3 +121,29 @@ def prefix_sums(device, values, counts):
     for buffer, count in zip(buffers, counts, strict=True):
         run(buffer, count, scan_scratch())
     return [buffer.read() for buffer in buffers]
+
+
+def relayed_sums(device, sizes):
+    """In each stage an item adds up two others of the last stage that had any. Gives all stages' sums."""
+    start(device)
+
+    @kernel
+    def run(baton, sizes, sources, sums):
+        for stage, item in relay.relay(baton, sizes.shape[0], lambda stage: Lanes(sizes[stage])):
+            source, size = Lanes(sources[stage, 0]), Lanes(sources[stage, 1])
+            both = Lanes(sums[source, (item * 7 + 3) % size]) + Lanes(sums[source, size - 1 - item % size])
+            sums[stage + 1, item] = (Lanes(sums[stage + 1, item]) + both + item) % 1009
+
+    sources = [(0, 1)]
+    for stage, size in enumerate(sizes):
+        sources.append((stage + 1, size) if size else sources[-1])
+    sums = Buffer((len(sizes) + 1, max(sizes)), np.int32)
+    run(relay.Baton(len(sizes)), Buffer.of(np.array(sizes)), Buffer.of(np.array(sources)), sums)
+    return sums.read().copy()
+
+
+def as_on_cuda(scenario):
+    """One of the above under CUDA's schedule, with the CPU's threads for its warps."""
+    Device.is_cpu = False
+    relay.is_used = lambda: True
+    return scenario("cpu")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tsim.errors import DeviceError
 
 _Pointer = ctypes.c_void_p
+_MULTIPROCESSOR_COUNT = 16  # The driver's number for that attribute.
 
 
 @cache
@@ -35,6 +36,13 @@ def _context() -> _Pointer:
     context = _Pointer()
     _call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
     return context
+
+
+def processors() -> int:
+    """The GPU's streaming multiprocessors."""
+    count = ctypes.c_int()
+    _call("cuDeviceGetAttribute", ctypes.byref(count), _MULTIPROCESSOR_COUNT, 0)
+    return count.value
 
 
 def copy(host: NDArray, address: int, *, to_host: bool) -> None:

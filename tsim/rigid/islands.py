@@ -90,17 +90,16 @@ def part(notes: Buffer) -> None:
         notes[node, _PARENT], notes[node, _FLAGS] = node, 0
 
 
-@kernel
 @func
-def join(bodies: Bodies, contacts: Contacts, notes: Buffer, needed: Buffer, slot: int, turn: int) -> None:
-    """One round, counted from 1. Threads may undo each other's links, so the islands are whole only after a
-    round that joins nothing. `needed[slot]` becomes the number of rounds that this is known to take."""
-    spread(1)
-    for row in range(contacts.first[notes.shape[0]]):
-        lesser, greater = _meet(bodies, contacts, notes, row)
-        if lesser != greater:
-            ti.atomic_min(notes[greater, _PARENT], lesser)
-            needed[slot] = turn + 1
+def join(
+    bodies: Bodies, contacts: Contacts, notes: Buffer, needed: Buffer, slot: int, row: int, turn: int
+) -> None:
+    """For each manifold, in rounds. Threads may undo each other's links, so the islands are whole only after
+    a round that joins nothing. `needed[slot]` becomes the number of rounds that this is known to take."""
+    lesser, greater = _meet(bodies, contacts, notes, row)
+    if lesser != greater:
+        ti.atomic_min(notes[greater, _PARENT], lesser)
+        needed[slot] = turn + 1
 
 
 @kernel

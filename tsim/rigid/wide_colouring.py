@@ -12,11 +12,13 @@ from functools import cache
 
 import numpy as np
 
-from tsim.compute import ti
+from tsim.compute import relay, ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
 from tsim.compute.gate import Forecast, Gate
 from tsim.compute.kernels import Bundle, Launch, func, kernel
+from tsim.compute.lanes import Lanes
+from tsim.compute.relay import Rounds
 from tsim.rigid import islands
 from tsim.rigid.colouring import Colouring, forget_colours, moving_pair, take_colour
 from tsim.rigid.constraints import Solver
@@ -31,7 +33,7 @@ _BITS = 0x7FFFFFFF
 class Auction(Bundle):
     bids: Buffer
     """(worlds * movers, 3): the highest priority at each. A round reads one column, fills the next, and
-    clears the third, so that it takes one launch."""
+    clears the third, so that it takes one stage."""
     needed: Buffer
     """What this frame takes: rounds of joining islands, rounds of colouring, and colours."""
 
@@ -82,22 +84,26 @@ def _open_bidding(solver: Solver, plan: Colouring, auction: Auction) -> None:
             _bid(auction, one, other, _priority(solver, row), 1)
 
 
-@kernel
 @func
-def _round(solver: Solver, plan: Colouring, auction: Auction, turn: int) -> None:
-    """They are counted from 1."""
-    spread(1)
-    for row in range(solver.contacts.first[plan.notes.shape[0]]):
-        if plan.colours[row] == _UNDECIDED:
-            one, other = moving_pair(solver, row)
-            priority = _priority(solver, row)
-            if auction.bids[one, turn % 3] == priority and auction.bids[other, turn % 3] == priority:
-                colour = take_colour(plan.notes, one, other)
-                plan.colours[row] = colour
-                ti.atomic_add(plan.tally[colour], 1)
-                ti.atomic_max(auction.needed[_HIGHEST], colour)
-            else:
-                _bid(auction, one, other, priority, turn + 1)
+def _contend(solver: Solver, plan: Colouring, auction: Auction, row: int, turn: int) -> None:
+    if plan.colours[row] == _UNDECIDED:
+        one, other = moving_pair(solver, row)
+        priority = _priority(solver, row)
+        if auction.bids[one, turn % 3] == priority and auction.bids[other, turn % 3] == priority:
+            colour = take_colour(plan.notes, one, other)
+            plan.colours[row] = colour
+            ti.atomic_add(plan.tally[colour], 1)
+            ti.atomic_max(auction.needed[_HIGHEST], colour)
+        else:
+            _bid(auction, one, other, priority, turn + 1)
+
+
+def _join(solver: Solver, plan: Colouring, auction: Auction, row: int, turn: int) -> None:
+    islands.join(solver.bodies, solver.contacts, plan.notes, auction.needed, _JOINS, row, turn)
+
+
+def _manifolds(solver: Solver, plan: Colouring, auction: Auction) -> Lanes:
+    return Lanes(solver.contacts.first[plan.notes.shape[0]])
 
 
 @kernel
@@ -133,12 +139,11 @@ class WideArranger:
         self._needed, forest = auction.needed, (solver.bodies, solver.contacts, plan.notes)
         self._begin, self._open = _begin.bind(auction), _open_bidding.bind(solver, plan, auction)
         self._part = islands.part.bind(plan.notes)
-        self._join = _numbered(islands.join.bind, *forest, auction.needed, _JOINS)
+        self._join = Rounds(_join, _manifolds, solver, plan, auction)
         self._settle = _numbered(islands.settle_joined.bind, *forest, gate, auction.needed, _JOINS)
-        self._round = _numbered(_round.bind, solver, plan, auction)
+        self._contend = Rounds(_contend, _manifolds, solver, plan, auction)
         self._sort = _numbered(_sort.bind, solver, plan, auction, gate)
-        for prepare in (self._join, self._settle, self._round):  # So that no frame has to compile them.
-            prepare(1)
+        self._settle(1)  # So that no frame has to compile them.
         self._sort(1, 1)
         self._forecasts = Forecast(2), Forecast(8), Forecast(4)
         self._launched: list[int] = []
@@ -163,17 +168,17 @@ class WideArranger:
         self._begin()
         if plan.sleep:
             self._part()
-            for turn in range(1, joins + 1):
-                self._join(turn)()
+            self._join.run(joins)
             self._settle(joins)()
         self._open()
-        for turn in range(1, rounds + 1):
-            self._round(turn)()
+        self._contend.run(rounds)
         self._sort(rounds, colours)()
 
     def _guess(self) -> list[int]:
-        """A spare round is one launch, but a spare colour is one in each phase."""
+        """A spare round is one stage. A spare colour is a launch in each phase, or nearly free in a relay."""
         joins, rounds, colours = (forecast.expected for forecast in self._forecasts)
+        if relay.is_used():
+            colours = (colours + 10) // 8 * 8
         return [joins + 1 + joins // 4, rounds + 1 + rounds // 4, max(colours, 1)]
 
     def review(self) -> bool:

@@ -14,6 +14,7 @@ from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
 from tsim.compute.kernels import Bundle, func, kernel
 from tsim.compute.lanes import Lanes, maximum, mix, select
+from tsim.compute.scan import spread_on_gpu
 from tsim.compute.tables import Record, Table, slot_of
 from tsim.constants import FRAME, GRAVITY, LANE_MARGIN, PASSING_ROOM
 from tsim.vehicle.line import TOP_SPEED
@@ -73,13 +74,16 @@ def lookout(fleet: Fleet | None) -> Callable[[], None] | None:
 @func
 def _look_out(fleet: Fleet, field: Field) -> None:
     layout = fleet.bodies.layout
+    spread_on_gpu()
+    for world in range(layout.worlds):
+        field.watched[world] = 0
+    spread_on_gpu()
+    for car in range(layout.worlds * layout.cars):
+        if fleet.controls[car].computer > 0:
+            field.watched[car // layout.cars] = 1
     spread(16)
     for world in range(layout.worlds):
-        watched = 0
-        for car in range(world * layout.cars, (world + 1) * layout.cars):
-            watched = ti.max(watched, int(fleet.controls[car].computer))
-        field.watched[world] = watched
-        if watched:
+        if field.watched[world]:
             for car in range(world * layout.cars, (world + 1) * layout.cars):
                 _sight(fleet, field, Lanes(car))
             _sort(field, world)

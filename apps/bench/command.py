@@ -36,7 +36,7 @@ _OTHERS = {
 """Each is a module here, with a `measure(device, quick)` that gives rows."""
 _PARTS_HELP = (
     f"Scenes: {', '.join(SCENES)}. Measures on them: {', '.join(_MEASURES)}. "
-    f"Others: {', '.join(_OTHERS)}. Or all. By default the first six scenes."
+    f"Others: {', '.join(_OTHERS)}. Or all, which leaves out million. By default the first six scenes."
 )
 
 
@@ -106,7 +106,8 @@ def choose(parts: list[str], scaling: bool) -> tuple[dict[str, set[str]], list[s
     for part in parts:
         if part not in (*every, "all"):
             raise InputError(unknown("part", part, ["all", *every]))
-    wanted = every if "all" in parts else [*(parts or _USUAL), *["scaling"] * scaling]
+    every.remove("million")  # It takes a CPU minutes, and gigabytes.
+    wanted = [*every, *parts] if "all" in parts else [*(parts or _USUAL), *["scaling"] * scaling]
     scenes = {name: {"peers"} for name in SCENES if name in wanted}
     named = [] if "all" in parts else [name for name in SCENES if name in parts]
     for kind in _MEASURES.keys() & wanted:

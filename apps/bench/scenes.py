@@ -76,6 +76,10 @@ class Alone(Fleet):
     peers, seconds, stride = (), 60, 1  # type: ignore[assignment]
 
 
+class Million(Fleet):
+    size, peers = 1_000_000, ()  # type: ignore[assignment]
+
+
 class Classic(Fleet):
     title, size = "{:,} worlds of one computer-driven classic car on tiles", 100_000
     peers, seconds = (), 3  # type: ignore[assignment]
@@ -208,5 +212,6 @@ class Cloud(Trial):
 
 
 SCENES: dict[str, type[Trial]] = {
-    scene.__name__.lower(): scene for scene in (Fleet, Crowd, Pile, Pyramids, Cloth, Alone, Classic, Cloud)
+    scene.__name__.lower(): scene
+    for scene in (Fleet, Crowd, Pile, Pyramids, Cloth, Alone, Classic, Cloud, Million)
 }

@@ -82,6 +82,17 @@ def test_cloth_takes_a_launch_for_each_colour_and_no_round_trip():
     np.testing.assert_allclose(there.position, here.position, atol=1e-4, rtol=0)
 
 
+def test_as_on_cuda_one_launch_moves_cars_and_bodies():
+    settings = {"TSIM_LANES": "1", "TSIM_THREADS": "2"}
+    here, there = (
+        launching.cars_among_things("auto"),
+        elsewhere(settings, launching.as_on_cuda, launching.cars_among_things),
+    )
+    assert_no_round_trip(there.frames, 13)
+    np.testing.assert_allclose(there.cars, here.cars, atol=0.01, rtol=0)
+    np.testing.assert_allclose(there.bodies, here.bodies, atol=0.01, rtol=0)
+
+
 def test_prefix_sums_of_any_length():
     values, counts = np.random.default_rng(0).integers(0, 9, 100_003), (0, 1, 16_383, 16_384, 100_001)
     for count, found in zip(

@@ -44,6 +44,12 @@ def test_what_cannot_fit_is_refused_before_it_is_allocated(worlds, monkeypatch):
     assert peak_of(build) < 1e6
 
 
+def test_what_the_gpu_cannot_hold_is_refused_too(monkeypatch):
+    monkeypatch.setattr(memory, "available_on_gpu", lambda: 10**8)
+    with pytest.raises(tsim.InputError, match=r"100,000 worlds .* but the GPU has only 100.0 MB free"):
+        scene_of(1, 0).build(worlds=100_000)
+
+
 def test_a_container_limit_counts(tmp_path, monkeypatch):
     (tmp_path / "memory.max").write_text("5000\n")
     (tmp_path / "memory.stat").write_text("anon 1200\nfile 3000\n")

@@ -8,6 +8,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from tsim.compute import ti
+from tsim.compute.internals import cpp_object
 from tsim.errors import DeviceError
 
 _Pointer = ctypes.c_void_p
@@ -23,11 +25,11 @@ def driver() -> Any:
         return None
 
 
-def _call(name: str, *arguments: Any) -> None:
-    if status := getattr(driver(), name)(*arguments):
+def _call(function: str, *arguments: Any) -> None:
+    if status := getattr(driver(), function)(*arguments):
         text = ctypes.c_char_p(b"unknown error")
         driver().cuGetErrorString(status, ctypes.byref(text))
-        raise DeviceError(f"CUDA failed in {name}: {(text.value or b'').decode()}")
+        raise DeviceError(f"CUDA failed in {function}: {(text.value or b'').decode()}")
 
 
 @cache
@@ -43,6 +45,21 @@ def processors() -> int:
     count = ctypes.c_int()
     _call("cuDeviceGetAttribute", ctypes.byref(count), _MULTIPROCESSOR_COUNT, 0)
     return count.value
+
+
+def name() -> str:
+    text = ctypes.create_string_buffer(256)
+    _call("cuDeviceGetName", text, len(text), 0)
+    return text.value.decode()
+
+
+def free_memory() -> int:
+    """Bytes. Taichi's pool gives back what it has freed when it next waits."""
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    ti.sync()
+    _call("cuCtxSetCurrent", _context())
+    _call("cuMemGetInfo_v2", ctypes.byref(free), ctypes.byref(total))
+    return free.value
 
 
 def copy(host: NDArray, address: int, *, to_host: bool) -> None:
@@ -62,8 +79,7 @@ def rewinder(launch_context: Any) -> Callable[[], None] | None:
     object begins with four pointers: to the kernel, twice to the struct whose first member is so changed,
     and to the host's arguments. If that is not what it holds, this gives None.
     """
-    start = _Pointer.from_address(id(launch_context) + object.__basicsize__).value or 0
-    _, owned, used, arguments = (_Pointer * 4).from_address(start)
+    _, owned, used, arguments = (_Pointer * 4).from_address(cpp_object(launch_context))
     if not owned or owned != used or (member := _Pointer.from_address(used)).value != arguments:
         return None
     return lambda: setattr(member, "value", arguments)

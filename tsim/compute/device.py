@@ -45,7 +45,7 @@ class Device:
             return f"cpu (threads: {self.threads}, lanes: {self.width})"
         if self.name == "vulkan" and vulkan.adapters():
             return f"vulkan ({max(vulkan.adapters(), key=lambda adapter: adapter.hardware).name})"
-        return self.name
+        return f"cuda ({cuda.name()})" if self.is_cuda else self.name
 
 
 _running: Device | None = None

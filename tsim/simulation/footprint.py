@@ -13,7 +13,7 @@ from tsim.ground.query import Ground
 from tsim.particles.swarm import Floor, Grain, Make, Obstacle, Particle, Stick
 from tsim.rigid.bodies import Build, Motion
 from tsim.rigid.constraints import Constraint
-from tsim.simulation.memory import require
+from tsim.simulation.memory import require, require_on_gpu
 from tsim.simulation.swarm_model import padded
 from tsim.stage.stage import Stage
 from tsim.vehicle.course import Course
@@ -43,16 +43,17 @@ def of_world(cars: int, bodies: int = 0) -> int:
     return movers * each + cars * car + min(movers * (movers - 1), CONTACTS_EACH * bodies) * _CONTACT + 32
 
 
-def check(scene: "Scene", worlds: int) -> None:
-    """Before anything is allocated."""
+def of_scene(scene: "Scene", worlds: int) -> tuple[int, str]:
+    """Bytes, and what they are for."""
     what = f"{worlds:,} worlds of {len(scene.cars):,} cars and {len(scene.bodies):,} bodies"
     what += f" and {scene._particle_count:,} particles" * bool(scene._clouds)
-    require(worlds * (of_world(len(scene.cars), len(scene.bodies)) + _of_particles(scene)), what)
+    return worlds * (of_world(len(scene.cars), len(scene.bodies)) + _of_particles(scene)), what
 
 
 def check_pairs(pairs: int, other_bytes: int) -> None:
     """Before room is made for their contacts. Bodies that all start in one spot ask for most."""
-    require(pairs * _CONTACT + other_bytes, f"{pairs:,} pairs of bodies touch or nearly do. Their contacts")
+    for check in (require, require_on_gpu):
+        check(pairs * _CONTACT + other_bytes, f"{pairs:,} pairs of bodies touch or nearly do. Their contacts")
 
 
 def _of_particles(scene: "Scene") -> int:

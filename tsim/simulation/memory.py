@@ -3,9 +3,11 @@
 import contextlib
 import ctypes
 import gc
+import math
 import sys
 from pathlib import Path
 
+from tsim.compute import cuda, device
 from tsim.constants import SMALL_MEMORY
 from tsim.errors import InputError
 
@@ -29,6 +31,17 @@ def give_back() -> None:
     gc.collect()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
+
+
+def require_on_gpu(needed: int, what: str) -> None:
+    """For arrays of which the running device has a copy."""
+    if needed > SMALL_MEMORY and needed > (free := available_on_gpu()):
+        raise InputError(f"{what} would take about {size(needed)}, but the GPU has only {size(free)} free")
+
+
+def available_on_gpu() -> float:
+    """Only CUDA tells."""
+    return cuda.free_memory() if device.current().is_cuda else math.inf
 
 
 def available() -> int:

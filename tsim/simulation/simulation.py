@@ -19,6 +19,7 @@ from tsim.simulation import (
     footprint,
     health,
     manifolds,
+    memory,
     saved_manifolds,
     snapshot_file,
     snapshots,
@@ -67,13 +68,15 @@ class Simulation:
         sleep: bool,
     ) -> None:
         worlds = arguments.whole_number("worlds", worlds, 1, 10**18)
-        footprint.check(scene, worlds)
+        needs = footprint.of_scene(scene, worlds)
+        memory.require(*needs)
         substeps = arguments.whole_number("substeps", substeps, 1, MAX_SUBSTEPS)
         particle_substeps = arguments.whole_number(
             "particle_substeps", particle_substeps, 1, MAX_PARTICLE_SUBSTEPS
         )
         self._seeds, sleep = _seeds(seed, worlds), arguments.switch("sleep", sleep)
         self._device = devices.start(device)
+        memory.require_on_gpu(*needs)
         self._scene: Scene = BuiltScene(scene)
         self._recipe = Recipe(
             self._scene, {"substeps": substeps, "particle_substeps": particle_substeps, "sleep": sleep}

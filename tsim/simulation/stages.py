@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tsim.collision.colliders import Contacts
+import numpy as np
+
+from tsim.compute import ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, loop, parallel, when
 from tsim.compute.kernels import Bundle, lane_kernel
-from tsim.compute.lanes import Lanes, maximum, select
+from tsim.compute.lanes import Lanes, clamp, maximum, select
 from tsim.particles.swarm import Swarm
 from tsim.rigid.bodies import Bodies
 from tsim.rigid.colouring import BY_WORLD
@@ -17,6 +19,23 @@ from tsim.simulation.schedule import for_kind, sticks_of
 from tsim.vehicle.state import Fleet
 
 _END = 1 << 30
+
+
+class Roster(Buffer):
+    """The few items that have work in this frame, in no order, after their count. Left among the idle, each
+    would hold up a whole warp."""
+
+    def __init__(self, most: int) -> None:
+        super().__init__(most + 1, np.int32)
+
+    def count(self) -> Lanes:
+        return Lanes(self[0])
+
+    def item(self, index: Lanes) -> Lanes:
+        return Lanes(self[clamp(index, 0, self.shape[0] - 2) + 1])
+
+    def add(self, item: Lanes) -> None:
+        self[Lanes(ti.atomic_add(self[0], 1)) + 1] = item
 
 
 class Sort(Bundle):
@@ -48,12 +67,23 @@ class Slots(Sort):
     fleet: Fleet | None
     kind: str
     alone: Buffer
-    """(slots,): 1 for a car that nothing else moves or feels in this frame."""
+    """(slots,): 1 for a car that nothing else moves or feels in this frame. It goes through the whole
+    frame in the first stage. With particles about, none does."""
+    company: Roster | None
+    """The other cars."""
 
     def count(self, a: Any) -> Any:
-        return self.bodies.layout.first_scenery
+        every = self.bodies.layout.first_scenery
+        if not self.company:
+            return every
+        return select(Lanes(a) == 0, every, self.company.count() + every - self.bodies.layout.first_body)
 
     def run(self, phase: Callable, item: Lanes, a: Any, b: Any) -> None:
+        if self.company:
+            layout, body = self.bodies.layout, item + self.bodies.layout.first_body
+            listed = select(body < layout.first_scenery, body, self.company.item(body - layout.first_scenery))
+            item = select(Lanes(a) == 0, item, listed)
+            b = select(Lanes(self.alone[item]) > 0, _END, b)
         phase(_Slot(self, item, a, b))
 
 
@@ -79,18 +109,18 @@ class Constraints(Sort):
     solver: Solver
     groups: Buffer
     colour_first: Buffer
+    worlds: Roster
+    """Those with contacts."""
 
     def _first(self, colour: Any, later: int = 0) -> Lanes:
         return Lanes(self.colour_first[maximum(Lanes(colour), 0) + later])
 
     def count(self, a: Any) -> Any:
-        return select(
-            Lanes(a) == BY_WORLD, self.solver.bodies.layout.worlds, self._first(a, 1) - self._first(a)
-        )
+        return select(Lanes(a) == BY_WORLD, self.worlds.count(), self._first(a, 1) - self._first(a))
 
     def run(self, phase: Callable, item: Lanes, a: Any, b: Any) -> None:
         by_world, single = Lanes(a) == BY_WORLD, self._first(a) + item
-        task = select(by_world, item, 0)
+        task = select(by_world, self.worlds.item(item), 0)
         own = Lanes(self.groups[task, 0]), Lanes(self.groups[task, 1])
         for constraint in loop(*select(by_world, own, (single, single + 1))):
             phase(self.solver, constraint)
@@ -132,9 +162,7 @@ class _Slot:
 
     def __init__(self, slots: Slots, slot: Lanes, first: Any, stop: Any) -> None:
         self._slots, self._slot, self._count = slots, slot, Variable[Any](0)
-        # A car that is alone waits for nobody, and goes through the whole frame in its first stage.
-        whole_frame = 0, select(Lanes(first) == 0, _END, 0)
-        self._first, self._stop = select(Lanes(slots.alone[slot]) > 0, whole_frame, (first, stop))
+        self._first, self._stop = first, stop
 
     def _is_due(self) -> Lanes:
         self._count.value += 1
@@ -156,25 +184,39 @@ class _Slot:
     riders = contacts = swarm = sticks = _pass
 
     def substeps(self) -> Iterator[Any]:
-        return loop(0, select(self._stop > 0, self._slots.bodies.substeps, 0))
+        return loop(0, self._slots.bodies.substeps)
 
     def particle_substeps(self) -> Iterator[Any]:
         return iter(())
 
 
 @lane_kernel
-def mark(fleet: Fleet, contacts: Contacts, alone: Buffer, ridden: Buffer, may_be_alone: Any) -> None:
-    """Find the cars that are alone, and the worlds in which a wheel stands on a body."""
-    layout = fleet.bodies.layout
+def mark(slots: Slots, constraints: Constraints, ridden: Buffer) -> None:
+    """Find the worlds with contacts, those in which a wheel stands on a body, and the cars that are alone."""
+    layout, contacts, fleet, company = (
+        slots.bodies.layout,
+        constraints.solver.contacts,
+        slots.fleet,
+        slots.company,
+    )
+    for roster in filter(None, (constraints.worlds, company)):
+        roster[0] = 0
     for world in parallel(0, layout.worlds):
         ridden[world] = 0
-    for car in parallel(0, layout.worlds * layout.cars):
-        riding = fleet.states.item(car).riding > 0
-        alone[car] = select(riding, 0, may_be_alone)
-        with when(riding):
-            ridden[car // layout.cars] = 1
-    for row in parallel(0, contacts.first[layout.worlds * layout.movers]):
-        manifold = contacts.manifolds.item(row)
-        for member in (manifold.a, manifold.b):
-            with when(member < layout.cars):
-                alone[layout.slot(manifold.world, member)] = 0
+        with when(Lanes(contacts.first[(world + 1) * layout.movers]) > contacts.first[world * layout.movers]):
+            constraints.worlds.add(world)
+    if fleet:
+        for car in parallel(0, layout.worlds * layout.cars):
+            riding = fleet.states.item(car).riding > 0
+            slots.alone[car] = select(riding, 0, 1)
+            with when(riding):
+                ridden[car // layout.cars] = 1
+    if company:
+        for row in parallel(0, contacts.first[layout.worlds * layout.movers]):
+            manifold = contacts.manifolds.item(row)
+            for member in (manifold.a, manifold.b):
+                with when(member < layout.cars):
+                    slots.alone[layout.slot(manifold.world, member)] = 0
+        for car in parallel(0, layout.worlds * layout.cars):
+            with when(Lanes(slots.alone[car]) == 0):
+                company.add(car)

@@ -15,7 +15,7 @@ from tsim.compute.kernels import Bundle, Kernel, Launch, lane_kernel
 from tsim.compute.lanes import Lanes
 from tsim.rigid.colouring import BY_WORLD
 from tsim.simulation.schedule import Schedule, SwarmPhase, Work
-from tsim.simulation.stages import Constraints, Riders, Slots, Sort, Stage, Sticks, SwarmItems, mark
+from tsim.simulation.stages import Constraints, Riders, Roster, Slots, Sort, Stage, Sticks, SwarmItems, mark
 
 Advance = Callable[[Schedule], None]
 Menu = tuple[tuple[Any, Callable], ...]
@@ -30,12 +30,12 @@ class Wide:
     def __init__(self, work: Work, gate: Gate, advance: Advance) -> None:
         self._work, self._gate, self._advance = work, gate, advance
         solver, fleet, plan, layout = work.solver, work.fleet, work.colouring, work.solver.bodies.layout
-        alone, ridden = Buffer(layout.slots, np.int32), Buffer(layout.worlds, np.int32)
-        self._mark = fleet and mark.bind(fleet, solver.contacts, alone, ridden, int(work.swarm is None))
-        sorts = [
-            Slots(solver.bodies, fleet, work.kind, alone),
-            Constraints(solver, plan.groups, plan.colour_first),
-        ]
+        company = Roster(layout.worlds * layout.cars) if fleet and not work.swarm else None
+        slots = Slots(solver.bodies, fleet, work.kind, Buffer(layout.slots, np.int32), company)
+        constraints = Constraints(solver, plan.groups, plan.colour_first, Roster(layout.worlds))
+        ridden = Buffer(layout.worlds, np.int32)
+        self._mark = mark.bind(slots, constraints, ridden)
+        sorts = [slots, constraints]
         sorts += [Riders(fleet, ridden)] if fleet else []
         sorts += [SwarmItems(work.swarm), Sticks(work.swarm)] if work.swarm else []
         self._sorts = {type(sort): sort for sort in sorts}
@@ -44,7 +44,7 @@ class Wide:
 
     def frame(self, colours: Sequence[int]) -> None:
         """`colours` is empty if nothing touches anything, nor stands on it."""
-        if self._mark and colours:
+        if colours:
             self._mark()
         for launch in self._launches(colours):
             launch()

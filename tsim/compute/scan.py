@@ -7,7 +7,7 @@ import numpy as np
 
 from tsim.compute import device, ti
 from tsim.compute.buffers import Buffer
-from tsim.compute.flow import Variable, loop, parallel, serial, spread
+from tsim.compute.flow import Variable, loop, parallel, serial, spread, when
 from tsim.compute.lanes import Lanes, minimum
 
 _FAN = 128
@@ -29,34 +29,43 @@ def scan_scratch() -> Buffer:
 def scan(values: Buffer, count: Any, scratch: Buffer) -> None:
     """At a kernel's top level: replace each of the first `count` integers by the sum of those before it.
 
-    A GPU sums stretches of them, and then runs of those sums: of a million, no thread takes more than 128.
+    A GPU sums stretches of them, and then runs of those sums: of a million, no loop is longer than 128.
     """
     if device.current().is_cpu:
         _accumulate(values, serial(0, count))
         return
     count = Lanes(ti.cast(count, ti.i32))
 
+    def length() -> Lanes:
+        return count // _STRETCHES + 1
+
     def indices(stretch: Lanes) -> Iterator[Lanes]:
-        length = count // _STRETCHES + 1
-        return loop(stretch * length, minimum((stretch + 1) * length, count))
+        return loop(stretch * length(), minimum((stretch + 1) * length(), count))
 
     for stretch in parallel(0, _STRETCHES):
-        total = Variable[Any](0)
-        for index in indices(stretch):
-            total.value += Lanes(values[index])
-        scratch[stretch] = total.value
+        scratch[stretch] = _sum(values, indices(stretch))
     for run in parallel(0, _FAN):
-        scratch[run + _STRETCHES] = _accumulate(scratch, loop(run * _FAN, (run + 1) * _FAN))
-    _accumulate(scratch, serial(_STRETCHES, _STRETCHES + _FAN))
+        scratch[run + _STRETCHES] = _sum(scratch, loop(run * _FAN, (run + 1) * _FAN))
     for stretch in parallel(0, _STRETCHES):
-        before = Lanes(scratch[stretch]) + Lanes(scratch[stretch // _FAN + _STRETCHES])
-        _accumulate(values, indices(stretch), before)
+        with when(stretch * length() < count):
+            run = stretch // _FAN
+            before = _sum(scratch, loop(_STRETCHES, run + _STRETCHES)) + _sum(
+                scratch, loop(run * _FAN, stretch)
+            )
+            _accumulate(values, indices(stretch), before)
 
 
-def _accumulate(values: Buffer, indices: Iterator[Lanes], start: Any = 0) -> Lanes:
+def _sum(values: Buffer, indices: Iterator[Lanes]) -> Lanes:
+    """With no store among them, a GPU makes its loads at once."""
+    total = Variable[Any](0)
+    for index in indices:
+        total.value += Lanes(values[index])
+    return total.value
+
+
+def _accumulate(values: Buffer, indices: Iterator[Lanes], start: Any = 0) -> None:
     total = Variable[Any](start)
     for index in indices:
         value = Lanes(values[index])
         values[index] = total.value
         total.value += value
-    return total.value

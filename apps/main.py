@@ -1,5 +1,6 @@
 """The `tsim` command."""
 
+import gc
 import io
 import os
 import sys
@@ -59,6 +60,7 @@ def command_line(wanted: Collection[str]) -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Imports make a million objects and no garbage, which it would search in vain.
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows has a code page, which may lack the letters of a stage's name.
         sys.stdout.reconfigure(errors="replace")

@@ -10,6 +10,7 @@ import enum
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -37,6 +38,9 @@ def _position(context: Any, node: Any) -> str:
 
 # Taichi word-wraps a source excerpt for every node that it reads, which is half of a warm start.
 ti.lang.ast.ast_transformer_utils.ASTTransformerContext.get_pos_info = _position
+# And it looks for a function's source again at every call of it.
+ti.lang.kernel_impl.getsourcelines = cache(ti.lang.kernel_impl.getsourcelines)
+ti.lang.kernel_impl.getsourcefile = cache(ti.lang.kernel_impl.getsourcefile)
 
 
 def func(function: F) -> F:

@@ -86,8 +86,8 @@ def _signature(leaf: Any) -> Any:
 class Kernel:
     """A function whose top-level loops run on the device. It compiles once for all sizes of its buffers."""
 
-    def __init__(self, function: Callable[..., None], lanes: bool) -> None:
-        self.function, self.lanes = function, lanes
+    def __init__(self, function: Callable[..., None], lanes: bool, long: bool = False) -> None:
+        self.function, self.lanes, self._long = function, lanes, long
         self._compiled: dict[tuple, tuple[Any, Any]] = {}
 
     def bind(self, *arguments: Any) -> "Launch":
@@ -139,7 +139,7 @@ class Kernel:
         # which is why only lane kernels ask for it.
         program.config().real_matrix_scalarize = not wide
         # Taichi's search for common subexpressions takes minutes on long code, and LLVM repeats it anyway.
-        program.config().opt_level = int(not self.lanes)
+        program.config().opt_level = int(not (self.lanes or (self._long and device.current().is_cpu)))
         try:
             name = f"{self.function.__name__}_{len(self._compiled)}"
             kernel = program.create_kernel(trace, name, _core.AutodiffMode.NONE)
@@ -233,6 +233,11 @@ class Launch:
 def kernel(function: Callable[..., None]) -> Kernel:
     """A kernel of scalars, from a `func` or a traced function."""
     return Kernel(function, lanes=False)
+
+
+def long_kernel(function: Callable[..., None]) -> Kernel:
+    """As `kernel`, but on a CPU it gives a few percent of its speed to compile in half the time."""
+    return Kernel(function, lanes=False, long=True)
 
 
 def lane_kernel(function: Callable[..., None]) -> Kernel:

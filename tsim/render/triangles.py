@@ -10,7 +10,7 @@ from typing import Any
 from tsim.compute import ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
-from tsim.compute.kernels import Bundle, Static, func, kernel
+from tsim.compute.kernels import Bundle, Static, func, long_kernel
 from tsim.compute.tables import Table
 from tsim.constants import TILE
 from tsim.render.canvas import (
@@ -182,7 +182,7 @@ def _draw_land(drawing: Static, pen: Static, square: Vector) -> Any:
     return first, last
 
 
-@kernel
+@long_kernel
 @func
 def draw_views(drawing: Static) -> None:
     spread(1)

@@ -10,10 +10,25 @@ from typing import Any
 
 import numpy as np
 
-from tsim.collision.manifolds import Draft, add_backstop, offer
+from tsim.collision.colliders import Manifold
+from tsim.collision.manifolds import add_backstop, offer
 from tsim.collision.rays import pierce
 from tsim.collision.solids import Proxy, Solid, Sweep
-from tsim.collision.space import FAR, Frame, Scalar, Vector, cross, dot, length, parts, square, unit, vector
+from tsim.collision.space import (
+    FAR,
+    Frame,
+    Scalar,
+    Vector,
+    cross,
+    dot,
+    length,
+    native,
+    parts,
+    square,
+    traced,
+    unit,
+    vector,
+)
 from tsim.compute import ti, vectors
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, gather, loop, parallel, when, widen
@@ -207,7 +222,7 @@ def upward(probed: Vector) -> Vector:
 
 
 @func
-def _flies_clear(ground: Ground, body: Proxy) -> Scalar:
+def _flies_clear(ground: Ground, solid: Solid, body: Proxy) -> Scalar:
     """Whether the grid's vertices around a small body's course all lie well under the plane of its base.
 
     It follows the body's own tilt, and so clears most of the cars in a dip or a bend that `Cover` cannot.
@@ -216,7 +231,7 @@ def _flies_clear(ground: Ground, body: Proxy) -> Scalar:
     for axis, size in ti.static(((frame.x, half.x), (frame.y, half.y), (frame.z, half.z))):
         if ti.abs(axis.z) > up.z:
             up, depth = axis * ti.select(axis.z < 0, -1.0, 1.0), size
-    middle, padding = body.offset + frame.outward(body.middle), body.radius + MARGIN
+    middle, padding = body.offset + frame.outward(native(solid.middle())), body.radius + MARGIN
     extent = ti.abs(frame.x) * half.x + ti.abs(frame.y) * half.y + ti.abs(frame.z) * half.z
     extent += padding + length(body.turn) * body.reach
     base = dot(up, middle) - depth - padding
@@ -232,28 +247,28 @@ def _flies_clear(ground: Ground, body: Proxy) -> Scalar:
 
 
 @func
-def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, manifold: Draft) -> None:
-    """Set the normal and the points of a body's manifold with the ground. There may be no points."""
+def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, points: Manifold) -> Vector:
+    """Offer the points at which a body may touch the ground, if any, and give their normal."""
     frame, anchor, offset = Frame(body.orientation), body.anchor, body.offset
     corners, edges, radius = solid.outline.points, solid.outline.edges, solid.radius
     extent = (
         ti.abs(frame.x) * body.half.x + ti.abs(frame.y) * body.half.y + ti.abs(frame.z) * body.half.z + radius
     )
-    middle = offset + frame.outward(body.middle)
+    middle = offset + frame.outward(native(solid.middle()))
     stride = ti.ceil(ti.max(extent.x, extent.y) * (2 / _MOST_PROBES))
     first_peak = ti.ceil(middle - extent)
     peaks = ti.cast(ti.floor((middle + extent - first_peak) / stride), ti.i32) + 1
 
     leeway = _BEND * length(body.travel) + 2 * length(body.turn) * body.reach
-    manifold.count, normals = 0, vector(0, 0, 0)
+    normals = vector(0, 0, 0)
     runs = corners
     if rough:
-        runs = ti.select(_flies_clear(ground, body), 0, corners + 2 * edges + peaks.x)
+        runs = ti.select(_flies_clear(ground, solid, body), 0, corners + 2 * edges + peaks.x)
     # A run is a row of evenly spaced probes.
     for run in range(runs):
         kind, count, start, step = _CORNER, 1, vector(0, 0, 0), vector(0, 0, 0)
         if run < corners:
-            start = frame.outward(solid.point(run))
+            start = frame.outward(native(solid.point(run)))
             count = ti.select(rough and radius > 0, 4, 1)  # In a hollow, a ball touches several cells.
         elif run < corners + 2 * edges:
             kind = _CROSSING
@@ -279,7 +294,7 @@ def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, manif
                 elif kind == _CROSSING:
                     valid = before.z < clear
                 else:
-                    peak = frame.inward(point - normal * before.z) - body.middle
+                    peak = frame.inward(point - normal * before.z) - native(solid.middle())
                     valid = (ti.abs(peak) - body.half).max() < clear
                     if valid or before.z < -1 - extent.z:
                         face, distance = pierce(solid, frame.inward(point), frame.inward(normal), FAR)
@@ -312,25 +327,26 @@ def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, manif
                     normals += normal * (
                         (SLOP - ti.min(separation, 0.0)) / (SLOP + ti.max(separation, 0.0)) ** 2
                     )
-                    offer(manifold, point, separation, run * _MOST_PROBES + k)
+                    offer(points, traced(point), separation, run * _MOST_PROBES + k)
     down = -unit(normals)
-    manifold.normal = down
     if body.reach > 0 and dot(down, body.travel) > body.inner / 2:
         clearance = probe(ground, anchor, offset + body.travel).z * -down.z + dot(down, body.travel)
-        add_backstop(manifold, down * body.inner, ti.max(clearance - body.inner, 0.0))
-    for k in range(manifold.count):
-        manifold.points[k].arm_b = manifold.points[k].arm_a
+        add_backstop(points, traced(down * body.inner), ti.max(clearance - body.inner, 0.0))
+    return down
 
 
 @func
 def _crossings(solid: Solid, frame: Frame, offset: Vector, run: Scalar, stride: Scalar) -> tuple:
     """A lower edge's first crossing of a grid line of x (even runs) or y, the step to the next, how many."""
-    edge, up = solid.edge(run >> 1), vector(frame.x.z, frame.y.z, frame.z.z) / solid.scale
-    start, along = frame.outward(edge.start * solid.scale), frame.outward(edge.along * solid.scale)
+    edge, up = solid.edge(run >> 1), vector(frame.x.z, frame.y.z, frame.z.z) * native(solid.shrink)
+    start, along = (
+        frame.outward(native(edge.start) * native(solid.scale)),
+        frame.outward(native(edge.along) * native(solid.scale)),
+    )
     axis = vector(1 - (run & 1), run & 1, 0)
     begin, span = dot(axis, offset + start), dot(axis, along)
     first, count = ti.ceil(ti.min(begin, begin + span)), 0
-    if ti.abs(span) > SLOP and ti.min(dot(edge.left, up), dot(edge.right, up)) <= 0:
+    if ti.abs(span) > SLOP and ti.min(dot(native(edge.left), up), dot(native(edge.right), up)) <= 0:
         count = ti.cast(ti.floor((ti.max(begin, begin + span) - first) / stride), ti.i32) + 1
         start, along = start + along * ((first - begin) / span), along * (stride / span)
     return start, along, count

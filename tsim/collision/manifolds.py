@@ -1,120 +1,132 @@
 """Filling in a manifold: keeping its best four points, and taking over the last frame's impulses."""
 
+from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
-from tsim.collision.colliders import POINTS, Contacts
-from tsim.collision.space import FAR, Scalar, Vector, cross, square, vector
-from tsim.compute import ti
-from tsim.compute.kernels import func
+from tsim.collision.colliders import POINTS, Contacts, Manifold
+from tsim.collision.space import FAR
+from tsim.compute.flow import Variable, any_lane, as_long_as, fetch, loop, when
+from tsim.compute.lanes import Lanes, floor, maximum, minimum, select, whole
+from tsim.compute.vectors import Vec3, cross, square
 from tsim.constants import FACE_PREFERENCE, MATCH_DISTANCE, SAME_POINT, SLOP
 
 _BACKSTOP = -1
-
-Draft = Any
-"""A `Manifold` as a `func` sees it, with Taichi's own numbers and vectors for members."""
+_NAMES = 1 << 24  # As many as a float32 holds.
 
 
-@func
-def offer(manifold: Draft, point: Vector, separation: Scalar, feature: Scalar) -> None:
-    """Add a point, which waits in `arm_a`. If that makes five, the least useful one goes."""
-    count = manifold.count
-    place = count
-    for k in range(count):
-        if square(manifold.points[k].arm_a - point) < SAME_POINT**2:
-            place = -1
-    if place == POINTS:
-        place = _least_useful(manifold, point, separation)
-    if 0 <= place < POINTS:
-        kept = manifold.points[place]
-        kept.arm_a, kept.separation, kept.feature = point, separation, feature & 0xFFFFFF
-        manifold.count = ti.max(count, place + 1)
+@dataclass(frozen=True)
+class Touch:
+    """The first members of a `Point`."""
+
+    arm_a: Vec3
+    arm_b: Vec3
+    separation: Any
+    feature: Any
 
 
-@func
-def _least_useful(manifold: Draft, point: Vector, separation: Scalar) -> Scalar:
+@dataclass(frozen=True)
+class Patch:
+    """What is found anew of a manifold. Its arms are from the shapes' own centres."""
+
+    normal: Vec3
+    count: Any
+    touches: tuple[Touch, ...]
+
+
+def _place(manifold: Manifold, place: Lanes, point: Vec3, separation: Lanes, feature: Any) -> None:
+    kept = manifold.points[place]
+    kept.arm_a, kept.separation, kept.feature = point, separation, feature
+    manifold.count = maximum(manifold.count, place + 1)
+
+
+def add(manifold: Manifold, point: Vec3, separation: Lanes, feature: Lanes) -> None:
+    """Add a point to one manifold, which has room for it. It waits in `arm_a`."""
+    _place(manifold, manifold.count, point, separation, feature & (_NAMES - 1))
+
+
+def offered(manifold: Manifold) -> tuple[Lanes, list[tuple[Vec3, Lanes, Lanes]]]:
+    """How many points wait in a manifold; and each one, with its separation and its feature."""
+    return manifold.count, [(point.arm_a, point.separation, point.feature) for point in manifold.points]
+
+
+def offer(manifold: Manifold, point: Vec3, separation: Any, feature: Any) -> None:
+    """As `add`, unless it is there already. If it makes five, the least useful one goes."""
+    count, separation = manifold.count, Lanes(separation)
+    place = Variable(count)
+    for k in loop(0, count):
+        place.value = select(square(manifold.points[k].arm_a - point) < SAME_POINT**2, -1, place.value)
+    with when(place.value == POINTS):
+        place.value = _least_useful(manifold, point, separation)
+    with when((place.value >= 0) & (place.value < POINTS)):
+        _place(manifold, place.value, point, separation, Lanes(feature) & (_NAMES - 1))
+
+
+def _first_by(beats: Any, gaps: list[tuple[Lanes, int]]) -> tuple[Lanes, Lanes]:
+    return reduce(lambda best, gap: select(beats(gap[0], best[0]), gap, best), gaps)  # type: ignore[return-value]
+
+
+def _least_useful(manifold: Manifold, point: Vec3, separation: Lanes) -> Lanes:
     """Of a full manifold's points and a fifth: one that is well clear, or else that adds least area."""
-    deepest, furthest, least, next_least, most = POINTS, POINTS, separation, FAR, separation
-    for k in range(POINTS):
-        gap = manifold.points[k].separation
-        next_least = ti.min(next_least, ti.max(least, gap))
-        if gap < least:
-            deepest, least = k, gap
-        if gap > most:
-            furthest, most = k, gap
-    choice = furthest
-    if most < ti.max(least, 0.0) + SLOP:
-        largest = -1.0
-        for turn in range(POINTS + 1):
+    gaps = [(separation, POINTS), *((kept.separation, k) for k, kept in enumerate(manifold.points))]
+    (least, deepest), (most, furthest) = _first_by(Lanes.__lt__, gaps), _first_by(Lanes.__gt__, gaps)
+    choice = Variable[Any]((furthest, -1.0))
+    with when(most < maximum(least, 0.0) + SLOP):
+        next_least = minimum(*(select(deepest == k, FAR, gap) for gap, k in gaps))
+        for turn in loop(0, POINTS + 1):
             out = POINTS - turn  # The newcomer first, so that it must do clearly better to get in.
-            a, b, c, d = [
-                ti.select(out == k, point, manifold.points[k].arm_a) for k in ti.static(range(POINTS))
-            ]
-            area = ti.max(
+            a, b, c, d = (select(out == k, point, kept.arm_a) for k, kept in enumerate(manifold.points))
+            area = maximum(
                 square(cross(a - b, c - d)), square(cross(a - c, b - d)), square(cross(a - d, b - c))
             )
-            if area > largest * 1.02 and (out != deepest or least > next_least - FACE_PREFERENCE):
-                choice, largest = out, area
-    return choice
+            spare = (out != deepest) | (least > next_least - FACE_PREFERENCE)
+            choice.value = select((area > choice.value[1] * 1.02) & spare, (out, area), choice.value)
+    return choice.value[0]
 
 
-@func
-def add_backstop(manifold: Draft, point: Vector, separation: Scalar) -> None:
+def add_backstop(manifold: Manifold, point: Vec3, separation: Any) -> None:
     """Add a point under a fast body's centre, if need be in place of the one that is furthest off.
 
     The solver takes arms to be fixed through a frame. So a hard blow on a corner only sets the body spinning,
     and without this its centre would carry on through.
     """
-    place, least, most = manifold.count, FAR, -FAR
-    for k in range(ti.select(place == POINTS, POINTS, 0)):
-        gap = manifold.points[k].separation
-        place, least, most = ti.select(gap > most, k, place), ti.min(least, gap), ti.max(most, gap)
-    if manifold.count < POINTS or most > least + SLOP:
-        kept = manifold.points[place]
-        kept.arm_a, kept.separation, kept.feature = point, separation, _BACKSTOP
-        manifold.count = ti.max(manifold.count, place + 1)
+    gaps, count = [(kept.separation, k) for k, kept in enumerate(manifold.points)], manifold.count
+    (least, _), (most, furthest) = _first_by(Lanes.__lt__, gaps), _first_by(Lanes.__gt__, gaps)
+    with when((count < POINTS) | (most > least + SLOP)):
+        _place(manifold, select(count < POINTS, count, furthest), point, separation, _BACKSTOP)
 
 
-@func
-def refer_to_centres(manifold: Draft, shift_a: Vector, shift_b: Vector) -> None:
-    """Turn arms from the shapes' own centres into arms from the centres of mass."""
-    for k in range(manifold.count):
-        manifold.points[k].arm_a += shift_a
-        manifold.points[k].arm_b += shift_b
+def find(contacts: Contacts, first: Lanes, count: Lanes, b: Lanes) -> Lanes:
+    """Among some rows of one `a`, that of the manifold with `b`, or -1. It serves lanes and scalars."""
+
+    def partner(row: Lanes) -> Lanes:
+        return fetch(lambda at: contacts.manifolds.item(whole(at)).b, select(count > 0, row, 0.0))
+
+    search = Variable((first * 1.0, count * 1.0))
+    for _ in as_long_as(lambda: any_lane(search.value[1] > 1)):
+        row, left = search.value
+        half = floor(left * 0.5)
+        search.value = select(partner(row + half) <= b, row + half, row), left - half
+    row = search.value[0]
+    return select((count > 0) & (partner(row) == b), row, -1.0)
 
 
-@func
-def find(contacts: Contacts, mover: Scalar, b: Scalar) -> Scalar:
-    """The row of a pair's manifold, or -1."""
-    row, left = contacts.first[mover], contacts.first[mover + 1] - contacts.first[mover]
-    found = -1
-    if left > 0:
-        while left > 1:  # As many turns for each b, which a CPU can predict.
-            half = left >> 1
-            row, left = row + ti.select(contacts.manifolds[row + half].b <= b, half, 0), left - half
-        found = ti.select(contacts.manifolds[row].b == b, row, -1)
-    return found
+def rows_of(contacts: Contacts, mover: Lanes) -> tuple[Lanes, Lanes]:
+    """The first row in which a mover is `a`, and how many there are."""
+    first = Lanes(contacts.first[mover])
+    return first, Lanes(contacts.first[mover + 1]) - first
 
 
-@func
-def inherit(manifold: Draft, contacts: Contacts, row: Scalar) -> None:
-    """Set what the solver owns, from the pair's old manifold if `row` names one."""
-    old, old_count = contacts.manifolds[ti.max(row, 0)], 0
-    manifold.friction, manifold.twist = vector(0, 0, 0), 0.0
-    if row >= 0:
-        old_count = old.count
-        manifold.friction, manifold.twist = old.friction, old.twist
-    taken, count = 0, manifold.count
-    for k in range(count):
-        point, match, nearest = manifold.points[k], -1, MATCH_DISTANCE**2
-        for j in range(old_count):
-            was = old.points[j]
-            apart = ti.min(square(was.arm_a - point.arm_a), square(was.arm_b - point.arm_b))
-            apart = ti.select(was.feature == point.feature, 0.0, apart)
-            better = (apart < nearest) & (taken >> j & 1 == 0)
-            match, nearest = ti.select(better, j, match), ti.select(better, apart, nearest)
-        point.impulse = ti.select(match < 0, 0.0, old.points[ti.max(match, 0)].impulse)
-        point.frame_impulse, taken = 0.0, taken | (1 << match + 1) >> 1
-    for k in range(count, POINTS):  # Or they would keep what some other pair left here.
-        point = manifold.points[k]
-        point.arm_a, point.arm_b = vector(0, 0, 0), vector(0, 0, 0)
-        point.separation, point.feature, point.impulse, point.frame_impulse = 0.0, 0, 0.0, 0.0
+def inherit(touches: list[Touch], old: Manifold, old_count: Lanes) -> list[Lanes]:
+    """For each new point, the impulse of the old one that it follows on from, or 0."""
+    olds = [(Touch(was.arm_a, was.arm_b, 0.0, was.feature), was.impulse) for was in old.points]
+    barred, impulses = [select(old_count > k, 0.0, FAR) for k in range(POINTS)], []
+    for touch in touches:
+        nearest: Any = MATCH_DISTANCE**2, -1.0, 0.0
+        for k, (was, impulse) in enumerate(olds):
+            apart = minimum(square(was.arm_a - touch.arm_a), square(was.arm_b - touch.arm_b))
+            apart = select(was.feature == touch.feature, 0.0, apart) + barred[k]
+            nearest = select(apart < nearest[0], (apart, float(k), impulse), nearest)
+        barred = [select(nearest[1] == float(k), FAR, bar) for k, bar in enumerate(barred)]
+        impulses.append(nearest[2])
+    return impulses

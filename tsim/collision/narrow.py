@@ -5,24 +5,37 @@ Drafts are in the manifolds' order: each mover's candidates, then its draft with
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from tsim.collision.broad import AWAKE, OFF, PAIRS, ROWS, Search, slot_of
+from tsim.collision.broad import AWAKE, OFF, PAIRS, ROWS, Search
 from tsim.collision.colliders import Candidates, Contacts, Manifold
 from tsim.collision.ground import Relief, touch_ground
-from tsim.collision.manifolds import Draft, find, inherit, refer_to_centres
+from tsim.collision.manifolds import Patch, Touch, find, inherit, offered, rows_of
 from tsim.collision.pairs import touch
-from tsim.collision.recycling import leeway, recycle, stamp
+from tsim.collision.recycling import leeway, pose_of, recycle
 from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Proxy, Solid
-from tsim.collision.space import FAR, Scalar
-from tsim.compute import ti
+from tsim.collision.space import FAR, Scalar, traced
+from tsim.compute import device, ti
 from tsim.compute.buffers import Buffer
-from tsim.compute.flow import loop, parallel, spread, when
+from tsim.compute.flow import (
+    Variable,
+    any_lane,
+    gather,
+    in_lane,
+    items_of,
+    loop,
+    parallel,
+    scatter,
+    when,
+    widen,
+)
 from tsim.compute.gate import Gate
 from tsim.compute.kernels import Bundle, func, kernel, lane_kernel
-from tsim.compute.lanes import Lanes
+from tsim.compute.lanes import Lanes, maximum, minimum, select, unless, whole
 from tsim.compute.scan import scan, spread_on_gpu
-from tsim.compute.tables import Table
+from tsim.compute.tables import Table, fill
+from tsim.compute.vectors import ZERO
 from tsim.ground.query import Ground
 
 _TERRAIN = int(Relief.TERRAIN)
@@ -37,40 +50,61 @@ class Drafts(Bundle):
     """(drafts,): -1 for one that is in `manifolds`, or else the row of last frame's that stands for it."""
 
 
-@func
-def _finish(draft: Draft, old: Contacts, row: Scalar, one: Proxy, two: Proxy, room: Scalar) -> None:
-    """Complete a draft whose points are new. Those of a fast pair serve for this frame alone."""
-    refer_to_centres(draft, one.shift, two.shift)
-    inherit(draft, old, row)
-    stamp(draft, one, two, ti.select(room > 0, 0.0, FAR))
+def _completed(patch: Patch, old: Manifold, row: Lanes, one: Proxy, two: Proxy, room: Lanes) -> list:
+    """The members of a new manifold from `count` on. The solver's come from `old`, if `row` is one."""
+    shifts, known = (one.shift, two.shift), row >= 0
+    touches = [
+        Touch(t.arm_a + shifts[0], t.arm_b + shifts[1], t.separation, t.feature) for t in patch.touches
+    ]
+    impulses = inherit(touches, old, select(known, old.count, 0))
+    points = [  # The spare ones must not keep what some other pair left.
+        (select(patch.count > k, point, (Touch(ZERO, ZERO, 0.0, 0.0), 0.0)), 0.0)
+        for k, point in enumerate(zip(touches, impulses, strict=True))
+    ]
+    grip = select(known, (old.friction, old.twist), (ZERO, 0.0))
+    drift = select(room > 0, 0.0, FAR)  # A fast pair's points serve for this frame alone.
+    return [patch.count, patch.normal, points, grip, pose_of(one, two), drift]
 
 
-@kernel
-@func
+@lane_kernel
 def draft_pairs(
     search: Search, shapes: Shapes, candidates: Candidates, old: Contacts, drafts: Drafts
 ) -> None:
-    layout = search.layout
-    spread(32)
-    for pair in range(search.tally[PAIRS]):
-        mover, b = candidates.owners[pair], candidates.others[pair]
+    layout, width = search.layout, device.current().width
+
+    def look_up(pair: Lanes) -> tuple:
+        pair = minimum(whole(pair), Lanes(search.tally[PAIRS]) - 1)  # Padding repeats the last.
+        mover, b = Lanes(candidates.owners[pair]), Lanes(candidates.others[pair])
         world = mover // layout.movers
-        a, draft = mover - world * layout.movers, drafts.manifolds[pair + mover]
-        slot_a, slot_b = slot_of(layout, world, a), slot_of(layout, world, b)
-        one, two, row = search.proxies[slot_a], search.proxies[slot_b], find(old, mover, b)
-        room, source, kept = leeway(one, two, ti.min(one.inner, two.inner)), row, 1
-        if ti.max(one.mode, two.mode) == AWAKE:
-            source = ti.select(recycle(old, row, one, two, room), row, -1)
-        if source < 0:
-            kept = touch(shapes, search.proxies, slot_a, slot_b, draft)
-            if kept:
-                draft.world, draft.a, draft.b = world, a, b
-                _finish(draft, old, row, one, two, room)
-        drafts.rows[pair + mover], drafts.sources[pair + mover] = kept, source
+        a = mover - world * layout.movers
+        return (
+            (world, a, b),
+            [layout.slot(world, member) for member in (a, b)],
+            pair + mover,
+            rows_of(old, mover),
+        )
+
+    def note(draft: Lanes, kept: Lanes, source: Lanes) -> None:
+        drafts.rows[whole(draft)], drafts.sources[whole(draft)] = whole(kept), whole(source)
+
+    for group in parallel(0, (Lanes(search.tally[PAIRS]) + (width - 1)) // width, 4):
+        members, slots, draft, (first, rows) = gather(look_up, items_of(group))
+        row = find(old, first, rows, members[2])
+        (one, two), was = map(search.proxies.across, slots), old.manifolds.across(maximum(row, 0.0))
+        awake, room = maximum(one.mode, two.mode) == AWAKE, leeway(one, two, minimum(one.inner, two.inner))
+        recycled = recycle(old, row, was, one, two, select(awake, room, 0.0))
+        fresh, count = awake & unless(recycled), Variable(widen(1.0))
+        with when(any_lane(fresh)):
+            scratch = in_lane(draft, 0)  # One row takes all that is not wanted, and so stays in the cache.
+            patch = touch(shapes, one, two, fresh, drafts.manifolds.item(whole(scratch)))
+            count.value = select(fresh, patch.count, 1.0)
+            with when(any_lane(patch.count > 0)):
+                manifold = [members, _completed(patch, was, row, one, two, room)]
+                drafts.manifolds.fill_across(select(patch.count > 0, draft, scratch), manifold)
+        scatter(note, draft, minimum(count.value, 1.0), select(fresh, -1.0, row))
 
 
 @kernel
-@func
 def draft_ground(
     search: Search,
     shapes: Shapes,
@@ -81,23 +115,31 @@ def draft_ground(
     drafts: Drafts,
 ) -> None:
     layout = search.layout
-    spread(256)
-    for mover in range(layout.worlds * layout.movers):
-        at, mode, source, kept = first[mover + 1] + mover, search.bounds[mover].mode, -1, 0
-        if search.low[mover] or OFF < mode < AWAKE:
-            source = find(old, mover, layout.ground)
-        if search.low[mover]:
-            world = mover // layout.movers
-            a, draft = mover - world * layout.movers, drafts.manifolds[at]
-            body, land = search.proxies[slot_of(layout, world, a)], search.proxies[layout.slots - 1]
+    for mover in parallel(0, layout.worlds * layout.movers, 256):
+        at, mode, low = (
+            Lanes(first[mover + 1]) + mover,
+            search.bounds.item(mover).mode,
+            Lanes(search.low[mover]),
+        )
+        source, count = Variable[Any](-1), Variable[Any](0)
+        with when((low > 0) | ((mode > OFF) & (mode < AWAKE))):
+            source.value = whole(find(old, *rows_of(old, mover), Lanes(layout.ground)))
+        with when(low > 0):
+            world, row, draft = mover // layout.movers, source.value, drafts.manifolds.item(at)
+            a, was = mover - world * layout.movers, old.manifolds.item(maximum(row, 0))
+            body, land = search.proxies.item(layout.slot(world, a)), search.proxies.item(layout.slots - 1)
             room = leeway(body, land, body.inner)
-            if not recycle(old, source, body, land, room):
-                touch_ground(ground, relief == _TERRAIN, Solid.of(shapes, body), body, draft)
-                if draft.count > 0:
-                    draft.world, draft.a, draft.b, kept = world, a, layout.ground, 1
-                    _finish(draft, old, source, body, land, room)
-                source = -1
-        drafts.rows[at], drafts.sources[at] = ti.select(source < 0, kept, 1), source
+            with when(unless(recycle(old, row, was, body, land, room))):
+                source.value = -1
+                draft.count = 0  # type: ignore[assignment]
+                own = search.proxies[layout.slot(world, a)]
+                normal = traced(touch_ground(ground, relief == _TERRAIN, Solid.of(shapes, body), own, draft))
+                count.value, points = offered(draft)
+                with when(count.value > 0):
+                    patch = Patch(normal, count.value, tuple(Touch(arm, arm, *rest) for arm, *rest in points))
+                    fill(draft, [world, a, layout.ground, _completed(patch, was, row, body, land, room)])
+        drafts.rows[at] = select((source.value >= 0) | (count.value > 0), 1, 0)
+        drafts.sources[at] = source.value
 
 
 @kernel

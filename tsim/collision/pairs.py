@@ -1,299 +1,146 @@
-"""The manifold of two bodies: sweep them to where they first meet, and clip one against the other there."""
+"""The points of two bodies, a pair in each lane: sweep them to where they first meet, and clip them there."""
 
-from tsim.collision.colliders import Mode
-from tsim.collision.manifolds import Draft, add_backstop, offer
-from tsim.collision.separation import NONE, box_axis, hull_axis, support
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tsim.collision.clipping import Wants, clip
+from tsim.collision.colliders import POINTS, Manifold, Mode
+from tsim.collision.manifolds import Patch, Touch, offered
+from tsim.collision.separation import NONE, Axis, box_axis, hull_axis
 from tsim.collision.shapes import Kind, Shapes
-from tsim.collision.solids import Proxy, Solid, relative_motion
-from tsim.collision.space import (
-    FAR,
-    TINY,
-    Frame,
-    Scalar,
-    Vector,
-    cross,
-    dot,
-    length,
-    nearest_points,
-    square,
-    turned,
-    vector,
-    within,
-)
-from tsim.compute import ti
-from tsim.compute.kernels import func
-from tsim.compute.tables import Table
-from tsim.constants import COPLANAR, FLATNESS, MARGIN, SAME_POINT, SLOP, SWEEP_STEPS
-
-_ROUND, _BOX, _HULL = map(int, Kind)
-_SIDE_BY_SIDE = 0.9  # The squared cosine past which a capsule lies along an edge, and needs two points.
+from tsim.collision.solids import Placement, Proxy, Solid, relative_motion
+from tsim.collision.space import FAR
+from tsim.compute.flow import Variable, any_lane, as_long_as, gather, when, widen
+from tsim.compute.lanes import Lanes, map_leaves, maximum, minimum, select, unless, whole
+from tsim.compute.picking import lanes_where
+from tsim.compute.tables import either
+from tsim.compute.vectors import ZERO, Axes, Quat, Vec3, cross, dot, length
+from tsim.constants import MARGIN, SLOP, SWEEP_STEPS
 
 
-@func
-def touch(shapes: Shapes, proxies: Table[Proxy], slot_a: Scalar, slot_b: Scalar, manifold: Draft) -> Scalar:
-    """Whether two bodies come within the margin in this frame. If so, set the normal and the points."""
-    flip = proxies[slot_a].kind == _ROUND
-    slot_one, slot_two = ti.select(flip, slot_b, slot_a), ti.select(flip, slot_a, slot_b)
-    one, two = proxies[slot_one], proxies[slot_two]
-    radii, travel = one.radius + two.radius, two.travel - one.travel
-    motion = relative_motion(one, two)
-    apart = (two.anchor - one.anchor) + (two.offset - one.offset)
-    turn_one, turn_two = one.orientation, two.orientation
-    graze = ti.min(SLOP, one.inner / 2, two.inner / 2)
-    slack = ti.select(ti.min(one.mode, two.mode) == int(Mode.FIXED), one.slack + two.slack, 0.0)
+@dataclass(frozen=True)
+class _Moment:
+    """How two shapes lie at some time in the frame, from 0 to 1."""
 
-    # Conservative advancement: they cannot meet before the gap along the best axis has closed.
-    time, meets, normal, separation, a, b = 0.0, False, vector(0, 0, 0), 0.0, 0, 0
-    for step in range(SWEEP_STEPS):
-        world, frame = Frame(turn_one), Frame(turn_two, turn_one)
-        position, enough = world.inward(apart), MARGIN + slack + radii + motion * ti.max(1 - time, 0.0)
-        normal, separation, a, b = box_axis(one, two, frame, position, enough)
-        if separation <= enough and (one.kind != _BOX or two.kind != _BOX):
-            normal, separation, a, b = hull_axis(
-                Solid.of(shapes, one), Solid.of(shapes, two), frame, position, normal, enough
-            )
-        if separation > enough:
-            meets = False
-            break
-        normal, separation, meets = world.outward(normal), separation - radii, True
-        if separation < ti.select(step == 0, -graze, 0.0) or step == SWEEP_STEPS - 1:
-            break
-        spin = length(cross(one.turn, normal)) * one.reach + length(cross(two.turn, normal)) * two.reach
+    time: Lanes
+    apart: Vec3
+    one: Quat
+    two: Quat
+
+    def seen_from_one(self) -> tuple[Axes, Placement]:
+        """The first's axes, and the second in those."""
+        axes = self.one.axes()
+        return axes, Placement((self.one.inverse() * self.two).axes(), axes.to_local(self.apart))
+
+
+def touch(shapes: Shapes, a: Proxy, b: Proxy, wanted: Lanes, scratch: Manifold) -> Patch:
+    """Where two bodies come within the margin in this frame. The count is 0 where they do not."""
+    flip = a.kind == int(Kind.ROUND)
+    slack = select(minimum(a.mode, b.mode) == int(Mode.FIXED), a.slack + b.slack, 0.0)
+    motion = relative_motion(a, b)
+    meets, moment, axis = _sweep(shapes, either(flip, b, a), either(flip, a, b), wanted, motion, slack)
+    patch = Variable(map_leaves(widen, Patch(ZERO, 0.0, (Touch(ZERO, ZERO, 0.0, 0.0),) * POINTS)))
+    with when(any_lane(meets)):
+        swap = axis.a == NONE  # From here on, a face is always the first's.
+        moment = select(swap, _Moment(moment.time, -moment.apart, moment.two, moment.one), moment)
+        axis = select(swap, Axis(-axis.normal, axis.separation, axis.b, axis.a), axis)
+        flip = select(swap, 1.0, 0.0) != select(flip, 1.0, 0.0)
+        one, two, (axes, place) = either(flip, b, a), either(flip, a, b), moment.seen_from_one()
+        plunging = (two.reach > 0) & (dot(axis.normal, one.travel - two.travel) > two.inner / 2)
+        wants = Wants(
+            limit=maximum(axis.separation, 0.0) + MARGIN + 2 * motion,
+            needed_within=SLOP + slack,
+            size_over=one.reach - two.reach,
+            backstop=select(plunging, two.inner, 0.0),
+        )
+        inward, sizes = replace(axis, normal=axes.to_local(axis.normal)), _sizes(one, two)
+        found = Variable[Any](map_leaves(widen, (0.0, [(ZERO, 0.0, 0.0)] * POINTS)))
+        for lane in lanes_where(meets):
+            clip(*_solids(shapes, lane.of(sizes)), lane.of(place), lane.of(inward), lane.of(wants), scratch)
+            lane.put(found, offered(scratch))
+        count, points = found.value
+        touches = [
+            _refer_back(one, two, moment, axis.normal, Touch(axes.to_world(point), ZERO, *rest), flip)
+            for point, *rest in points
+        ]
+        patch.value = Patch(select(flip, -axis.normal, axis.normal), count, tuple(touches))
+    return patch.value
+
+
+def _sizes(*proxies: Proxy) -> list[tuple]:
+    """What a `Solid` is made from."""
+    return [(proxy.shape, proxy.scale, proxy.radius) for proxy in proxies]
+
+
+def _solids(shapes: Shapes, sizes: list[tuple]) -> tuple[Solid, Solid]:
+    return Solid(shapes, *sizes[0]), Solid(shapes, *sizes[1])
+
+
+def _sweep(
+    shapes: Shapes, one: Proxy, two: Proxy, wanted: Lanes, motion: Lanes, slack: Lanes
+) -> tuple[Lanes, _Moment, Axis]:
+    """Whether they meet, when, and along which axis of the world.
+
+    This is conservative advancement: they cannot meet before the gap along the best axis has closed.
+    """
+    radii, travel, sizes = one.radius + two.radius, two.travel - one.travel, _sizes(one, two)
+    start = _Moment(
+        widen(0.0), (two.anchor - one.anchor) + (two.offset - one.offset), one.orientation, two.orientation
+    )
+    halves, turns, reaches = (one.half, two.half), (one.turn, two.turn), (one.reach, two.reach)
+    graze = minimum(SLOP, one.inner / 2, two.inner / 2)
+    boxes = (one.kind == int(Kind.BOX)) & (two.kind == int(Kind.BOX))
+    middles = [_middle(shapes, proxy) for proxy in (one, two)]
+
+    step, going, moment = Variable[Any](0), Variable(wanted), Variable(start)
+    outcome = Variable((widen(0.0), map_leaves(widen, Axis(ZERO, 0.0, 0.0, 0.0))))
+    for _ in as_long_as(lambda: any_lane(going.value) & (step.value < SWEEP_STEPS)):
+        now, live = moment.value, going.value
+        (axes, place), left = now.seen_from_one(), 1 - now.time
+        enough = MARGIN + slack + radii + motion * maximum(left, 0.0)
+        best = Variable(box_axis(*halves, place.axes, place.of_point(middles[1]) - middles[0], enough))
+        for lane in lanes_where(live & unless(boxes) & (best.value.separation <= enough)):
+            lane.put(best, hull_axis(*_solids(shapes, lane.of(sizes)), *lane.of((place, enough))))
+        axis = best.value
+        normal, gap, near = axes.to_world(axis.normal), axis.separation - radii, axis.separation <= enough
+        step.value += 1
+        # They have met, or the steps have run out.
+        met = gap < select(step.value == SWEEP_STEPS, FAR, select(step.value == 1, -graze, 0.0))
+
+        spin = length(cross(turns[0], normal)) * reaches[0] + length(cross(turns[1], normal)) * reaches[1]
         closing = -dot(travel, normal)
-        rate = ti.max(spin + closing, 0.0)
+        rate = maximum(spin + closing, 0.0)
         # Head on, go a little past the meeting. If they only graze, as a box does that slides over the seam
         # between two others, the axis there is the one that lets them pass.
-        head_on = radii == 0 and closing > ti.max(length(travel) / 2, 4 * spin, SLOP / 50)
-        beyond = ti.select(head_on, MARGIN, 0.0)  # The solver heeds a contact that is this near at the end.
-        if rate * (1 - time) + ti.min(beyond, rate) <= separation or (
-            not head_on and ti.min(separation, motion) < SLOP
-        ):
-            meets = separation - rate * (1 - time) < MARGIN + slack
-            break
-        time += (separation + ti.select(head_on, graze, -SLOP / 10)) / rate
-        apart = (two.anchor - one.anchor) + (two.offset - one.offset) + travel * time
-        turn_one, turn_two = (
-            turned(one.orientation, one.turn * time),
-            turned(two.orientation, two.turn * time),
-        )
+        head_on = (radii == 0) & (closing > maximum(length(travel) / 2, 4 * spin, SLOP / 50))
+        beyond = select(head_on, MARGIN, 0.0)  # The solver heeds a contact that is this near at the end.
+        further = (rate * left + minimum(beyond, rate) > gap) & (head_on | (minimum(gap, motion) >= SLOP))
+        meets = select(near & (met | further | (gap - rate * left < MARGIN + slack)), 1.0, 0.0)
+        outcome.value = select(live, (meets, replace(axis, normal=normal, separation=gap)), outcome.value)
 
-    if meets:
-        if a == NONE:  # From here on, a face is always the first's.
-            slot_one, slot_two, turn_one, turn_two, a, b = slot_two, slot_one, turn_two, turn_one, b, a
-            flip, apart, normal = not flip, -apart, -normal
-        first, second, axes = proxies[slot_one], proxies[slot_two], Frame(turn_one)
-        manifold.count = 0
-        _clip(
-            Solid.of(shapes, first),
-            Solid.of(shapes, second),
-            Frame(turn_two, turn_one),
-            axes.inward(apart),
-            axes.inward(normal),
-            separation,
-            a,
-            b,
-            ti.max(separation, 0.0) + MARGIN + 2 * motion,
-            SLOP + slack,
-            first.reach < second.reach,
-            manifold,
-        )
-        if b == NONE and second.reach > 0 and -dot(normal, second.travel - first.travel) > second.inner / 2:
-            solid, centre, up = Solid.of(shapes, first), axes.inward(apart), axes.inward(normal)
-            enter, leave = _over_face(solid, solid.face(a), up, centre, centre)
-            if enter <= leave:
-                gap = dot(up, centre - solid.corner(solid.face(a).first)) - second.inner
-                add_backstop(manifold, centre - up * second.inner, gap)
-        _refer_back(manifold, first, second, axes, apart, normal, time, flip)
-        meets = manifold.count > 0
-    return meets
+        going.value = live = live & near & further & unless(met)
+        with when(any_lane(live)):
+            time = now.time + (gap + select(head_on, graze, -SLOP / 10)) / rate
+            turned = start.one.turned(turns[0] * time), start.two.turned(turns[1] * time)
+            moment.value = select(live, _Moment(time, start.apart + travel * time, *turned), now)
+    meets, axis = outcome.value
+    return meets > 0, moment.value, axis
 
 
-@func
-def _refer_back(
-    manifold: Draft,
-    one: Proxy,
-    two: Proxy,
-    axes: Frame,
-    apart: Vector,
-    normal: Vector,
-    time: Scalar,
-    flip: Scalar,
-) -> None:
-    """Turn points on the second, in the first's axes, into arms, and separations at the frame's start."""
-    manifold.normal = ti.select(flip, -normal, normal)
-    for k in range(manifold.count):
-        point = manifold.points[k]
-        gap = point.separation
-        on_two = axes.outward(point.arm_a) - normal * (ti.min(gap, 0.0) / 2)  # Midway through an overlap.
-        arm_one, arm_two = on_two - normal * ti.max(gap, 0.0), on_two - apart
-        point.arm_a, point.arm_b = ti.select(flip, arm_two, arm_one), ti.select(flip, arm_one, arm_two)
-        if time > 0:
-            opening = dot(
-                normal, two.travel + cross(two.turn, arm_two) - one.travel - cross(one.turn, arm_one)
-            )
-            point.separation = ti.max(gap - opening * time, ti.min(gap, 0.0))
+def _middle(shapes: Shapes, proxy: Proxy) -> Vec3:
+    """That of the box around a core. Only a hull's is not its centre."""
+    middle = Variable(map_leaves(widen, ZERO))
+    with when(any_lane(proxy.kind == int(Kind.HULL))):
+        own = gather(lambda shape: shapes.outlines.item(whole(shape)).form.middle, proxy.shape)
+        middle.value = own.stretched(proxy.scale)
+    return middle.value
 
 
-@func
-def _clip(
-    one: Solid,
-    two: Solid,
-    frame: Frame,
-    position: Vector,
-    normal: Vector,
-    separation: Scalar,
-    a: Scalar,
-    b: Scalar,
-    limit: Scalar,
-    needed_within: Scalar,
-    one_is_smaller: Scalar,
-    manifold: Draft,
-) -> None:
-    """Offer the points of the second's surface that are within `limit` of the first's face or edge `a`.
-
-    Under a face lies a polygon of the second: the incident one. The outline of their overlap is made of the
-    polygon's edges, cut to the face, and of the face's corners that lie over the polygon.
-    """
-    reference = one.face(ti.select(b == NONE, a, 0))
-    first, sides, corners, incident, tilt, level = two.outline.first_point, 0, 0, 0, normal, 0.0
-    height, radii = 0.0, one.radius + two.radius
-    if b == NONE:
-        height, sides = dot(normal, one.corner(reference.first)) + radii, 1
-        if two.radius == 0:
-            incident = _facing(two, -frame.inward(normal))
-            face = two.face(incident)
-            first, sides, corners, tilt = (
-                face.first,
-                face.count,
-                reference.count,
-                frame.outward(two.normal(face)),
-            )
-            level = dot(tilt, position + frame.outward(two.corner(first)))
-    name = ((a * 1021 + ti.max(b, incident)) * 2 + ti.select(b == NONE, 0, 1)) * 1031
-
-    # On a hull, the polygon may miss the deepest point under the face. Then all its edges are tried too.
-    polygon, deepest, item = sides + corners, FAR, 0
-    spare = ti.select(b == NONE and two.outline.kind == _HULL, two.outline.edges, 0)
-    while item <= polygon + spare:
-        start, end, start_gap, end_gap = vector(0, 0, 0), vector(0, 0, 0), FAR, FAR
-        if item < sides or polygon <= item < polygon + spare:
-            if item < sides:
-                start, end = (
-                    two.corner(first + item),
-                    two.corner(first + item + ti.min(two.outline.points - 1, 1)),
-                )
-            else:
-                edge = two.edge(item - polygon)
-                start, end = edge.start * two.scale, (edge.start + edge.along) * two.scale
-            start, end = position + frame.outward(start), position + frame.outward(end)
-            if ti.min(dot(normal, start), dot(normal, end)) - height < limit:
-                enter, leave = _over_face(one, reference, normal, start, end)
-                start, end = start + (end - start) * enter, start + (end - start) * leave
-                if enter <= leave:
-                    start_gap = dot(normal, start) - height
-                    if leave < 1 or sides == 1 or item >= sides:  # Or it is the next edge's start.
-                        end_gap = dot(normal, end) - height
-        elif item < polygon:
-            corner = one.corner(reference.first + item - sides)
-            gap = (level - dot(tilt, corner)) / ti.min(dot(tilt, normal), -TINY)
-            start = corner + normal * gap
-            if gap < limit and _inside(two, first, sides, frame.inward(tilt), frame.inward(start - position)):
-                start_gap = gap
-        elif b != NONE:
-            start, end, start_gap, end_gap = _between_edges(one, two, frame, position, separation, a, b)
-        elif manifold.count == 0 and separation < needed_within:
-            # They meet right at the face's rim. The smaller one's nearest corner must be there.
-            start, start_gap = (
-                position + frame.outward(two.point(support(two, -frame.inward(normal))[1])),
-                separation,
-            )
-            if one_is_smaller:
-                start = one.point(support(one, position)[1])
-                start += normal * (height + separation - dot(normal, start))
-        for which in range(ti.select(start_gap < limit, 0, 1), ti.select(end_gap < limit, 2, 1)):
-            point = ti.select(which == 0, start, end) - normal * two.radius
-            offer(manifold, point, ti.select(which == 0, start_gap, end_gap), name + 2 * item + which)
-        deepest, item = ti.min(deepest, start_gap, end_gap), item + 1
-        if item == polygon and deepest < separation + SAME_POINT:
-            break
-
-
-@func
-def _facing(solid: Solid, direction: Vector) -> Scalar:
-    """Of the faces around the furthest corner in a direction, the one that looks most that way."""
-    best = 0
-    if solid.outline.kind == _BOX:
-        size = ti.abs(direction)
-        axis = ti.select(size.x >= ti.max(size.y, size.z), 0, ti.select(size.y >= size.z, 1, 2))
-        along = ti.select(axis == 0, direction.x, ti.select(axis == 1, direction.y, direction.z))
-        best = 2 * axis + ti.select(along > 0, 1, 0)
-    else:
-        corner = solid.shapes.corners[solid.outline.first_point + support(solid, direction)[1]].point
-        most, tolerance = -FAR, 2 * FLATNESS + 8 * COPLANAR * length(solid.outline.half)
-        for index in range(solid.outline.faces):
-            face = solid.face(index)
-            if dot(face.normal, corner) > face.distance - tolerance:
-                alignment = dot(solid.normal(face), direction)
-                most, best = ti.max(most, alignment), ti.select(alignment > most, index, best)
-    return best
-
-
-@func
-def _over_face(
-    solid: Solid, face: Scalar, normal: Vector, start: Vector, end: Vector
-) -> tuple[Scalar, Scalar]:
-    """The fractions of a segment between which it lies over a face: out of order if it never does."""
-    enter, leave, first = 0.0, 1.0, face.first
-    corner = solid.corner(first)
-    for side in range(face.count):
-        following = solid.corner(first + side + 1)
-        outward = cross(following - corner, normal)
-        # A little room, so that equal faces keep their corners whichever way rounding falls.
-        room = dot(ti.abs(outward), vector(1, 1, 1)) * (SAME_POINT / 4)
-        before, after = dot(outward, start - corner) - room, dot(outward, end - corner) - room
-        if before > 0 and after > 0:
-            enter, leave = 1.0, 0.0
-            break
-        crossing = before / ti.select(before == after, TINY, before - after)
-        enter = ti.select((before > 0) & (crossing > enter), crossing, enter)
-        leave = ti.select((after > 0) & (crossing < leave), crossing, leave)
-        corner = following
-    return enter, leave
-
-
-@func
-def _inside(solid: Solid, first: Scalar, count: Scalar, normal: Vector, point: Vector) -> Scalar:
-    """Whether a point in the plane of a face lies within it."""
-    corner, inside = solid.corner(first), True
-    for side in range(count):
-        following = solid.corner(first + side + 1)
-        if dot(cross(following - corner, normal), point - corner) >= 0:
-            inside = False
-            break
-        corner = following
-    return inside
-
-
-@func
-def _between_edges(
-    one: Solid, two: Solid, frame: Frame, position: Vector, separation: Scalar, a: Scalar, b: Scalar
-) -> tuple[Vector, Vector, Scalar, Scalar]:
-    """The second edge's nearest point to the first. A capsule that lies alongside has a second one."""
-    own, theirs = one.edge(a), two.edge(b)
-    begin, along = own.start * one.scale, own.along * one.scale
-    start, across = (
-        position + frame.outward(theirs.start * two.scale),
-        frame.outward(theirs.along * two.scale),
-    )
-    near, far = nearest_points(begin, along, start, across)
-    other, other_gap = far, FAR
-    if two.radius > 0 and dot(along, across) ** 2 > _SIDE_BY_SIDE * square(along) * square(across):
-        # Take the end of their shared stretch that is further from the first point.
-        ends = within(
-            vector(dot(begin - start, across), dot(begin + along - start, across)) / square(across), 0.0, 1.0
-        )
-        first, last = start + across * ends.x, start + across * ends.y
-        other = ti.select(square(first - far) > square(last - far), first, last)
-        beside = begin + along * within(dot(other - begin, along) / square(along), 0.0, 1.0)
-        other_gap = separation + length(other - beside) - length(far - near)
-    return far, other, separation, other_gap
+def _refer_back(one: Proxy, two: Proxy, moment: _Moment, normal: Vec3, point: Touch, flip: Lanes) -> Touch:
+    """Turn a point on the second, from the first's centre, into arms and a gap at the frame's start."""
+    gap = point.separation
+    on_two = point.arm_a - normal * (minimum(gap, 0.0) / 2)  # Midway through an overlap.
+    arm_one, arm_two = on_two - normal * maximum(gap, 0.0), on_two - moment.apart
+    opening = dot(normal, two.travel + cross(two.turn, arm_two) - one.travel - cross(one.turn, arm_one))
+    arm_a, arm_b = select(flip, (arm_two, arm_one), (arm_one, arm_two))
+    return Touch(arm_a, arm_b, maximum(gap - opening * moment.time, minimum(gap, 0.0)), point.feature)

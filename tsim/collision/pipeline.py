@@ -9,7 +9,7 @@ from tsim.collision import broad, narrow
 from tsim.collision.colliders import Candidates, Collider, Contacts, Layout, Manifold, Mode
 from tsim.collision.ground import Cover
 from tsim.collision.scenery import SceneryGrid
-from tsim.collision.shapes import Form, Shapes
+from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Bounds, Proxy, Sweep
 from tsim.collision.survey import survey
 from tsim.compute import device
@@ -99,7 +99,7 @@ class Collisions:
         slots = self.layout.first_scenery + np.arange(self.layout.scenery)
         slots = slots[self.colliders.host(slots).mode != Mode.OFF]
         fixed = self.colliders.host(slots)
-        sweep = Sweep(fixed, Form.of(self.shapes.outlines.host(fixed.shape)))
+        sweep = Sweep(fixed, self.shapes.outlines.host(fixed.shape).form)
         fill(self._search.proxies.host(slots), sweep.proxy())
         return SceneryGrid.of(
             sweep.box().moved(sweep.anchor), slots - self.layout.first_scenery + self.layout.movers

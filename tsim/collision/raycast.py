@@ -13,7 +13,8 @@ from tsim.collision.pipeline import Collisions
 from tsim.collision.rays import cast
 from tsim.collision.scenery import SceneryGrid, cell_of
 from tsim.collision.shapes import Shapes
-from tsim.collision.space import FAR, Scalar, Vector, dot, length, square, vector
+from tsim.collision.solids import Solid
+from tsim.collision.space import FAR, Scalar, Vector, dot, length, native, square, traced, vector
 from tsim.compute import ti
 from tsim.compute.flow import spread
 from tsim.compute.kernels import Bundle, func, kernel
@@ -116,10 +117,10 @@ def _cast_at_colliders(rays: Table[Ray], count: Scalar, targets: _Targets) -> No
 def _try(targets: _Targets, ray: Any, member: Scalar) -> None:
     collider = targets.colliders[slot_of(targets.layout, ray.world, member)]
     if collider.mode != OFF:
-        outline, direction = targets.shapes.outlines[collider.shape], ray.direction
+        solid, direction = Solid.sized(targets.shapes, collider.shape, traced(collider.scale)), ray.direction
         origin = (ray.anchor - collider.anchor) + (ray.offset - collider.offset)
-        core = (ti.abs(outline.middle) + outline.half) * outline.stretch * collider.scale
-        size = length(core) + length(collider.shift) + outline.radius * collider.scale.x
+        core = ti.abs(native(solid.middle())) + native(solid.half())
+        size = length(core) + length(collider.shift) + solid.radius
         if square(origin - direction * dot(origin, direction)) < (1.01 * size) ** 2:
             hit = cast(targets.shapes, collider, origin, direction, ray.distance)
             if hit.w < ray.distance:

@@ -3,7 +3,20 @@
 from tsim.collision.colliders import Collider
 from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Solid
-from tsim.collision.space import FAR, TINY, Frame, Scalar, Vector, dot, square, unit, vector, within
+from tsim.collision.space import (
+    FAR,
+    TINY,
+    Frame,
+    Scalar,
+    Vector,
+    dot,
+    native,
+    square,
+    traced,
+    unit,
+    vector,
+    within,
+)
 from tsim.compute import ti
 from tsim.compute.kernels import func
 
@@ -15,8 +28,7 @@ def cast(shapes: Shapes, collider: Collider, origin: Vector, direction: Vector, 
     `origin` is from the collider's centre of mass and `direction` is a unit vector, both in world axes.
     A ray that starts inside misses.
     """
-    outline, frame = shapes.outlines[collider.shape], Frame(collider.orientation)
-    solid = Solid(shapes, collider.shape, collider.scale * outline.stretch, outline.radius * collider.scale.x)
+    solid, frame = Solid.sized(shapes, collider.shape, traced(collider.scale)), Frame(collider.orientation)
     normal, distance = pierce(solid, frame.inward(origin) - collider.shift, frame.inward(direction), reach)
     normal = frame.outward(normal)
     return vector(normal.x, normal.y, normal.z, distance)
@@ -39,13 +51,15 @@ def pierce(solid: Solid, origin: Vector, direction: Vector, reach: Scalar) -> tu
         normal = origin + direction * ti.max(enter, 0.0) - centre
     else:
         # Stretching keeps a ray straight, and the fraction of the way along it.
-        start, along = origin / solid.scale, direction / solid.scale
+        shrink = native(solid.shrink)
+        start, along = origin * shrink, direction * shrink
         for index in range(solid.outline.faces):
             face = solid.face(index)
-            height, climb = dot(face.normal, start) - face.distance, dot(face.normal, along)
+            outward = native(face.normal)
+            height, climb = dot(outward, start) - face.distance, dot(outward, along)
             if climb < -TINY:
                 if -height / climb > enter:
-                    enter, normal = -height / climb, face.normal / solid.scale
+                    enter, normal = -height / climb, outward * shrink
             elif climb > TINY:
                 leave = ti.min(leave, -height / climb)
             elif height > 0:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cache, cached_property
 
@@ -12,14 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 from tsim.collision.polyhedra import CUBE, POINT, SEGMENT, Core, wrap
 from tsim.compute.kernels import Bundle
 from tsim.compute.lanes import Lanes
-from tsim.compute.tables import Index, Record, Table
+from tsim.compute.tables import Index, Record, Table, slots_in
 from tsim.compute.vectors import Vec3
-from tsim.constants import MAX_SHAPE_SIZE, MIN_SHAPE_SIZE
+from tsim.constants import BLOCK, MAX_SHAPE_SIZE, MIN_SHAPE_SIZE
 from tsim.errors import InputError
 from tsim.schema.values import floats
 
 Array = NDArray[np.float64]
-FACE_BITS = 24  # As many as a float32 holds.
 
 
 class Kind(IntEnum):
@@ -147,10 +146,10 @@ def hull(points: ArrayLike) -> Shape:
     return Shape(wrap(cloud))
 
 
-class Outline(Record):
-    """One shape: its size, and the rows of its core in the other tables."""
+@dataclass(frozen=True)
+class Form:
+    """What bounds need of a shape."""
 
-    block = 1
     kind: Index
     stretch: Vec3
     radius: Lanes
@@ -159,6 +158,13 @@ class Outline(Record):
     half: Vec3
     inner: Lanes
     """The radius of a ball about the centre of mass that fits in the core, once that is stretched."""
+
+
+class Outline(Record):
+    """One shape: its size, and the rows of its core in the other tables."""
+
+    block = 1
+    form: Form
     first_point: Index
     points: Index
     first_face: Index
@@ -167,45 +173,31 @@ class Outline(Record):
     edges: Index
 
 
-@dataclass(frozen=True)
-class Form:
-    """What bounds need of an `Outline`."""
-
-    kind: Lanes
-    stretch: Vec3
-    radius: Lanes
-    middle: Vec3
-    half: Vec3
-    inner: Lanes
-
-    @classmethod
-    def of(cls, outline: Outline) -> "Form":
-        return cls(*(getattr(outline, member.name) for member in fields(cls)))
-
-
 class Corner(Record):
     block = 1
     point: Vec3
 
 
 class Face(Record):
-    block = 1
     normal: Vec3
     distance: Lanes
     first: Index
-    """The row of its first corner. They go anticlockwise, and the first is repeated after the last."""
+    """The row of its first side among the edges. The sides go anticlockwise."""
     count: Index
 
 
 class Edge(Record):
-    block = 1
     start: Vec3
     along: Vec3
     left: Vec3
-    """The normals of the two faces that meet here."""
+    """The normals of the two faces that meet here. A face's own sides have none."""
     right: Vec3
-    faces: Index
-    """Those two, as bits: a face has that of its number modulo FACE_BITS."""
+
+
+def _start_block(rows: list, slots: int) -> int:
+    """Pad a table so that what comes next fills as few lane groups as it can, and say where that is."""
+    rows.extend(np.zeros((-len(rows) % BLOCK, slots)))
+    return len(rows)
 
 
 @dataclass
@@ -216,6 +208,7 @@ class Shapes(Bundle):
     corners: Table[Corner]
     faces: Table[Face]
     edges: Table[Edge]
+    """Each core's edges, and then the sides of its faces."""
 
     @classmethod
     def of(cls, shapes: Sequence[Shape]) -> "Shapes":
@@ -226,15 +219,16 @@ class Shapes(Bundle):
         for core in dict.fromkeys(shape.core for shape in shapes):
             low, high = core.points.min(axis=0), core.points.max(axis=0)
             rows[core] = [*(low + high) / 2, *(high - low) / 2, len(corners), len(core.points)]
-            rows[core] += [len(faces), len(core.faces), len(edges), len(core.edges)]
+            rows[core] += [_start_block(faces, slots_in(Face)), len(core.faces)]
+            rows[core] += [_start_block(edges, slots_in(Edge)), len(core.edges)]
             corners.extend(core.points)
-            for face, normal in zip(core.faces, core.normals, strict=True):
-                faces.append([*normal, (core.points @ normal).max(), len(corners), len(face)])
-                corners.extend(core.points[[*face, face[0]]])
             start, end = core.points[core.edges[:, 0]], core.points[core.edges[:, 1]]
-            sides = core.normals[core.edges[:, 2:]].reshape(-1, 6) if core.faces else np.zeros((1, 6))
-            bits = np.bitwise_or.reduce(1 << core.edges[:, 2:] % FACE_BITS, axis=1, keepdims=True)
-            edges.extend(np.hstack([start, end - start, sides, bits]))
+            normals = core.normals[core.edges[:, 2:]].reshape(-1, 6) if core.faces else np.zeros((1, 6))
+            edges.extend(np.hstack([start, end - start, normals]))
+            for face, normal in zip(core.faces, core.normals, strict=True):
+                faces.append([*normal, (core.points @ normal).max(), len(edges), len(face)])
+                start = core.points[list(face)]
+                edges.extend(np.hstack([start, np.roll(start, -1, axis=0) - start, np.zeros((len(face), 6))]))
         outlines = []
         for shape in shapes:
             size, places = rows[shape.core][:6], rows[shape.core][6:]

@@ -1,21 +1,20 @@
 """A collider together with its shape: its bounds, and its corners, faces and edges at their true size."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from tsim.collision import space
 from tsim.collision.colliders import Collider
-from tsim.collision.shapes import Form, Shapes
-from tsim.collision.space import Scalar, Vector
-from tsim.compute import ti
-from tsim.compute.lanes import Lanes, clamp, leaves, map_leaves, maximum, minimum, select
+from tsim.collision.shapes import Edge, Face, Form, Shapes
+from tsim.compute.flow import Variable, loop, widen
+from tsim.compute.lanes import Lanes, clamp, leaves, map_leaves, maximum, minimum, select, whole
 from tsim.compute.tables import Index, Record
-from tsim.compute.vectors import Axes, Quat, Vec3, cross, length
+from tsim.compute.vectors import Axes, Quat, Vec3, cross, dot, length
 from tsim.constants import FRAME, MARGIN, MAX_SLACK, WHEEL_REACH
 
 
 class Proxy(Record):
-    """What the narrow phase needs of a collider, whose own row spans twenty cache lines."""
+    """What the narrow phase needs of a collider, in two cache lines. Its own row spans twenty."""
 
     block = 1
     anchor: Vec3
@@ -26,9 +25,8 @@ class Proxy(Record):
     turn: Vec3
     scale: Vec3
     """The collider's scale times its shape's stretch."""
-    middle: Vec3
-    """This and `half` give the box around the core, in its own axes."""
     half: Vec3
+    """Of the box around the core, in its own axes."""
     radius: Lanes
     reach: Lanes
     """No point of the core is further from the centre of mass."""
@@ -43,10 +41,9 @@ class Proxy(Record):
     mode: Index
 
 
-def relative_motion(one: Proxy, two: Proxy) -> Scalar:
-    """In a `func`: at most how far the points of two cores move against each other in this frame."""
-    spin = space.length(one.turn) * one.reach + space.length(two.turn) * two.reach
-    return space.length(two.travel - one.travel) + spin
+def relative_motion(one: Proxy, two: Proxy) -> Lanes:
+    """At most how far the points of two cores move against each other in this frame."""
+    return length(two.travel - one.travel) + (length(one.turn) * one.reach + length(two.turn) * two.reach)
 
 
 class Bounds(Record):
@@ -58,10 +55,6 @@ class Bounds(Record):
     mode: Index
     index: Index
     """Whose they are."""
-
-
-def _times(a: Vec3, b: Vec3) -> Vec3:
-    return Vec3(a.x * b.x, a.y * b.y, a.z * b.z)
 
 
 class Sweep:
@@ -82,8 +75,8 @@ class Sweep:
         self.offset = collider.offset + self.shift
         self.travel = collider.velocity * FRAME + cross(self.turn, self.shift)
         scale = collider.scale
-        self.scale, self.radius = _times(scale, outline.stretch), outline.radius * scale.x
-        self.middle, self.half = _times(outline.middle, self.scale), _times(outline.half, self.scale)
+        self.scale, self.radius = scale.stretched(outline.stretch), outline.radius * scale.x
+        self.middle, self.half = outline.middle.stretched(self.scale), outline.half.stretched(self.scale)
         self.reach = length(map_leaves(abs, self.middle) + self.half)
         self.inner = outline.inner * minimum(scale.x, scale.y, scale.z) + self.radius
         # A car is too long for that to matter, and passes too many trees.
@@ -124,40 +117,100 @@ class Box:
         return maximum(*leaves((other.low - self.high, self.low - other.high))) <= 0
 
 
+@dataclass(frozen=True)
+class Segment:
+    start: Vec3
+    along: Vec3
+
+    def at(self, fraction: Lanes) -> Vec3:
+        return self.start + self.along * fraction
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where one solid lies in the axes of another."""
+
+    axes: Axes
+    position: Vec3
+
+    def of_point(self, point: Vec3) -> Vec3:
+        return self.position + self.axes.to_world(point)
+
+    def of_segment(self, segment: Segment) -> Segment:
+        return Segment(self.of_point(segment.start), self.axes.to_world(segment.along))
+
+    def inverse(self) -> "Placement":
+        return Placement(self.axes.inverse(), -self.axes.to_local(self.position))
+
+
 class Solid:
-    """In a `func`: a shape at its true size, in its own axes. Its features are numbered from zero."""
+    """In a kernel: one shape at its true size, in its own axes. Its features are numbered from zero.
+
+    Its tables are not stretched. The methods that take a row of them take a lane group of rows too.
+    """
 
     _data_oriented = True
 
-    def __init__(self, shapes: Shapes, shape: Scalar, scale: Vector, radius: Scalar) -> None:
-        hold = ti.lang.impl.expr_init
-        self.shapes, self.outline = shapes, shapes.outlines[shape]
-        self.scale, self.radius = hold(scale), hold(radius)
-        self.shrink = hold(1 / self.scale)
+    def __init__(self, shapes: Shapes, shape: Lanes, scale: Vec3, radius: Lanes) -> None:
+        self.shapes, self.outline = shapes, shapes.outlines.item(whole(shape))
+        self.scale, self.radius = scale, radius
+        self.shrink = map_leaves(lambda factor: 1 / factor, scale)
         """What stretching does to a normal."""
 
     @classmethod
-    def of(cls, shapes: Shapes, proxy: Any) -> "Solid":
+    def of(cls, shapes: Shapes, proxy: Proxy) -> "Solid":
         return cls(shapes, proxy.shape, proxy.scale, proxy.radius)
 
-    def point(self, index: Scalar) -> Vector:
-        return self.corner(self.outline.first_point + index)
+    @classmethod
+    def sized(cls, shapes: Shapes, shape: Lanes, scale: Vec3) -> "Solid":
+        """From a collider's shape and scale."""
+        form = shapes.outlines.item(shape).form
+        return cls(shapes, shape, scale.stretched(form.stretch), form.radius * scale.x)
 
-    def corner(self, row: Scalar) -> Vector:
-        return self.shapes.corners[row].point * self.scale
+    def middle(self) -> Vec3:
+        """This and `half` give the box around the core."""
+        return self.outline.form.middle.stretched(self.scale)
 
-    def face(self, index: Scalar) -> Any:
-        """Its row, which is not stretched."""
-        return self.shapes.faces[self.outline.first_face + index]
+    def half(self) -> Vec3:
+        return self.outline.form.half.stretched(self.scale)
 
-    def edge(self, index: Scalar) -> Any:
-        """Its row, which is not stretched."""
-        return self.shapes.edges[self.outline.first_edge + index]
+    def corner(self, index: Any) -> Vec3:
+        """As its table has it."""
+        return self.shapes.corners.item(self.outline.first_point + index).point
 
-    def normal(self, face: Any) -> Vector:
-        return space.unit(face.normal * self.shrink)
+    def point(self, index: Any) -> Vec3:
+        return self.corner(index).stretched(self.scale)
 
-    def height(self, face: Any, point: Vector) -> Scalar:
-        """How far a point is outside a face's plane."""
-        slant = ti.lang.impl.expr_init(face.normal * self.shrink)
-        return (space.dot(slant, point) - face.distance) / space.length(slant)
+    def face(self, index: Any) -> Face:
+        return self.shapes.faces.item(self.outline.first_face + index)
+
+    def edge(self, index: Any) -> Edge:
+        return self.shapes.edges.item(self.outline.first_edge + index)
+
+    def faces(self) -> Iterator[tuple[Face, Lanes, Lanes]]:
+        return self.shapes.faces.abreast(self.outline.first_face, self.outline.faces)
+
+    def edges(self) -> Iterator[tuple[Edge, Lanes, Lanes]]:
+        return self.shapes.edges.abreast(self.outline.first_edge, self.outline.edges)
+
+    def segment(self, edge: Edge) -> Segment:
+        return Segment(edge.start.stretched(self.scale), edge.along.stretched(self.scale))
+
+    def plane(self, face: Face) -> tuple[Vec3, Lanes]:
+        """Its outward normal, and its distance from the centre."""
+        slant = face.normal.stretched(self.shrink)
+        scale = 1 / length(slant)
+        return slant * scale, face.distance * scale
+
+    def reach(self, corner: Any, direction: Vec3) -> Lanes:
+        """How far one corner lies in a direction."""
+        return dot(self.corner(corner), direction.stretched(self.scale))
+
+    def support(self, direction: Vec3) -> tuple[Lanes, Lanes]:
+        """How far the core reaches in each lane's direction, and the first corner that does."""
+        start = self.reach(0, direction)
+        best = Variable[Any]((start, widen(0.0) if start.is_tensor() else 0.0))
+        for index in loop(1, self.outline.points):
+            distance, (furthest, which) = self.reach(index, direction), best.value
+            best.value = maximum(distance, furthest), select(distance > furthest, index, which)
+        return best.value

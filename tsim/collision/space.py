@@ -4,12 +4,10 @@ These are plain Python functions, which a `func` may call: each is traced many t
 of the same name, which Taichi parses again at every call.
 """
 
-import copy
 from typing import Any
 
 from tsim.compute import ti
-from tsim.compute.kernels import func
-from tsim.compute.lanes import Expr, Lanes, leaves, sign
+from tsim.compute.lanes import Expr, Lanes, leaves
 from tsim.compute.vectors import Quat, Vec3
 
 Vector = Any
@@ -26,6 +24,15 @@ _impl = ti.lang.impl
 def vector(*components: Scalar) -> Vector:
     floats = [float(part) if isinstance(part, int) else part for part in components]
     return _impl.expr_init(ti.lang.matrix.make_matrix(floats, ti.f32))
+
+
+def native(value: Vec3) -> Vector:
+    return vector(*leaves(value))
+
+
+def traced(value: Vector) -> Vec3:
+    """For a function that is written over lanes."""
+    return Vec3(*parts(value))
 
 
 def parts(value: Vector) -> list[Lanes]:
@@ -67,40 +74,14 @@ def within(value: Scalar, low: Scalar, high: Scalar) -> Scalar:
     return ti.min(ti.max(value, low), high)
 
 
-def turned(orientation: Vector, rotation: Vector) -> Vector:
-    """An orientation after a turn in world axes, given as axis times angle."""
-    return vector(*leaves(Quat(*parts(orientation)).turned(Vec3(*parts(rotation)))))
-
-
-def turn_between(before: Vector, after: Vector) -> Vector:
-    """The turn from one orientation to a near one, in world axes, as axis times angle.
-
-    It is taken from their difference, so equal ones give exactly zero even where a GPU fuses multiply-adds.
-    """
-    x, y, z, w = parts(before)
-    step = Quat(*parts(after - before)) * Quat(x, y, z, -w)
-    return vector(step.x, step.y, step.z) * (2 * sign(step.w - 1))
-
-
 class Frame:
     """A rotation, as the axes of one frame seen from another."""
 
     _data_oriented = True
 
-    def __init__(self, orientation: Vector, seen_from: Vector = None) -> None:
-        rotation = Quat(*parts(orientation))
-        if seen_from is not None:
-            x, y, z, w = parts(seen_from)
-            rotation = Quat(x, y, z, -w) * rotation
-        axes = rotation.axes()
-        self.x, self.y, self.z = (vector(*leaves(axis)) for axis in (axes.x, axes.y, axes.z))
-
-    def inverse(self) -> "Frame":
-        other = copy.copy(self)
-        other.x, other.y, other.z = (
-            vector(*row) for row in zip(*map(parts, (self.x, self.y, self.z)), strict=True)
-        )
-        return other
+    def __init__(self, orientation: Vector) -> None:
+        axes = Quat(*parts(orientation)).axes()
+        self.x, self.y, self.z = map(native, (axes.x, axes.y, axes.z))
 
     def outward(self, value: Vector) -> Vector:
         """From this frame's axes to the other's."""
@@ -110,15 +91,3 @@ class Frame:
     def inward(self, value: Vector) -> Vector:
         held = _impl.expr_init(value)
         return vector(dot(self.x, held), dot(self.y, held), dot(self.z, held))
-
-
-@func
-def nearest_points(a: Vector, along_a: Vector, b: Vector, along_b: Vector) -> tuple[Vector, Vector]:
-    """Where two segments come nearest. Either may have no length."""
-    apart = b - a
-    aa, bb, ab = square(along_a) + TINY, square(along_b) + TINY, dot(along_a, along_b)
-    across = cross(along_a, along_b)
-    s = within(dot(cross(apart, along_b), across) / (square(across) + TINY), 0.0, 1.0)
-    t = within((s * ab - dot(apart, along_b)) / bb, 0.0, 1.0)
-    s = within((t * ab + dot(apart, along_a)) / aa, 0.0, 1.0)
-    return a + along_a * s, b + along_b * t

@@ -7,7 +7,7 @@ from tsim.collision.broad import AWAKE, OFF, Search, flag
 from tsim.collision.colliders import Collider, Contacts, Layout
 from tsim.collision.ground import Cover
 from tsim.collision.scenery import SceneryGrid, cell_of
-from tsim.collision.shapes import Form, Shapes
+from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Box, Sweep
 from tsim.compute import device
 from tsim.compute.flow import Variable, gather, items_of, loop, parallel, scatter, when
@@ -51,9 +51,7 @@ def survey(
 
     for group in parallel(0, Lanes(layout.first_scenery) // device.current().width, 8):
         collider = colliders.group(group)
-        sweep = Sweep(
-            collider, gather(lambda shape: Form.of(shapes.outlines.item(whole(shape))), collider.shape)
-        )
+        sweep = Sweep(collider, gather(lambda shape: shapes.outlines.item(whole(shape)).form, collider.shape))
         box = sweep.box(wheels=True).moved(sweep.anchor)
         within_reach = total(map(abs, leaves(box))) < 2 * MAX_DISTANCE  # A NaN is not.
         mode = select(within_reach, collider.mode, OFF)

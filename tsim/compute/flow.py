@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import reduce
+from operator import or_
 from typing import Any, Generic, TypeVar
 
 from tsim.compute import device, ti
-from tsim.compute.lanes import NOWHERE, Expr, Lanes, builder, leaves, map_leaves, select, total
+from tsim.compute.lanes import NOWHERE, Expr, Lanes, builder, leaves, map_leaves, select
 
 T = TypeVar("T")
 
@@ -68,15 +70,15 @@ class Variable(Generic[T]):
     """A value, or a structure of them, that a loop or a branch can change."""
 
     def __init__(self, start: T) -> None:
-        self._cells = map_leaves(lambda leaf: Lanes(Expr(leaf)), start)
+        self.cells = map_leaves(lambda leaf: Lanes(Expr(leaf)), start)
 
     @property
     def value(self) -> T:
-        return map_leaves(Lanes, self._cells)
+        return map_leaves(Lanes, self.cells)
 
     @value.setter
     def value(self, new: T) -> None:
-        map_leaves(lambda cell, leaf: cell._assign(Expr(leaf)), self._cells, new)
+        map_leaves(lambda cell, leaf: cell._assign(Expr(leaf)), self.cells, new)
 
 
 def widen(value: Any) -> Lanes:
@@ -87,7 +89,8 @@ def widen(value: Any) -> Lanes:
     return number if width == 1 else Lanes(ti.lang.matrix.make_matrix([number] * width, ti.f32))
 
 
-def _in_lane(value: Any, lane: Any) -> Any:
+def in_lane(value: Any, lane: Any) -> Any:
+    """One lane's scalar. A scalar stands for itself in every lane."""
     if isinstance(value, Expr) and value.is_tensor():
         return Lanes(ti.lang.impl.subscript(None, value, lane))
     return value
@@ -96,7 +99,7 @@ def _in_lane(value: Any, lane: Any) -> Any:
 def rotated(value: Lanes, by: int) -> Lanes:
     """Each lane takes the value of the lane `by` further on, round the register."""
     width = device.current().width
-    lanes = [_in_lane(value, (lane + by) % width) for lane in range(width)]
+    lanes = [in_lane(value, (lane + by) % width) for lane in range(width)]
     return Lanes(ti.lang.matrix.make_matrix(lanes, ti.f32))
 
 
@@ -108,7 +111,7 @@ def items_of(group: Lanes) -> Lanes:
 
 
 def each_lane(value: Lanes) -> list[Lanes]:
-    return [_in_lane(value, lane) for lane in range(device.current().width)]
+    return [in_lane(value, lane) for lane in range(value.get_shape()[0] if value.is_tensor() else 1)]
 
 
 def transposed(rows: list[Lanes]) -> list[Lanes]:
@@ -131,7 +134,7 @@ def scatter(write: Callable[..., object], *values: Any) -> None:
         write(*values)
         return
     for lane in loop(0, width):
-        write(*map_leaves(lambda leaf: _in_lane(leaf, lane), values))  # noqa: B023
+        write(*map_leaves(lambda leaf: in_lane(leaf, lane), values))  # noqa: B023
 
 
 def gather(read: Callable[..., T], *values: Any) -> T:
@@ -140,11 +143,11 @@ def gather(read: Callable[..., T], *values: Any) -> T:
     if width == 1:
         return map_leaves(widen, read(*values))
     with when(False):  # Only to learn the answer's structure.
-        pattern = read(*map_leaves(lambda leaf: _in_lane(leaf, 0), values))
+        pattern = read(*map_leaves(lambda leaf: in_lane(leaf, 0), values))
     zero = widen(0.0)
     joined = map_leaves(lambda _: Lanes(zero), pattern)
     for lane in loop(0, width):
-        answer = read(*map_leaves(lambda leaf: _in_lane(leaf, lane), values))  # noqa: B023
+        answer = read(*map_leaves(lambda leaf: in_lane(leaf, lane), values))  # noqa: B023
         for register, leaf in zip(leaves(joined), leaves(answer), strict=True):
             ti.lang.impl.subscript(None, register, lane)._assign(ti.cast(Expr(leaf), ti.f32))
     return joined
@@ -161,9 +164,5 @@ def any_lane(mask: Lanes) -> Lanes:
     """A scalar for `when`: whether `mask` holds in some lane."""
     if not mask.is_tensor():
         return mask
-    return _pairwise(each_lane(select(mask, 1.0, 0.0))) > 0
-
-
-def _pairwise(terms: list[Lanes]) -> Lanes:
-    half = len(terms) // 2
-    return total(terms) if half < 2 else _pairwise(terms[:half]) + _pairwise(terms[half:])
+    # LLVM sees through all this, and tests the mask with one instruction.
+    return reduce(or_, (flag > 0 for flag in each_lane(select(mask, 1.0, 0.0))))

@@ -62,6 +62,7 @@ class Lanes(Expr):
     __floordiv__ = _operators(_core.expr_floordiv)[0]
     __mod__ = _operators(_core.expr_mod)[0]
     __rshift__ = _operators(_core.expr_bit_sar)[0]
+    __lshift__, __rlshift__ = _operators(_core.expr_bit_shl)
     # Taichi's own augmented operators are atomic, and would change a value that others still hold.
     __iadd__, __isub__, __imul__, __itruediv__ = __add__, __sub__, __mul__, __truediv__
     __iand__, __ior__ = __and__, __or__
@@ -115,6 +116,11 @@ def leaves(tree: Any) -> list[Any]:
     found: list[Any] = []
     map_leaves(found.append, tree)
     return found
+
+
+def unless(mask: Lanes) -> Lanes:
+    """The opposite of a mask."""
+    return select(mask, 0.0, 1.0) > 0
 
 
 def select(mask: Any, yes: Any, no: Any) -> Any:

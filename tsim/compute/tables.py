@@ -8,6 +8,7 @@ index up to 2²⁴ exactly.
 import dataclasses
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import chain
 from typing import (
     TYPE_CHECKING,
     Annotated,
@@ -25,7 +26,7 @@ import numpy as np
 
 from tsim.compute import device, ti
 from tsim.compute.buffers import Buffer
-from tsim.compute.flow import Variable, each_lane, loop, transposed, widen
+from tsim.compute.flow import Variable, each_lane, items_of, loop, transposed, widen
 from tsim.compute.lanes import Expr, Lanes, leaves, select, whole
 from tsim.constants import BLOCK, MAX_TABLE_FLOATS
 from tsim.errors import InputError
@@ -177,6 +178,16 @@ def fill(record: Record, values: list) -> None:
     vars(record)["_cursor"].write(type(record), vars(record)["_slot"], values)
 
 
+def either(mask: Lanes, yes: "R", no: "R") -> "R":
+    """A record to read, whose members are those of `yes` in the lanes where `mask` holds."""
+    (one, start), (other, other_start) = ((vars(each)["_cursor"], vars(each)["_slot"]) for each in (yes, no))
+
+    def load(slot: int) -> Lanes:
+        return select(mask, one.load(start + slot), other.load(other_start + slot))
+
+    return type(yes)(_Cursor(load, _refuse, one.integers))
+
+
 def _refuse(slot: Any, value: Any) -> None:
     raise TypeError("these records can only be read")
 
@@ -201,10 +212,11 @@ class Table(Buffer, Generic[R]):
 
     @classmethod
     def of_rows(cls, record: type[R], numbers: Any) -> "Table[R]":
-        """A constant table of records that are kept together, from all their numbers in order."""
-        flat = np.ravel(numbers)
-        table = cls(record, flat.size // slots_in(cast(Any, record)))
-        table.edit()[: flat.size] = flat
+        """A constant table, from all the numbers of its records in order."""
+        rows = np.reshape(numbers, (-1, slots_in(cast(Any, record))))
+        table = cls(record, len(rows))
+        block, lane = np.divmod(np.arange(len(rows)), table.block)
+        table.blocks(edit=True)[block, :, lane] = rows
         table.constant = True
         return table
 
@@ -302,8 +314,31 @@ class Table(Buffer, Generic[R]):
             return self.record(_Cursor(lambda slot: Lanes(cell(slot)), _refuse, integers=False))
         parts, element = self.slots // BLOCK, super().__getitem__
         firsts = [address(whole(index) * parts) for index in each_lane(indices)]
-        square = cache(lambda part: transposed([Lanes(element(first + part)) for first in firsts]))
-        return self.record(_Cursor(lambda slot: square(slot // BLOCK)[slot % BLOCK], _refuse, integers=False))
+        squares = (transposed([Lanes(element(first + part)) for first in firsts]) for part in range(parts))
+        return self.record(_Cursor(list(chain(*squares)).__getitem__, _refuse, integers=False))
+
+    def fill_across(self, indices: Lanes, values: list) -> None:
+        """In a lane kernel: set all the members of such records. Of lanes with one index, the first wins."""
+        if device.current().width == 1:
+            fill(self.item(whole(indices)), values)
+            return
+        parts, element, registers = self.slots // BLOCK, super().__getitem__, list(map(widen, leaves(values)))
+        firsts = [address(whole(index) * parts) for index in each_lane(indices)]
+        for part in range(parts):
+            rows = transposed(registers[part * BLOCK : (part + 1) * BLOCK])
+            for first, row in reversed(list(zip(firsts, rows, strict=True))):
+                element(first + part)._assign(row)
+
+    def abreast(self, first: Lanes, count: Any) -> Iterator[tuple[R, Lanes, Lanes]]:
+        """In a lane kernel: a loop over some records, a group at a time.
+
+        With each group come the numbers of its records, from `first`, and whether they are among those.
+        """
+        width = device.current().width
+        shift = width.bit_length() - 1
+        for group in loop(first >> shift, (first + count + (width - 1)) >> shift):
+            number = items_of(group) - first
+            yield self.group(group), number, (number >= 0) & (number < widen(count))
 
     def skim(self, index: Lanes) -> Lanes:
         """In a lane kernel: the sum of a group's slots, read in order."""

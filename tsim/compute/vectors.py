@@ -29,6 +29,9 @@ class Vec3:
     def __mul__(self, factor: Number) -> "Vec3":
         return Vec3(self.x * factor, self.y * factor, self.z * factor)
 
+    def stretched(self, by: "Vec3") -> "Vec3":
+        return Vec3(self.x * by.x, self.y * by.y, self.z * by.z)
+
 
 ZERO = Vec3(0.0, 0.0, 0.0)
 
@@ -41,8 +44,12 @@ def cross(a: Vec3, b: Vec3) -> Vec3:
     return Vec3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
 
 
+def square(vector: Vec3) -> Lanes:
+    return dot(vector, vector)
+
+
 def length(vector: Vec3) -> Lanes:
-    return sqrt(dot(vector, vector))
+    return sqrt(square(vector))
 
 
 def unit(vector: Vec3) -> Vec3:
@@ -83,9 +90,13 @@ class Axes:
     def to_local(self, v: Vec3) -> Vec3:
         return Vec3(dot(self.x, v), dot(self.y, v), dot(self.z, v))
 
+    def inverse(self) -> "Axes":
+        return Axes(*(Vec3(*row) for row in zip(*map(leaves, (self.x, self.y, self.z)), strict=True)))
+
     def tensor_to_world(self, tensor: Symmetric) -> Symmetric:
         """R · tensor · Rᵀ."""
-        x, y, z = (Vec3(*row) for row in zip(*map(leaves, (self.x, self.y, self.z)), strict=True))
+        rows = self.inverse()
+        x, y, z = rows.x, rows.y, rows.z
         tx, ty, tz = tensor @ x, tensor @ y, tensor @ z
         return Symmetric(dot(x, tx), dot(y, ty), dot(z, tz), dot(x, ty), dot(x, tz), dot(y, tz))
 
@@ -104,6 +115,9 @@ class Quat:
         u, v = Vec3(self.x, self.y, self.z), Vec3(other.x, other.y, other.z)
         axis = v * self.w + u * other.w + cross(u, v)
         return Quat(axis.x, axis.y, axis.z, self.w * other.w - dot(u, v))
+
+    def inverse(self) -> "Quat":
+        return Quat(self.x, self.y, self.z, -self.w)
 
     def axes(self) -> Axes:
         x, y, z, w = self.x, self.y, self.z, self.w

@@ -44,10 +44,6 @@ class Search(Bundle):
     """In one world, without the padding."""
 
 
-def _times(a: Vec3, b: Vec3) -> Vec3:
-    return Vec3(a.x * b.x, a.y * b.y, a.z * b.z)
-
-
 def arm_to(obstacle: Obstacle, particle: Particle) -> Vec3:
     """From the centre of mass, as the substep began."""
     return (particle.anchor - obstacle.anchor) + (particle.previous - obstacle.offset)
@@ -64,7 +60,7 @@ def surface(shapes: Shapes, obstacle: Obstacle, arm: Vec3, enough: Lanes) -> tup
     outside, most = map_leaves(lambda part: maximum(part, 0.0), beyond), maximum(*leaves(beyond))
     on_z, on_y = beyond.z >= most, beyond.y >= most
     face = select(on_z, Vec3(0.0, 0.0, 1.0), select(on_y, Vec3(0.0, 1.0, 0.0), Vec3(1.0, 0.0, 0.0)))
-    way = _times(select(most > 1e-6, unit(outside), face), map_leaves(sign, point))
+    way = select(most > 1e-6, unit(outside), face).stretched(map_leaves(sign, point))
     nearest = Variable[Any]((length(outside) + minimum(most, 0.0), way))
     with when((obstacle.faces > 0) & (nearest.value[0] <= enough)):
         nearest.value, shrink = (-_FAR, way), map_leaves(lambda part: 1 / part, obstacle.scale)
@@ -72,7 +68,7 @@ def surface(shapes: Shapes, obstacle: Obstacle, arm: Vec3, enough: Lanes) -> tup
         for _ in as_long_as(lambda: (row.value < stop) & (nearest.value[0] <= enough)):
             plane = shapes.faces.item(row.value)
             row.value += 1
-            normal = _times(plane.normal, shrink)
+            normal = plane.normal.stretched(shrink)
             scale = 1 / length(normal)
             height = (dot(normal, point) - plane.distance) * scale
             with when(height > nearest.value[0]):
@@ -85,11 +81,12 @@ def _describe(swarm: Swarm, obstacle: Obstacle) -> None:
     """Copy its body's shape and pose."""
     body, build = swarm.bodies.colliders.item(obstacle.slot), swarm.bodies.builds.item(obstacle.slot)
     outline = swarm.shapes.outlines.item(body.shape)
+    form = outline.form
     obstacle.anchor, obstacle.offset, obstacle.axes = body.anchor, body.offset, body.orientation.axes()
-    obstacle.scale, obstacle.shift = _times(body.scale, outline.stretch), body.shift
-    obstacle.half = _times(map_leaves(abs, outline.middle) + outline.half, obstacle.scale)
-    obstacle.radius, obstacle.first_face = outline.radius * body.scale.x, outline.first_face
-    obstacle.faces = select(outline.kind == int(Kind.HULL), outline.faces, 0)
+    obstacle.scale, obstacle.shift = body.scale.stretched(form.stretch), body.shift
+    obstacle.half = (map_leaves(abs, form.middle) + form.half).stretched(obstacle.scale)
+    obstacle.radius, obstacle.first_face = form.radius * body.scale.x, outline.first_face
+    obstacle.faces = select(form.kind == int(Kind.HULL), outline.faces, 0)
     obstacle.pace = (length(body.velocity) + length(body.angular_velocity) * build.reach) * FRAME
     obstacle.near = obstacle.ties
 

@@ -14,6 +14,7 @@ from tsim.ui.widgets import buttons, card, field, pressed
 def spoken(name: str) -> str:
     """A key or a control as it is shown."""
     name = name.replace("left_stick", "stick").replace("right_stick", "r._stick").replace("keypad", "num ")
+    name = name.replace("_subtract", "_-").replace("_add", "_+")
     return name.replace("_", " ").replace("  ", " ").capitalize() or "none"
 
 

@@ -81,7 +81,7 @@ class RaceScreen:
         window = self._session.window
         self.advance(seconds, self._read_input())
         window.let_keys_navigate(self.paused or self.showing_results)
-        if self._panel_shown:
+        if self._panel_shown and not self._page:
             with window.panel(PANEL) as shown:
                 if shown:
                     self._panel()

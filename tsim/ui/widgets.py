@@ -1,5 +1,6 @@
 """Pieces that the menus share."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +9,9 @@ from pathlib import Path
 from imgui_bundle import imgui
 
 from tsim.ui.picture import Picture
-from tsim.ui.theme import ACCENT, INK, literal
+from tsim.ui.theme import ACCENT, FONT_SIZE, INK, literal
+
+_LEAST_FONT = 9
 
 
 def pressed(key: imgui.Key) -> bool:
@@ -18,7 +21,10 @@ def pressed(key: imgui.Key) -> bool:
 
 @contextmanager
 def card(picture: Picture, name: str, title: str, width: float, across: float = 0.5) -> Iterator[None]:
-    """A menu that floats over the picture, a share of the way `across` it. It scrolls if it must."""
+    """A menu that floats over the picture, a share of the way `across` it.
+
+    In a narrow picture its text is smaller, and in a low one it scrolls.
+    """
     flags, scale = imgui.WindowFlags_, picture.window.scale
     x, y, _, _ = picture.area((across, 0.5, 0, 0))
     wide = min(width * scale, picture.size[0])
@@ -30,9 +36,11 @@ def card(picture: Picture, name: str, title: str, width: float, across: float = 
     imgui.push_font(picture.window.fonts.display, 34)
     imgui.text_unformatted(title)
     imgui.pop_font()
+    imgui.push_font(None, max(math.floor(FONT_SIZE * wide / (width * scale) + 1e-6), _LEAST_FONT))
     try:
         yield
     finally:
+        imgui.pop_font()
         imgui.end()
 
 

@@ -1,5 +1,6 @@
 """Tiny runs for the GPU's schedule. Each takes a device's name, and gives what a test wants to know."""
 
+import time
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ import tsim
 from tsim.compute import relay
 from tsim.compute.buffers import Buffer
 from tsim.compute.device import Device, start
+from tsim.compute.flow import parallel
 from tsim.compute.kernels import kernel
 from tsim.compute.lanes import Lanes
 from tsim.compute.mirror import meter
@@ -147,3 +149,19 @@ def as_on_cuda(scenario):
     Device.is_cpu = False
     relay.is_used = lambda: True
     return scenario("cpu")
+
+
+def count_turns(counts):
+    """How often each turn is taken by parallel loops of these lengths, with a pause now and then."""
+    start("cpu")
+
+    @kernel
+    def take(turns, count):
+        for turn in parallel(0, count):
+            turns[turn] = turns[turn] + 1
+
+    turns = Buffer(max(counts) + 1, np.int32)
+    for number, count in enumerate(counts):
+        take(turns, count)
+        time.sleep(0.003 * (number % 100 == 0))
+    return turns.read()

@@ -6,7 +6,10 @@ import platform
 import subprocess
 import sys
 
+import launching
+import numpy as np
 import pytest
+from elsewhere import elsewhere
 
 pytestmark = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"),
@@ -70,9 +73,14 @@ def test_machine_code_is_kept_for_each_kernel_and_made_again_if_damaged(tmp_path
     assert len(files(tmp_path)) == 2
 
 
-def test_a_loop_of_one_share_wakes_no_thread(tmp_path):
-    none, one, _ = start(tmp_path, 1)
-    assert none + one < 5
+def test_the_caller_of_a_loop_never_sleeps(tmp_path):
+    assert sum(start(tmp_path, 1)) < 5
+
+
+def test_each_share_runs_once_whether_the_threads_watch_sleep_or_are_late():
+    counts = np.random.default_rng(0).integers(0, 200, 3000)
+    turns = elsewhere({"TSIM_THREADS": "5"}, launching.count_turns, counts.tolist())
+    np.testing.assert_array_equal(turns, (counts[:, None] > np.arange(200)).sum(axis=0))
 
 
 def test_another_build_of_taichi_is_left_alone(tmp_path):

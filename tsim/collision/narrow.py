@@ -115,7 +115,7 @@ def draft_ground(
     drafts: Drafts,
 ) -> None:
     layout = search.layout
-    for mover in parallel(0, layout.worlds * layout.movers, 256):
+    for mover in parallel(0, layout.worlds * layout.movers, 64):
         at, mode, low = (
             Lanes(first[mover + 1]) + mover,
             search.bounds.item(mover).mode,

@@ -7,7 +7,7 @@ import os
 import sys
 from dataclasses import dataclass
 
-from tsim.compute import cuda, kernel_cache, small_loops, ti, vulkan
+from tsim.compute import cuda, kernel_cache, ti, vulkan, workers
 from tsim.constants import BLOCK
 from tsim.errors import DeviceError, InputError, one_of
 from tsim.schema.extras import system_cure
@@ -110,10 +110,10 @@ def start(name: str = "auto") -> Device:
             )
     except RuntimeError as error:
         raise DeviceError(f'device "{name}" would not start: {error}') from None
-    if name == "cpu" and threads == cores > 1:
-        _pin(sorted(_thread_ids() - before))
-    if threads > 1:
-        small_loops.keep_on_calling_thread()
+    if name == "cpu" and threads > 1:
+        helpers = workers.take_over(threads) or sorted(_thread_ids() - before)
+        if threads == cores:
+            _pin(helpers)
     _running = Device(name, width, threads)
     return _running
 
@@ -126,11 +126,11 @@ def _thread_ids() -> set[int]:
         return set()
 
 
-def _pin(workers: list[int]) -> None:
-    """Give Taichi's workers a core each. Woken for a millisecond, Linux often leaves them all on one."""
+def _pin(helpers: list[int]) -> None:
+    """Give the threads a core each. Woken for a millisecond, Linux often leaves them all on one."""
     with contextlib.suppress(OSError, AttributeError):
-        for worker, core in zip(workers, itertools.cycle(sorted(os.sched_getaffinity(0)))):
-            os.sched_setaffinity(worker, {core})
+        for helper, core in zip(helpers, itertools.cycle(sorted(os.sched_getaffinity(0), reverse=True))):
+            os.sched_setaffinity(helper, {core})
 
 
 def _setting(variable: str, default: int, allowed: range | tuple[int, ...]) -> int:

@@ -112,14 +112,17 @@ class Internals:
             self.call("print_module", module, stream, 0, 0, 0)
             return ctypes.string_at(text[0], text[1])
 
-    def function(self, source: str, name: bytes) -> int:
-        """The address of a function that is written in LLVM's assembly language."""
+    def functions(self, source: str, *names: bytes) -> list[int]:
+        """The addresses of functions that are written in LLVM's assembly language."""
         context = self.call("thread_context", word_at(self.session + _CONTEXT_IN_SESSION).value)
         module, complaint = (WORD * 1)(), (ctypes.c_char_p * 1)()
         self.call("parse", context, self.buffer(source.encode()), module, complaint)
         assert module[0], complaint[0]
-        with _cpp_string(name) as string:
-            return self.call("look_up", self.call("add_module", self.session, module, 0), string)
+        added, addresses = self.call("add_module", self.session, module, 0), []
+        for name in names:
+            with _cpp_string(name) as string:
+                addresses.append(self.call("look_up", added, string))
+        return addresses
 
 
 @cache

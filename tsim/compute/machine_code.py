@@ -8,6 +8,7 @@ and of the processor, so it is never out of date. It begins with its own digest,
 import ctypes
 import hashlib
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -26,6 +27,8 @@ _DIGEST_BYTES = 32
 _INCIDENTAL = re.compile(rb"; (?:preds|ModuleID|Function Attrs).*|#\d+|\nattributes .*nocallback.*")
 """Comments, the numbering of attributes, and those of LLVM's own functions. These differ between a module
 that was just compiled and the same one from Taichi's cache."""
+_one_at_a_time = threading.Lock()
+"""A second thread would wait for LLVM's lock while it held Python's, which the first needs for its files."""
 
 
 class _Code(ctypes.Structure):
@@ -90,7 +93,7 @@ def cached() -> Iterator[None]:
         yield
         return
     keeper, slot = _ObjectCache(inside), word_at(inside.compiler + _CACHE_IN_COMPILER)
-    with HeldInterrupt():
+    with _one_at_a_time, HeldInterrupt():
         try:
             slot.value = ctypes.addressof(keeper.itself)
             yield

@@ -139,7 +139,7 @@ def first_launch(program: Any, compiled: Any, context: Any) -> None:
         return
     if _progress and STEPS[2] in _progress.steps:
         _progress.tick(STEPS[3])
-    _launched.add(compiled)
     if not _call_aside("launch_kernel", program, compiled, context, within=machine_code.cached):
         with machine_code.cached():
             program.launch_kernel(compiled, context)
+    _launched.add(compiled)

@@ -6,8 +6,6 @@ so that nothing about the search shows in the result. Movers are numbered `world
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from tsim.collision.colliders import Candidates, Contacts, Layout, Mode
 from tsim.collision.solids import Bounds, Box, Proxy
 from tsim.collision.space import Scalar, Vector, parts
@@ -31,8 +29,6 @@ FULL is a mover whose finds did not fit.
 """
 
 _OWNER, _OTHER, _RANK = range(3)
-_BATCH = 31  # Entries that one integer has bits for.
-_FINEST = -4  # The finest level's cells are 2⁻⁴ m.
 
 
 @dataclass
@@ -57,28 +53,6 @@ class Search(Bundle):
     tally: Buffer
     scratch: Buffer
     """For `scan`."""
-
-
-@dataclass
-class Grid(Bundle):
-    """Hashed grids whose cells double from level to level.
-
-    A mover is entered once, by its low corner, in the first level whose cells are larger than it is. Cells
-    that are neighbours along x are neighbours in the table, so a row of them is one run of entries.
-    """
-
-    entries: Table[Bounds]
-    rows: Buffer
-    """(movers, 2): each entry's row of cells, as 32y + level and z."""
-    first: Buffer
-    """(buckets + 1,), for a power of two of buckets: where each one's entries begin."""
-    places: Buffer
-    """(movers, 2): each one's bucket, and its rank there."""
-
-    @classmethod
-    def of(cls, movers: int) -> "Grid":
-        shapes = (movers, 2), (2 << movers.bit_length()) + 1, (movers, 2)
-        return cls(Table(Bounds, movers), *(Buffer(shape, np.int32) for shape in shapes))
 
 
 def slot_of(layout: Layout, world: Scalar, member: Scalar) -> Scalar:
@@ -127,106 +101,6 @@ def try_all_pairs(search: Search) -> None:
                     search, mover, count, later - start, live & _overlap(low, high, search.bounds, later)
                 )
             close_notes(search, mover, count)
-
-
-@func
-def _level(bounds: Bounds) -> Scalar:
-    """The least n for which 2ⁿ m exceeds the size, read from the float's exponent."""
-    size = bounds.high - bounds.low
-    return ti.max((ti.bit_cast(ti.max(size.x, size.y, size.z), ti.i32) >> 23) - 126, _FINEST)
-
-
-def _cell(point: Vector, level: Scalar) -> Vector:
-    return ti.floor(point * ti.bit_cast((127 - level) << 23, ti.f32), ti.i32)
-
-
-@func
-def _row_hash(world: Scalar, level: Scalar, y: Scalar, z: Scalar) -> Scalar:
-    mixed = (world * 64 + level) * 506832829 + y * 73856093 + z * 19349663
-    return (mixed ^ (mixed >> 15)) * 739982445 >> 7
-
-
-@kernel
-@func
-def search_grid(search: Search, grid: Grid) -> None:
-    movers, buckets = search.layout.movers, grid.first.shape[0] - 1
-    spread_on_gpu()
-    for bucket in range(buckets + 1):
-        grid.first[bucket] = 0
-    spread_on_gpu()
-    for mover in range(search.layout.worlds * movers):
-        bounds = search.bounds[mover]
-        if bounds.mode != OFF:
-            level = _level(bounds)
-            cell = _cell(bounds.low, level)
-            bucket = (_row_hash(mover // movers, level, cell.y, cell.z) + cell.x) & (buckets - 1)
-            grid.places[mover, 0], grid.places[mover, 1] = bucket, ti.atomic_add(grid.first[bucket], 1)
-            bit = 1 << (level - _FINEST)
-            if search.tally[LEVELS] & bit == 0:
-                ti.atomic_or(search.tally[LEVELS], bit)
-            if bounds.mode == AWAKE and search.tally[AWAKE_LEVELS] & bit == 0:
-                ti.atomic_or(search.tally[AWAKE_LEVELS], bit)
-    scan(grid.first, buckets + 1, search.scratch)
-    spread_on_gpu()
-    for mover in range(search.layout.worlds * movers):
-        bounds = search.bounds[mover]
-        if bounds.mode != OFF:
-            at, level = grid.first[grid.places[mover, 0]] + grid.places[mover, 1], _level(bounds)
-            entry, cell = grid.entries[at], _cell(bounds.low, level)
-            grid.rows[at, 0], grid.rows[at, 1] = cell.y * 32 + level, cell.z
-            entry.low, entry.high, entry.mode, entry.index = bounds.low, bounds.high, bounds.mode, mover
-    spread(128)
-    for row in range(grid.first[buckets]):
-        own = grid.entries[row]
-        own_level = _level(own)
-        level, count = own_level, search.found_count[own.index]
-        levels = search.tally[ti.select(own.mode == AWAKE, LEVELS, AWAKE_LEVELS)] >> (level - _FINEST)
-        while levels:
-            if levels & 1:
-                count = _search_level(search, grid, own, level, level == own_level, count)
-            level, levels = level + 1, levels >> 1
-        close_notes(search, own.index, count)
-
-
-@func
-def _overlapping(entries: Table[Bounds], first: Scalar, count: Scalar, low: Vector, high: Vector) -> Scalar:
-    """A bit for each of some entries. Most miss, and a loop without a store or a branch is quick."""
-    hits = 0
-    for k in range(count):
-        hits = hits | ti.select(_overlap(low, high, entries, first + k), 1 << k, 0)
-    return hits
-
-
-@func
-def _search_level(
-    search: Search, grid: Grid, own: Bounds, level: Scalar, is_own: Scalar, count: Scalar
-) -> Scalar:
-    """The smaller of a pair finds the larger. Within a level, the one in the earlier row finds the other."""
-    low, high, mover, movers = own.low, own.high, own.index, search.layout.movers
-    world, last = mover // movers, grid.first.shape[0] - 2
-    start, end, total = _cell(low, level), _cell(high, level), grid.first[last + 1]
-    least = ti.select(own.mode == AWAKE, FIXED, AWAKE)
-    for z in range(start.z - ti.select(is_own, 0, 1), end.z + 1):
-        for y in range(start.y - ti.select(is_own and z == start.z, 0, 1), end.y + 1):
-            row = _row_hash(world, level, y, z)
-            left, right = (row + start.x - 1) & last, (row + end.x) & last
-            after = ti.select(is_own and y == start.y and z == start.z, mover + 1, world * movers)
-            # The run may wrap around the end of the table.
-            at, stop = grid.first[left], grid.first[right + 1] + ti.select(right < left, total, 0)
-            while at < stop:
-                base = at - ti.select(at < total, 0, total)
-                batch = ti.min(stop - at, total - base, _BATCH)
-                hits, at = _overlapping(grid.entries, base, batch, low, high), at + batch
-                while hits:
-                    entry = base + ti.math.popcnt(~hits & (hits - 1))
-                    other, hits = grid.entries[entry], hits & (hits - 1)
-                    # Other rows, levels and worlds may share these buckets.
-                    belongs = (grid.rows[entry, 0] == y * 32 + level) & (grid.rows[entry, 1] == z)
-                    wanted = (
-                        (other.index >= after) & (other.index < (world + 1) * movers) & (other.mode >= least)
-                    )
-                    count = note(search, mover, count, other.index - world * movers, belongs & wanted)
-    return count
 
 
 @kernel

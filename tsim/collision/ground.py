@@ -102,15 +102,7 @@ class Cover(Bundle):
         up = Vec3(0.0 - along_x, 0.0 - along_y, 1.0)
         own = sweep.axes.to_local(up)
         lowest = vectors.dot(own, sweep.middle) - vectors.dot(map_leaves(abs, own), sweep.half)
-        # A turn about the plane's own normal, such as a car's yaw, brings nothing nearer.
-        tilt = minimum(vectors.length(vectors.cross(sweep.turn, up)), 2 * vectors.length(up)) * sweep.reach
-        gap = (
-            vectors.dot(up, sweep.offset)
-            + lowest
-            + minimum(vectors.dot(up, sweep.travel), 0.0)
-            - tilt
-            - height
-        )
+        gap = _lowest_gap(up, sweep.offset, sweep.travel, sweep.turn, sweep.reach) + lowest - height
         near = gap < (sweep.radius + MARGIN) * sqrt(vectors.dot(up, up))
         return near & (widen(self.relief) != int(Relief.NONE))
 
@@ -221,29 +213,38 @@ def upward(probed: Vector) -> Vector:
     return unit(vector(-along_x, -along_y, 1))
 
 
+def _lowest_gap(up: Vec3, point: Vec3, travel: Vec3, turn: Vec3, reach: Lanes) -> Lanes:
+    """How low along `up` a point may get in this frame, if it turns about a centre within `reach`.
+
+    A turn about `up` itself, such as a car's yaw, brings nothing nearer.
+    """
+    tilt = minimum(vectors.length(vectors.cross(turn, up)), 2 * vectors.length(up)) * reach
+    return vectors.dot(up, point) + minimum(vectors.dot(up, travel), 0.0) - tilt
+
+
 @func
-def _flies_clear(ground: Ground, solid: Solid, body: Proxy) -> Scalar:
-    """Whether the grid's vertices around a small body's course all lie well under the plane of its base.
+def _ceiling(ground: Ground, body: Proxy, frame: Frame, middle: Vector, extent: Vector) -> tuple:
+    """A plane along a small body's base, as its normal and its height over the body's centre. What is above
+    it stays clear of all the grid's vertices around the body's course.
 
     It follows the body's own tilt, and so clears most of the cars in a dip or a bend that `Cover` cannot.
     """
-    frame, half, up, depth = Frame(body.orientation), body.half, vector(0, 0, 0), 0.0
-    for axis, size in ti.static(((frame.x, half.x), (frame.y, half.y), (frame.z, half.z))):
+    up = vector(0, 0, 0)
+    for axis in ti.static((frame.x, frame.y, frame.z)):
         if ti.abs(axis.z) > up.z:
-            up, depth = axis * ti.select(axis.z < 0, -1.0, 1.0), size
-    middle, padding = body.offset + frame.outward(native(solid.middle())), body.radius + MARGIN
-    extent = ti.abs(frame.x) * half.x + ti.abs(frame.y) * half.y + ti.abs(frame.z) * half.z
-    extent += padding + length(body.turn) * body.reach
-    base = dot(up, middle) - depth - padding
-    base += ti.min(dot(up, body.travel), 0.0) - length(cross(body.turn, up)) * body.reach
-    low = ti.floor(middle - extent + ti.min(body.travel, 0.0))
-    count = ti.cast(ti.ceil(middle + extent + ti.max(body.travel, 0.0)) - low, ti.i32) + 1
-    clear, vertex = ti.max(count.x, count.y) <= 3 * COVER_REACH, 0
-    while clear and vertex < count.x * count.y:
-        place = vector(low.x + vertex // count.y, low.y + vertex % count.y, 0)
-        clear = dot(up, place) - up.z * probe(ground, body.anchor, place).z < base
-        vertex += 1
-    return clear
+            up = axis * ti.select(axis.z < 0, -1.0, 1.0)
+    around = extent + MARGIN + length(body.turn) * body.reach
+    low = ti.floor(middle - around + ti.min(body.travel, 0.0))
+    count = ti.cast(ti.ceil(middle + around + ti.max(body.travel, 0.0)) - low, ti.i32) + 1
+    top = ti.select(ti.max(count.x, count.y) <= 3 * COVER_REACH, -FAR, FAR)
+    for i in range(ti.select(top < 0, count.x, 0)):
+        for j in range(count.y):
+            place = vector(low.x + i, low.y + j, 0)
+            top = ti.max(top, dot(up, place) - up.z * probe(ground, body.anchor, place).z)
+    centre = _lowest_gap(
+        traced(up), traced(body.offset), traced(body.travel), traced(body.turn), Lanes(body.reach)
+    )
+    return up, top - centre + body.radius + MARGIN
 
 
 @func
@@ -261,9 +262,11 @@ def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, point
 
     leeway = _BEND * length(body.travel) + 2 * length(body.turn) * body.reach
     normals = vector(0, 0, 0)
-    runs = corners
+    runs, up, ceiling = corners, vector(0, 0, 1), FAR
     if rough:
-        runs = ti.select(_flies_clear(ground, solid, body), 0, corners + 2 * edges + peaks.x)
+        up, ceiling = _ceiling(ground, body, frame, middle, extent)
+        base = dot(up, middle - offset) - dot(ti.abs(frame.inward(up)), body.half)
+        runs = ti.select(base > ceiling, 0, corners + 2 * edges + peaks.x)
     # A run is a row of evenly spaced probes.
     for run in range(runs):
         kind, count, start, step = _CORNER, 1, vector(0, 0, 0), vector(0, 0, 0)
@@ -279,6 +282,8 @@ def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, point
                 vector(first_peak.x + (run - corners - 2 * edges) * stride, first_peak.y, middle.z) - offset
             )
             start.z -= extent.z + 1
+        if kind != _PEAK and dot(up, start) + ti.min(dot(up, step) * (count - 1), 0.0) > ceiling:
+            count = 0
         nudge = ti.select(kind == _PEAK, vector(_NUDGE, _NUDGE, 0), step * (_NUDGE / stride))
         for k in range(count):
             point, normal, before, valid = start + step * k, vector(0, 0, 1), vector(0, 0, 0), True

@@ -7,6 +7,7 @@ import numpy as np
 
 from tsim.collision import broad, narrow
 from tsim.collision.colliders import Candidates, Collider, Contacts, Layout, Manifold, Mode
+from tsim.collision.grid import Grid, search_grid
 from tsim.collision.ground import Cover
 from tsim.collision.scenery import SceneryGrid
 from tsim.collision.shapes import Shapes
@@ -76,7 +77,7 @@ class Collisions:
         self._pair_up = self._draft_pairs = self._draft_ground = None
         if layout.movers > 1:  # Both are compiled, so that a larger scene later needs no new kernel.
             gridded = layout.movers > FEW_MOVERS
-            by_grid = broad.search_grid.bind(search, broad.Grid.of(movers if gridded else 1))
+            by_grid = search_grid.bind(search, Grid.of(movers if gridded else 1))
             by_trying = broad.try_all_pairs.bind(search)
             self._pair_up = by_grid if gridded else by_trying
         self._list_candidates = broad.list_candidates.bind(search, contacts, candidates)

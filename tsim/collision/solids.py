@@ -113,7 +113,7 @@ class Box:
         """Rounding keeps order, so boxes that overlap still do when moved far from the origin."""
         return Box(self.low + by, self.high + by)
 
-    def overlaps(self, other: "Box | Bounds") -> Lanes:
+    def overlaps(self, other: Any) -> Lanes:
         return maximum(*leaves((other.low - self.high, self.low - other.high))) <= 0
 
 

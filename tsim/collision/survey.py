@@ -10,9 +10,21 @@ from tsim.collision.scenery import SceneryGrid, cell_of
 from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Box, Sweep
 from tsim.compute import device
-from tsim.compute.flow import Variable, gather, items_of, loop, parallel, scatter, when
+from tsim.compute.flow import (
+    Variable,
+    any_lane,
+    gather,
+    in_lane,
+    items_of,
+    loop,
+    parallel,
+    scatter,
+    when,
+    widen,
+)
 from tsim.compute.kernels import lane_kernel
-from tsim.compute.lanes import Lanes, leaves, map_leaves, maximum, minimum, select, total, whole
+from tsim.compute.lanes import Lanes, leaves, map_leaves, maximum, minimum, select, total, unless, whole
+from tsim.compute.picking import lanes_where
 from tsim.compute.tables import Table, fill
 from tsim.constants import MAX_DISTANCE
 
@@ -31,32 +43,37 @@ def survey(
         search.tally[counter] = 0
     search.tally[broad.ROWS] = Lanes(old.first[layout.worlds * layout.movers])
 
-    def look_round(slot: Lanes, box: Box, mode: Lanes, low: Lanes, proxy: list) -> None:
-        slot, mode = whole(slot), whole(mode)
-        world, mover = _mover_in(layout, slot)
-        with when(world < layout.worlds):  # Or it is padding.
-            bounds = search.bounds.item(mover)
-            bounds.low, bounds.high, bounds.mode, bounds.index = box.low, box.high, mode, mover
+    def note_bounds(slot: Lanes, box: Box, mode: Lanes, low: Lanes) -> None:
+        world, mover = _mover_in(layout, whole(slot))
+        with when(world < layout.worlds):  # Or it is padding, which is switched off.
+            fill(search.bounds.item(mover), [box, mode, mover])
             search.found_count[mover], search.low[mover] = 0, whole(low)
-            with when(mode == AWAKE):
-                flag(search, broad.ANY_AWAKE)
-                _find_scenery(search, scenery, mover, box)
-                with when(low > 0):
-                    flag(search, broad.ANY_LOW)
-            with when(mode != AWAKE):
-                _check_resting(search, colliders, old, world, mover, mode)
-            alone = (Lanes(layout.movers) == 1) & (low == 0) & (Lanes(search.found_count[mover]) == 0)
-            with when((alone == 0) | (mode != AWAKE)):
-                fill(search.proxies.item(slot), proxy)
 
     for group in parallel(0, Lanes(layout.first_scenery) // device.current().width, 8):
-        collider = colliders.group(group)
+        collider, slots = colliders.group(group), items_of(group)
         sweep = Sweep(collider, gather(lambda shape: shapes.outlines.item(whole(shape)).form, collider.shape))
         box = sweep.box(wheels=True).moved(sweep.anchor)
         within_reach = total(map(abs, leaves(box))) < 2 * MAX_DISTANCE  # A NaN is not.
         mode = select(within_reach, collider.mode, OFF)
-        low = select((mode == AWAKE) & cover.may_touch(sweep), 1.0, 0.0)
-        scatter(look_round, items_of(group), box, mode, low, sweep.proxy())
+        awake = mode == AWAKE
+        low = awake & cover.may_touch(sweep)
+        scatter(note_bounds, slots, box, mode, select(low, 1.0, 0.0))
+        for mask, sign in ((awake, broad.ANY_AWAKE), (low, broad.ANY_LOW)):
+            with when(any_lane(mask)):
+                flag(search, sign)
+
+        for lane in lanes_where(unless(awake)):
+            world, mover = _mover_in(layout, whole(lane.of(slots)))
+            with when(world < layout.worlds):
+                _check_resting(search, colliders, old, world, mover, whole(lane.of(mode)))
+        finds = Variable(widen(0.0))
+        for lane in lanes_where(awake & box.overlaps(scenery.extent.item(0))):
+            _, mover = _mover_in(layout, whole(lane.of(slots)))
+            lane.put(finds, _find_scenery(search, scenery, mover, lane.of(box)))
+
+        needed = low | unless(awake) | (finds.value + layout.movers > 1)
+        with when(any_lane(needed)):
+            search.proxies.fill_across(select(needed, slots, in_lane(slots, 0)), sweep.proxy())
 
 
 def _mover_in(layout: Layout, slot: Lanes) -> tuple[Lanes, Lanes]:
@@ -79,7 +96,7 @@ def _check_resting(
             flag(search, broad.ANY_KEPT)
 
 
-def _find_scenery(search: Search, scenery: SceneryGrid, mover: Lanes, box: Box) -> None:
+def _find_scenery(search: Search, scenery: SceneryGrid, mover: Lanes, box: Box) -> Lanes:
     extent, count = scenery.extent.item(0), Variable[Any](0)
     start = map_leaves(cell_of, map_leaves(maximum, box.low, extent.low))
     end = map_leaves(cell_of, map_leaves(minimum, box.high, extent.high))
@@ -94,3 +111,4 @@ def _find_scenery(search: Search, scenery: SceneryGrid, mover: Lanes, box: Box) 
                     wanted = (first.x == i) & (first.y == j)
                     count.value = broad.note(search, mover, count.value, entry.index, wanted)
     broad.close_notes(search, mover, count.value)
+    return count.value

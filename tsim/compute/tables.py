@@ -329,14 +329,14 @@ class Table(Buffer, Generic[R]):
             for first, row in reversed(list(zip(firsts, rows, strict=True))):
                 element(first + part)._assign(row)
 
-    def abreast(self, first: Lanes, count: Any) -> Iterator[tuple[R, Lanes, Lanes]]:
+    def abreast(self, first: Lanes, count: Lanes) -> Iterator[tuple[R, Lanes, Lanes]]:
         """In a lane kernel: a loop over some records, a group at a time.
 
         With each group come the numbers of its records, from `first`, and whether they are among those.
         """
         width = device.current().width
         shift = width.bit_length() - 1
-        for group in loop(first >> shift, (first + count + (width - 1)) >> shift):
+        for group in loop(first >> shift, select(count > 0, first + count + (width - 1), 0) >> shift):
             number = items_of(group) - first
             yield self.group(group), number, (number >= 0) & (number < widen(count))
 

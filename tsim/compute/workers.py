@@ -13,7 +13,7 @@ import threading
 from tsim.compute import internals
 
 _PATIENCE = 3_000_000
-"""Clock cycles, about 1 ms, for which a thread watches: enough for Python to set the next frame's controls."""
+"""Clock cycles, about 1 ms, for which a thread watches: enough for Python to set a frame's controls."""
 _RUNTIME_WORDS = 1100
 """The runtime's pointer to the function that wakes the threads lies within so many."""
 _SOURCE = """

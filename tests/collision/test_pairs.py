@@ -191,3 +191,16 @@ def test_impulses_follow_their_points_from_frame_to_frame():
     (after,) = manifolds(found)
     for arm, impulse in zip(after.arm_b, after.impulse, strict=True):
         assert impulse == 1 + np.linalg.norm(before.arm_b - arm, axis=1).argmin()
+
+
+@pytest.mark.parametrize("shape", [CUBE, hull(CUBE.points)])
+def test_faces_that_are_nearly_level_get_four_points_even_where_two_edges_part_them_best(shape):
+    lower, upper = (
+        Body(shape),
+        Body(shape, (0.3, 0.3, 0.8), Rotation.from_euler("xyz", (2, 3, 0), True).as_quat()),
+    )
+    (found,) = manifolds(collisions([lower, upper]))
+    faces = np.array([(0, 0, 1), Rotation.from_quat(upper.orientation).apply((0, 0, 1))])
+    assert np.linalg.norm(faces - found.normal, axis=1).min() > 0.005
+    assert found.separation.min() == pytest.approx(oracle(lower, upper)[0], abs=CLOSE)
+    assert len(found.separation) == 4 and np.ptp(found.arm_a[:, :2], axis=0).min() > 0.5

@@ -19,6 +19,7 @@ from tsim.compute.picking import Best, lanes_where
 from tsim.compute.vectors import Vec3, cross, dot, length, square
 from tsim.constants import COPLANAR, FLATNESS, SAME_POINT
 
+_NEARLY_LEVEL = 0.98  # The cosine between a face's normal and two edges' axis, past which it is clipped too.
 _SIDE_BY_SIDE = 0.9  # The squared cosine past which a capsule lies along an edge, and needs two points.
 
 
@@ -44,15 +45,13 @@ class _Polygon:
     first: Lanes
     count: Lanes
     normal: Vec3
+    """The direction in which things lie over it."""
 
     def sides(self) -> Iterator[tuple[Vec3, Vec3]]:
         """A loop over each side's first corner, and its way out of the face."""
         for row in loop(self.first, self.first + self.count):
             side = self.solid.segment(self.solid.shapes.edges.item(row))
             yield side.start, cross(side.along, self.normal)
-
-    def level(self) -> Lanes:
-        return dot(self.normal, self.solid.segment(self.solid.shapes.edges.item(self.first)).start)
 
     def covers(self, point: Vec3) -> Lanes:
         """Whether a point lies over it."""
@@ -80,10 +79,18 @@ class _Polygon:
 def clip(one: Solid, two: Solid, place: Placement, axis: Axis, wants: Wants, manifold: Manifold) -> None:
     """Give a manifold points on the second's surface. If the axis is a face's, that is the first's."""
     manifold.count = 0  # type: ignore[assignment]
-    with when(axis.b == NONE):
-        _under_face(one, two, place, axis, wants, manifold)
-    with when(axis.b != NONE):
+    edges, normal, down = axis.b != NONE, axis.normal, -place.axes.to_local(axis.normal)
+    faces = Variable((whole(axis.a), _facing(two, down), select(edges, 0, 1)))
+    with when(edges):
         _between_edges(one, two, place, axis, wants.limit, manifold)
+        with when(two.radius == 0):  # On that point alone, two faces that are nearly level would rock.
+            reference, incident = _facing(one, normal), faces.value[1]
+            own = dot(one.plane(one.face(reference))[0], normal)
+            level = maximum(own, dot(two.plane(two.face(incident))[0], down)) > _NEARLY_LEVEL
+            faces.value = reference, incident, select(level & (own > 0.5), 1, 0)
+    reference, incident, wanted = faces.value
+    with when(wanted):
+        _under_face(one, two, place, axis, (reference, incident), wants, manifold)
 
 
 def _name(a: Lanes, b: Lanes, of_edges: int) -> Lanes:
@@ -92,7 +99,13 @@ def _name(a: Lanes, b: Lanes, of_edges: int) -> Lanes:
 
 
 def _under_face(
-    one: Solid, two: Solid, place: Placement, axis: Axis, wants: Wants, manifold: Manifold
+    one: Solid,
+    two: Solid,
+    place: Placement,
+    axis: Axis,
+    faces: tuple[Lanes, Lanes],
+    wants: Wants,
+    manifold: Manifold,
 ) -> None:
     """Under the face lies a polygon of the second, the incident one, or else a round shape's one edge.
 
@@ -100,12 +113,12 @@ def _under_face(
     that lie over the polygon.
     """
     normal, down, limit = axis.normal, -place.axes.to_local(axis.normal), wants.limit
-    face = _Polygon(one, one.face(whole(axis.a)).first, one.face(whole(axis.a)).count, normal)
-    height, flat = face.level() + (one.radius + two.radius), two.radius == 0
-    number = _facing(two, down)
-    row = two.face(number)
+    own, row, flat = one.face(faces[0]), two.face(faces[1]), two.radius == 0
+    face, (outward, distance) = _Polygon(one, own.first, own.count, normal), one.plane(own)
+    lean = 1 / dot(outward, normal)  # Gaps are along the axis.
+    slope, height = outward * lean, distance * lean + two.radius
     first, sides = select(flat, (row.first, row.count), (two.outline.first_edge, 1))
-    name, deepest = _name(axis.a, number, 0), Variable[Any](FAR)
+    name, deepest = _name(*faces, 0), Variable(select(axis.b == NONE, FAR, axis.separation))
 
     def give(point: Vec3, gap: Lanes, item: Lanes) -> None:
         offer(manifold, point - normal * two.radius, gap, name + item)
@@ -114,7 +127,7 @@ def _under_face(
     def give_edges(first: Lanes, count: Lanes, joined: Lanes, first_item: Lanes) -> None:
         for edge, index, real in two.shapes.edges.abreast(first, count):
             segment = place.of_segment(two.segment(edge))
-            gap, rise = dot(normal, segment.start) - height, dot(normal, segment.along)
+            gap, rise = dot(slope, segment.start) - height, dot(slope, segment.along)
             near = real & (gap + minimum(rise, 0.0) < limit)
             with when(any_lane(near)):
                 enter, leave = face.cut(segment)
@@ -128,12 +141,12 @@ def _under_face(
                         give(point, depth, item + which)
 
     def give_corners() -> None:
-        incident = _Polygon(two, first, sides, two.plane(row)[0])
-        slant, level = minimum(-dot(incident.normal, down), -TINY), incident.level()
+        tilt, level = two.plane(row)
+        incident, slant = _Polygon(two, first, sides, tilt), minimum(-dot(tilt, down), -TINY)
         for edge, index, real in one.shapes.edges.abreast(face.first, face.count):
             corner = one.segment(edge).start
             seen = place.axes.to_local(corner - place.position)
-            gap = (level - dot(incident.normal, seen)) / slant
+            gap = (level - dot(tilt, seen)) / slant
             with when(any_lane(real & (gap < limit))):
                 for lane in lanes_where(real & (gap < limit) & incident.covers(seen - down * gap)):
                     give(*lane.of((corner + normal * gap, gap)), 2 * (sides + whole(lane.of(index))))
@@ -149,12 +162,12 @@ def _under_face(
     with when((manifold.count == 0) & (axis.separation < minimum(wants.needed_within, limit))):
         # They meet right at the face's rim. The smaller one's nearest corner must be there.
         theirs = place.of_point(two.point(whole(two.support(down)[1])))
-        own = one.point(whole(one.support(place.position)[1]))
-        own += normal * (height + axis.separation - dot(normal, own))
-        point = select(wants.size_over < 0, own, theirs) - normal * two.radius
+        ours = one.point(whole(one.support(place.position)[1]))
+        ours += normal * (height + axis.separation - dot(slope, ours))
+        point = select(wants.size_over < 0, ours, theirs) - normal * two.radius
         add(manifold, point, axis.separation, name + 2 * (sides + face.count + two.outline.edges))
-    with when(wants.backstop > 0), when(face.covers(place.position)):
-        gap = dot(normal, place.position) - face.level() - wants.backstop
+    with when((wants.backstop > 0) & (axis.b == NONE)), when(face.covers(place.position)):
+        gap = dot(slope, place.position) - distance * lean - wants.backstop
         add_backstop(manifold, place.position - normal * wants.backstop, gap)
 
 

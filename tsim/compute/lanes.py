@@ -163,7 +163,8 @@ def mix(start: Any, end: Any, fraction: Number) -> Any:
 
 def ramp(value: Lanes, zero_at: Number, one_at: Number) -> Lanes:
     """A straight line from 0 to 1, level at either end."""
-    return clamp((value - zero_at) / (one_at - zero_at), 0.0, 1.0)
+    rise, span = value - zero_at, one_at - zero_at
+    return clamp(rise / span if _traced(span) else rise * (1 / span), 0.0, 1.0)
 
 
 def total(values: Any) -> Any:

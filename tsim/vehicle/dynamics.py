@@ -71,11 +71,10 @@ def _push(fleet: Fleet, group: Lanes, impulses: list[tuple[Vec3, Vec3]]) -> None
     with when(Lanes(fleet.bodies.layout.bodies) > 0):
         for wheel, (_, impulse) in zip(fleet.states.group(group).wheels, impulses[-4:], strict=True):
             wheel.support.reaction = impulse
-    body, build, _ = fleet.bodies.group(group)
-    axes = body.orientation.axes()
+    body, build, motion = fleet.bodies.group(group)
     moment = total(cross(arm, impulse) for arm, impulse in impulses)
     body.velocity += total(impulse for _, impulse in impulses) * build.inverse_mass
-    body.angular_velocity += axes.to_world(build.inverse_inertia @ axes.to_local(moment))
+    body.angular_velocity += motion.inverse_inertia @ moment
 
 
 def load_wheels(fleet: Fleet, group: Lanes) -> None:
@@ -85,6 +84,7 @@ def load_wheels(fleet: Fleet, group: Lanes) -> None:
     """
     car, h = fleet.group(group), fleet.bodies.h
     setup, axes, corners = car.setup, car.body.orientation.axes(), list(car.corners())
+    per_inertia = 1 / setup.wheel_inertia
     for wheel, axle, rest in corners:
         hub = axes.to_world(rest)
         wheel.travel, wheel.patch.arm = suspension.reach_ground(
@@ -118,7 +118,7 @@ def load_wheels(fleet: Fleet, group: Lanes) -> None:
 
         guess = tyre.within_ellipse((patch.impulse[0], patch.impulse[1]), patch.limit, axle)
         patch.impulse[0], patch.impulse[1] = guess
-        wheel.spin += (wheel.brake_impulse - guess[0] * setup.radius) / setup.wheel_inertia
+        wheel.spin += (wheel.brake_impulse - guess[0] * setup.radius) * per_inertia
         impulses.append((patch.arm, normal * (load * h) + along * guess[0] + across * guess[1]))
     _push(fleet, group, impulses)
 

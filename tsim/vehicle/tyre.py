@@ -68,21 +68,21 @@ def grip_on(surface: Lanes, car: Parameters, axle: Axle, override: Lanes) -> Gri
 
 def combined_slip(slip: Pair, axle: Axle) -> Lanes:
     """The slip ratio that would work the tyre as hard as this slip along and across it does."""
-    across = slip[1] * axle.cornering_stiffness / (axle.slip_stiffness * axle.lateral_grip)
+    across = slip[1] * (axle.cornering_stiffness / (axle.slip_stiffness * axle.lateral_grip))
     return sqrt(slip[0] * slip[0] + across * across + 1e-20)
 
 
 def curve(slip: Lanes, grip: Grip) -> Lanes:
     """Force over its peak. It rises like tanh σ to 1 at the peak, then falls straight to the plateau."""
     share = minimum(slip / grip.peak_slip, 1.0)
-    sigma = minimum(share * grip.peak_slip * grip.sigma_per_slip, 1e3)
-    rising = sigma * _rise_over_sigma(sigma) + grip.shortfall * share * share
+    sigma = minimum(minimum(slip, grip.peak_slip) * grip.sigma_per_slip, 1e3)
+    rising = sigma * _rise_over_sigma(sigma) + grip.shortfall * (share * share)
     return rising - (1 - grip.plateau) * ramp(slip, grip.peak_slip, 1.0)
 
 
 def gripping_load(load: Lanes, car: Parameters, axle: Axle) -> Lanes:
     """The load that friction and stiffness are proportional to: rubber gives less as it is pressed harder."""
-    return load * maximum(1 - car.load_sensitivity * (load / axle.static_load - 1), 0.5)
+    return load * maximum(1 - car.load_sensitivity * (load * (1 / axle.static_load) - 1), 0.5)
 
 
 def soften(speed: Lanes, slip: Pair, grip: Grip, axle: Axle, pressure: Lanes) -> tuple[Pair, Lanes]:
@@ -95,11 +95,11 @@ def soften(speed: Lanes, slip: Pair, grip: Grip, axle: Axle, pressure: Lanes) ->
     share, sliding = curve(amount, grip), amount > grip.peak_slip
     speed = select(sliding, maximum(abs(speed), SLIP_SPEED_FLOOR), abs(speed))
     along = speed * amount / (share * grip.friction * maximum(pressure, 1e-6))
-    across = along * axle.slip_stiffness / axle.cornering_stiffness
+    across = along * (axle.slip_stiffness / axle.cornering_stiffness)
     return (along, across), grip.friction * pressure * select(sliding, share, 1.0)
 
 
 def within_ellipse(impulse: Pair, limit: Lanes, axle: Axle) -> Pair:
-    along, across = impulse[0], impulse[1] / axle.lateral_grip
-    scale = minimum(limit / sqrt(along * along + across * across + 1e-30), 1.0)
+    along, across = impulse[0] * axle.lateral_grip, impulse[1]
+    scale = minimum(limit * axle.lateral_grip / sqrt(along * along + across * across + 1e-30), 1.0)
     return impulse[0] * scale, impulse[1] * scale

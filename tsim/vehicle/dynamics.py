@@ -14,11 +14,12 @@ from tsim.vehicle.state import NO_BODY, Car, Fleet, Wheel
 
 def prefetch(fleet: Fleet, group: Lanes) -> None:
     """Read a group's records in order, which a CPU streams into its cache faster than it would serve the
-    scattered reads that follow. The sums go where `find_ground` overwrites them, or they would be dropped.
+    scattered reads that follow. The sum goes where `find_ground` overwrites it, or it would be dropped.
     """
     if device.current().width > 1:
-        sums = Vec3(fleet.parameters.skim(group), fleet.states.skim(group), 0.0)
-        fleet.states.group(group).start_velocity = sums
+        bodies = fleet.bodies
+        tables = bodies.colliders, bodies.builds, bodies.motions, fleet.controls, fleet.parameters, fleet.states
+        fleet.states.group(group).start_velocity = Vec3(total(table.skim(group) for table in tables), 0.0, 0.0)
 
 
 def find_support(fleet: Fleet, car: Car, wheel: Wheel, axle: Axle, hub: Vec3) -> None:

@@ -25,8 +25,10 @@ _SIDE_BY_SIDE = 0.9  # The squared cosine past which a capsule lies along an edg
 
 @dataclass(frozen=True)
 class Wants:
-    """Which points a pair needs."""
+    """What decides the points that a pair needs."""
 
+    wait: Lanes
+    """The share of the frame that passes before they lie so."""
     limit: Lanes
     """Those that are nearer than this."""
     needed_within: Lanes
@@ -83,7 +85,8 @@ def clip(one: Solid, two: Solid, place: Placement, axis: Axis, wants: Wants, man
     faces = Variable((whole(axis.a), _facing(two, down), select(edges, 0, 1)))
     with when(edges):
         _between_edges(one, two, place, axis, wants.limit, manifold)
-        with when(two.radius == 0):  # On that point alone, two faces that are nearly level would rock.
+        # On that point alone, two faces that are nearly level would rock, and sink into each other.
+        with when((two.radius == 0) & (wants.wait == 0)):
             reference, incident = _facing(one, normal), faces.value[1]
             own = dot(one.plane(one.face(reference))[0], normal)
             level = maximum(own, dot(two.plane(two.face(incident))[0], down)) > _NEARLY_LEVEL

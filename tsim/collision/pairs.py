@@ -48,6 +48,7 @@ def touch(shapes: Shapes, a: Proxy, b: Proxy, wanted: Lanes, scratch: Manifold) 
         one, two, (axes, place) = either(flip, b, a), either(flip, a, b), moment.seen_from_one()
         plunging = (two.reach > 0) & (dot(axis.normal, one.travel - two.travel) > two.inner / 2)
         wants = Wants(
+            wait=moment.time,
             limit=maximum(axis.separation, 0.0) + MARGIN + 2 * motion,
             needed_within=SLOP + slack,
             size_over=one.reach - two.reach,

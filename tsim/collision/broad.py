@@ -121,7 +121,7 @@ def list_candidates(search: Search, old: Contacts, candidates: Candidates) -> No
     scan(search.first_loose, total + 1, search.scratch)
     search.tally[LOOSE] = search.first_loose[total]
     fits = 0 < search.first_loose[total] <= loose.shape[0] and search.tally[ANY_FULL] == 0
-    spread_on_gpu()
+    spread(512)
     for mover in range(ti.select(fits, total, 0)):
         if search.first_loose[mover + 1] > search.first_loose[mover]:
             _list_loose(search, old, mover)
@@ -136,7 +136,7 @@ def list_candidates(search: Search, old: Contacts, candidates: Candidates) -> No
         if loose[pair, _OWNER] >= 0:
             at = candidates.first[loose[pair, _OWNER]] + loose[pair, _RANK]
             candidates.owners[at], candidates.others[at] = loose[pair, _OWNER], loose[pair, _OTHER]
-    spread_on_gpu()
+    spread(512)
     for mover in range(ti.select(fits, total, 0)):
         _sort(candidates.others, candidates.first[mover], candidates.first[mover + 1])
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tsim.compute import device
-from tsim.compute.flow import Variable, loop, rotated, when, widen
+from tsim.compute.flow import Variable, any_lane, loop, rotated, when, widen
 from tsim.compute.lanes import Lanes, Number, clamp, map_leaves, select, total
 from tsim.compute.vectors import Vec3, cross, dot, length, unit
 from tsim.constants import BLOCK
@@ -93,7 +93,8 @@ def _relax_in_lanes(swarm: Swarm, index: Lanes, form: Lanes) -> None:
     far, intact = reached.value, sticks.intact
     taut, step_a, step_b, breaks = _relaxed(swarm.makes.group(sheaf.make), near, far)
     taut &= intact > 0
-    sticks.intact = select(taut & breaks, 0.0, intact)
+    with when(any_lane(taut & breaks)):  # A line of the cache that is not written need not be written back.
+        sticks.intact = select(taut & breaks, 0.0, intact)
     a.step, step_b = select(taut, step_a, near.step), select(taut & (far.inverse_mass > 0), step_b, far.step)
     with when(form == int(Form.STRAIGHT)):
         swarm.particles.group(b).step = step_b

@@ -163,6 +163,7 @@ class GlPresenter(Presenter):
         super().__init__()
         self._program = _program(_LIST_VERTEX, _LIST_FRAGMENT)
         self._layout, self._vertices = GL.glGenVertexArrays(1), GL.glGenBuffers(1)
+        self._room = 0
         GL.glBindVertexArray(self._layout)
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._vertices)
         for location, (count, first) in enumerate([(3, 0), (4, VERTEX_COLOUR)]):
@@ -183,7 +184,11 @@ class GlPresenter(Presenter):
         GL.glUseProgram(self._program)
         GL.glBindVertexArray(self._layout)
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._vertices)
-        GL.glBufferData(GL.GL_ARRAY_BUFFER, vertices.nbytes, vertices, GL.GL_STREAM_DRAW)
+        # A new buffer for each picture would leave tens of MB of gaps in the heap of Mesa's software driver.
+        if vertices.nbytes > self._room:
+            self._room = vertices.nbytes * 3 // 2
+            GL.glBufferData(GL.GL_ARRAY_BUFFER, self._room, None, GL.GL_DYNAMIC_DRAW)
+        GL.glBufferSubData(GL.GL_ARRAY_BUFFER, 0, vertices.nbytes, vertices)
         GL.glDrawArrays(GL.GL_TRIANGLES, 0, len(vertices))
         GL.glDisable(GL.GL_DEPTH_TEST)
         GL.glDisable(GL.GL_BLEND)

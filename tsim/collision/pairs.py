@@ -10,7 +10,7 @@ from tsim.collision.separation import NONE, Axis, box_axis, hull_axis
 from tsim.collision.shapes import Kind, Shapes
 from tsim.collision.solids import Placement, Proxy, Solid, relative_motion
 from tsim.collision.space import FAR
-from tsim.compute.flow import Variable, any_lane, as_long_as, gather, when, widen
+from tsim.compute.flow import Variable, any_lane, as_long_as, enclosed, gather, when, widen
 from tsim.compute.lanes import Lanes, map_leaves, maximum, minimum, select, unless, whole
 from tsim.compute.picking import lanes_where
 from tsim.compute.tables import either
@@ -59,12 +59,13 @@ def touch(shapes: Shapes, a: Proxy, b: Proxy, wanted: Lanes, scratch: Manifold) 
         for lane in lanes_where(meets):
             clip(*_solids(shapes, lane.of(sizes)), lane.of(place), lane.of(inward), lane.of(wants), scratch)
             lane.put(found, offered(scratch))
-        count, points = found.value
-        touches = [
-            _refer_back(one, two, moment, axis.normal, Touch(axes.to_world(point), ZERO, *rest), flip)
-            for point, *rest in points
-        ]
-        patch.value = Patch(select(flip, -axis.normal, axis.normal), count, tuple(touches))
+        with enclosed():
+            count, points = found.value
+            touches = [
+                _refer_back(one, two, moment, axis.normal, Touch(axes.to_world(point), ZERO, *rest), flip)
+                for point, *rest in points
+            ]
+            patch.value = Patch(select(flip, -axis.normal, axis.normal), count, tuple(touches))
     return patch.value
 
 
@@ -99,7 +100,9 @@ def _sweep(
         now, live = moment.value, going.value
         (axes, place), left = now.seen_from_one(), 1 - now.time
         enough = MARGIN + slack + radii + motion * maximum(left, 0.0)
-        best = Variable(box_axis(*halves, place.axes, place.of_point(middles[1]) - middles[0], enough))
+        best = Variable(outcome.value[1])
+        with enclosed():
+            best.value = box_axis(*halves, place.axes, place.of_point(middles[1]) - middles[0], enough)
         for lane in lanes_where(live & unless(boxes) & (best.value.separation <= enough)):
             lane.put(best, hull_axis(*_solids(shapes, lane.of(sizes)), *lane.of((place, enough))))
         axis = best.value

@@ -1,7 +1,7 @@
 """Loops, branches and gathers for the plain Python functions that kernels are traced from."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import reduce
 from operator import or_
 from typing import Any, Generic, TypeVar
@@ -57,6 +57,12 @@ def when(condition: Any) -> Iterator[None]:
     builder().pop_scope()
 
 
+def enclosed() -> AbstractContextManager[None]:
+    """A block that always runs. For each statement, Taichi reads all those that stand directly in the blocks
+    around it: so long code compiles faster if what comes before it is enclosed."""
+    return when(True)
+
+
 def as_long_as(condition: Callable[[], Any]) -> Iterator[None]:
     """`for _ in as_long_as(lambda: scalar):` is a while loop at run time."""
     builder().begin_frontend_while(Expr(1).ptr, NOWHERE)
@@ -98,9 +104,8 @@ def in_lane(value: Any, lane: Any) -> Any:
 
 def rotated(value: Lanes, by: int) -> Lanes:
     """Each lane takes the value of the lane `by` further on, round the register."""
-    width = device.current().width
-    lanes = [in_lane(value, (lane + by) % width) for lane in range(width)]
-    return Lanes(ti.lang.matrix.make_matrix(lanes, ti.f32))
+    lanes = each_lane(value)
+    return Lanes(ti.lang.matrix.make_matrix(lanes[by:] + lanes[:by], ti.f32))
 
 
 def items_of(group: Lanes) -> Lanes:
@@ -110,13 +115,14 @@ def items_of(group: Lanes) -> Lanes:
     return widen(group * width) + lanes
 
 
-def each_lane(value: Lanes) -> list[Lanes]:
-    return [in_lane(value, lane) for lane in range(value.get_shape()[0] if value.is_tensor() else 1)]
+def each_lane(value: Lanes) -> list[Any]:
+    """As bare expressions, which compile faster than `Lanes` where each is used once."""
+    return [ti.lang.impl.subscript(None, value, lane) for lane in range(value.get_shape()[0])]
 
 
-def transposed(rows: list[Lanes]) -> list[Lanes]:
-    """A square of registers, turned about its diagonal. LLVM makes one instruction of each interleaving."""
-    square, half = Variable(rows), len(rows) // 2
+def transpose(square: Variable[list[Lanes]]) -> None:
+    """Turn a square of registers about its diagonal. LLVM makes one instruction of each interleaving."""
+    half = len(square.cells) // 2
     for _ in loop(0, half.bit_length()):
         now, mixed = square.value, []
         for upper, lower in zip(now[:half], now[half:], strict=True):
@@ -124,7 +130,6 @@ def transposed(rows: list[Lanes]) -> list[Lanes]:
                 parts = [ti.lang.impl.subscript(None, row, lane) for lane in lanes for row in (upper, lower)]
                 mixed.append(Lanes(ti.lang.matrix.make_matrix(parts, ti.f32)))
         square.value = mixed
-    return square.value
 
 
 def scatter(write: Callable[..., object], *values: Any) -> None:
@@ -165,4 +170,4 @@ def any_lane(mask: Lanes) -> Lanes:
     if not mask.is_tensor():
         return mask
     # LLVM sees through all this, and tests the mask with one instruction.
-    return reduce(or_, (flag > 0 for flag in each_lane(select(mask, 1.0, 0.0))))
+    return Lanes(reduce(or_, (flag > 0.0 for flag in each_lane(select(mask, 1.0, 0.0)))))

@@ -19,7 +19,7 @@ def bits_of(mask: Lanes) -> Lanes:
         return select(mask, 1, 0)
     lanes = range(mask.get_shape()[0])
     powers, zeros = (ti.lang.matrix.make_matrix([bit << lane for lane in lanes], ti.i32) for bit in (1, 0))
-    return total(each_lane(select(mask, Lanes(powers), Lanes(zeros))))
+    return Lanes(total(each_lane(select(mask, Lanes(powers), Lanes(zeros)))))
 
 
 def _lowest(bits: Lanes) -> Lanes:
@@ -60,11 +60,13 @@ def lanes_where(mask: Lanes) -> Iterator[Lane]:
 
 
 def _highest(value: Lanes) -> Lanes:
+    if not value.is_tensor():
+        return value
     parts = each_lane(value)
     while (half := len(parts) // 2) > 1:
         halves = (Lanes(ti.lang.matrix.make_matrix(part, ti.f32)) for part in (parts[:half], parts[half:]))
         parts = each_lane(maximum(*halves))
-    return maximum(*parts)
+    return maximum(*map(Lanes, parts))
 
 
 class Best(Generic[T]):

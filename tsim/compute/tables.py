@@ -8,7 +8,6 @@ index up to 2²⁴ exactly.
 import dataclasses
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import chain
 from typing import (
     TYPE_CHECKING,
     Annotated,
@@ -26,7 +25,7 @@ import numpy as np
 
 from tsim.compute import device, ti
 from tsim.compute.buffers import Buffer
-from tsim.compute.flow import Variable, each_lane, items_of, loop, transposed, widen
+from tsim.compute.flow import Variable, each_lane, enclosed, items_of, loop, transpose, widen
 from tsim.compute.lanes import Expr, Lanes, leaves, select, whole
 from tsim.constants import BLOCK, MAX_TABLE_FLOATS
 from tsim.errors import InputError
@@ -312,22 +311,32 @@ class Table(Buffer, Generic[R]):
         if device.current().width == 1:
             cell = self.cell(whole(indices))
             return self.record(_Cursor(lambda slot: Lanes(cell(slot)), _refuse, integers=False))
+        zero = widen(0.0)
+        squares = [Variable([zero] * BLOCK) for _ in range(self.slots // BLOCK)]
+        with enclosed():
+            for square, registers in zip(squares, self._registers(indices), strict=True):
+                square.value = registers
+                transpose(square)
+        members = [cell for square in squares for cell in square.cells]
+        return self.record(_Cursor(members.__getitem__, _refuse, integers=False))
+
+    def _registers(self, indices: Lanes) -> list[list[Any]]:
+        """For each register of a record, where that of each lane's record lies."""
         parts, element = self.slots // BLOCK, super().__getitem__
         firsts = [address(whole(index) * parts) for index in each_lane(indices)]
-        squares = (transposed([Lanes(element(first + part)) for first in firsts]) for part in range(parts))
-        return self.record(_Cursor(list(chain(*squares)).__getitem__, _refuse, integers=False))
+        return [[element(first + part) for first in firsts] for part in range(parts)]
 
     def fill_across(self, indices: Lanes, values: list) -> None:
         """In a lane kernel: set all the members of such records. Of lanes with one index, the first wins."""
         if device.current().width == 1:
             fill(self.item(whole(indices)), values)
             return
-        parts, element, registers = self.slots // BLOCK, super().__getitem__, list(map(widen, leaves(values)))
-        firsts = [address(whole(index) * parts) for index in each_lane(indices)]
-        for part in range(parts):
-            rows = transposed(registers[part * BLOCK : (part + 1) * BLOCK])
-            for first, row in reversed(list(zip(firsts, rows, strict=True))):
-                element(first + part)._assign(row)
+        with enclosed():
+            members = list(map(widen, leaves(values)))
+            for part, registers in enumerate(self._registers(indices)):
+                transpose(square := Variable(members[part * BLOCK : (part + 1) * BLOCK]))
+                for register, row in reversed(list(zip(registers, square.cells, strict=True))):
+                    register._assign(row)
 
     def abreast(self, first: Lanes, count: Lanes) -> Iterator[tuple[R, Lanes, Lanes]]:
         """In a lane kernel: a loop over some records, a group at a time.

@@ -138,6 +138,7 @@ class Kernel:
         # Left whole, Taichi's vectors become LLVM's, and so SIMD registers. Few operations survive that,
         # which is why only lane kernels ask for it.
         program.config().real_matrix_scalarize = not wide
+        program.config().advanced_optimization = not wide  # LLVM then does as well alone, and sooner.
         # Taichi's search for common subexpressions takes minutes on long code, and LLVM repeats it anyway.
         program.config().opt_level = int(not (self.lanes or (self._long and device.current().is_cpu)))
         try:
@@ -146,6 +147,7 @@ class Kernel:
             return kernel, waiting.compile_kernel(program, kernel)
         finally:
             program.config().real_matrix_scalarize, program.config().opt_level = True, 1
+            program.config().advanced_optimization = True
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from tsim.collision import shapes
 from tsim.collision.colliders import Collider, Layout, Mode
 from tsim.collision.pipeline import Collisions
 from tsim.collision.shapes import Shape, Shapes
+from tsim.compute import device
 from tsim.compute.tables import Table
 from tsim.compute.vectors import stack, unstack
 from tsim.constants import ANCHOR_GRID, TILE
@@ -103,3 +104,26 @@ def terrain_of(height, tiles=2, origin=(-32.0, -32.0)):
     tile_at = np.arange(tiles**2, dtype=np.int32).reshape(tiles, tiles)
     coarse = np.ascontiguousarray(grid[::TILE, ::TILE])
     return Terrain(origin, coarse, tile_at, heights, heights * 0, np.zeros(heights.shape, np.uint8), 0)
+
+
+def jumbled_manifolds():
+    """The bits of the manifolds of shapes of every kind, lined up or not, that overlap or soon will."""
+    device.start("cpu")
+    random = np.random.default_rng(3)
+    turns = Rotation.concatenate(
+        [Rotation.random(24, random_state=random), Rotation.create_group("O")]
+    ).as_quat()
+    ball = shapes.hull(Rotation.random(60, random_state=random).apply((0.6, 0, 0)))
+    kinds = [random_shape(random, kind) for kind in (*KINDS, *KINDS, "hull", "hull", "hull")] + [ball]
+    bodies = [
+        Body(
+            kinds[random.integers(len(kinds))],
+            random.integers(0, 24, 3) / 4,
+            turns[random.integers(len(turns))],
+            random.normal(size=3) * random.choice([0, 0, 20]),
+        )
+        for _ in range(300)
+    ]
+    found = collisions(bodies, terrain=Terrain.plane(0))
+    count = found.detect()
+    return found.contacts.manifolds.blocks()[:count, :, 0].copy()

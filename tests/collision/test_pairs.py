@@ -5,7 +5,8 @@ from itertools import product
 
 import numpy as np
 import pytest
-from colliding import KINDS, Body, collisions, corners, manifolds, move, random_shape
+from colliding import KINDS, Body, collisions, corners, jumbled_manifolds, manifolds, move, random_shape
+from elsewhere import elsewhere
 from scipy.optimize import nnls
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
@@ -204,3 +205,8 @@ def test_faces_that_are_nearly_level_get_four_points_even_where_two_edges_part_t
     assert np.linalg.norm(faces - found.normal, axis=1).min() > 0.005
     assert found.separation.min() == pytest.approx(oracle(lower, upper)[0], abs=CLOSE)
     assert len(found.separation) == 4 and np.ptp(found.arm_a[:, :2], axis=0).min() > 0.5
+
+
+def test_the_width_of_the_lanes_changes_no_bit():
+    wide, narrow = (elsewhere({"TSIM_LANES": width}, jumbled_manifolds) for width in ("16", "1"))
+    assert len(wide) > 500 and wide.tobytes() == narrow.tobytes()

@@ -8,7 +8,8 @@ from tsim.compute import ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, any_lane, gather, loop, parallel, scatter, spread, when
 from tsim.compute.kernels import Bundle, func, kernel, lane_kernel
-from tsim.compute.lanes import Lanes, atan2, select, sin_cos, whole
+from tsim.compute.lanes import Lanes, atan2, floor, select, sin_cos, whole
+from tsim.compute.picking import Best
 from tsim.compute.tables import Index, Many, Record, Table
 from tsim.compute.vectors import Quat, Symmetric, Vec3, cross, stack, unit, unstack
 
@@ -148,3 +149,21 @@ def test_rotations_agree_with_scipy():
     world = first.as_matrix() @ [[1, 4, 5], [4, 2, 6], [5, 6, 3]] @ first.as_matrix().T
     turned = q.axes().tensor_to_world(Symmetric(1, 2, 3, 4, 5, 6))
     np.testing.assert_allclose(stack(turned @ Vec3(*v)), world @ v)
+
+
+def test_the_best_of_some_records_is_the_first_with_the_highest_score(running_device):
+    @lane_kernel
+    def run(given, spans, found):
+        for row in parallel(0, spans.shape[0]):
+            best = Best(-9.0, (-1.0, -1.0))
+            for thing, number, real in given.table.abreast(Lanes(spans[row, 0]), Lanes(spans[row, 1])):
+                best.consider(real, floor(thing.a.x * 2), (number, thing.other))
+            found[row, 0], found[row, 1] = best.value
+
+    given, host = things(running_device)
+    spans = np.array([(first, count) for first in range(0, 48, 5) for count in range(49 - first)])
+    found = Buffer((len(spans), 2))
+    run(given, Buffer.of(spans), found)
+    for (first, count), answer in zip(spans, found.read().tolist(), strict=True):
+        best = np.floor(host.a.x * 2)[first : first + count].argmax() if count else -1
+        assert answer == [best, host.other[first + best] if count else -1]

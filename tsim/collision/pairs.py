@@ -10,7 +10,7 @@ from tsim.collision.separation import NONE, Axis, box_axis, hull_axis
 from tsim.collision.shapes import Kind, Shapes
 from tsim.collision.solids import Placement, Proxy, Solid, relative_motion
 from tsim.collision.space import FAR
-from tsim.compute.flow import Variable, any_lane, as_long_as, enclosed, gather, when, widen
+from tsim.compute.flow import Variable, any_lane, as_long_as, enclosed, fetch_alike, when, widen
 from tsim.compute.lanes import Lanes, map_leaves, maximum, minimum, select, unless, whole
 from tsim.compute.picking import lanes_where
 from tsim.compute.tables import either
@@ -135,7 +135,7 @@ def _middle(shapes: Shapes, proxy: Proxy) -> Vec3:
     """That of the box around a core. Only a hull's is not its centre."""
     middle = Variable(map_leaves(widen, ZERO))
     with when(any_lane(proxy.kind == int(Kind.HULL))):
-        own = gather(lambda shape: shapes.outlines.item(whole(shape)).form.middle, proxy.shape)
+        own = fetch_alike(lambda shape: shapes.outlines.item(whole(shape)).form.middle, proxy.shape)
         middle.value = own.stretched(proxy.scale)
     return middle.value
 

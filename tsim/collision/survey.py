@@ -13,7 +13,7 @@ from tsim.compute import device
 from tsim.compute.flow import (
     Variable,
     any_lane,
-    gather,
+    fetch_alike,
     in_lane,
     items_of,
     loop,
@@ -51,7 +51,9 @@ def survey(
 
     for group in parallel(0, Lanes(layout.first_scenery) // device.current().width, 8):
         collider, slots = colliders.group(group), items_of(group)
-        sweep = Sweep(collider, gather(lambda shape: shapes.outlines.item(whole(shape)).form, collider.shape))
+        sweep = Sweep(
+            collider, fetch_alike(lambda shape: shapes.outlines.item(whole(shape)).form, collider.shape)
+        )
         box = sweep.box(wheels=True).moved(sweep.anchor)
         within_reach = total(map(abs, leaves(box))) < 2 * MAX_DISTANCE  # A NaN is not.
         mode = select(within_reach, collider.mode, OFF)

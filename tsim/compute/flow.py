@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import reduce
-from operator import or_
+from operator import ne, or_
 from typing import Any, Generic, TypeVar
 
 from tsim.compute import device, ti
@@ -163,6 +163,17 @@ def fetch(read: Callable[..., T], *values: Lanes) -> T:
     if any(value.is_tensor() for value in values):
         return gather(read, *values)
     return map_leaves(lambda leaf: Lanes(ti.cast(Expr(leaf), ti.f32)), read(*values))
+
+
+def fetch_alike(read: Callable[..., T], *values: Lanes) -> T:
+    """As `fetch`, where all lanes often ask for the same, which is then read but once."""
+    if not any(value.is_tensor() for value in values):
+        return fetch(read, *values)
+    firsts = [in_lane(value, 0) for value in values]
+    found = Variable(map_leaves(widen, read(*firsts)))
+    with when(any_lane(reduce(or_, map(ne, values, firsts)))):
+        found.value = gather(read, *values)
+    return found.value
 
 
 def any_lane(mask: Lanes) -> Lanes:

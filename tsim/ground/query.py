@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tsim.compute.buffers import Buffer
-from tsim.compute.flow import Variable, any_lane, fetch, when
+from tsim.compute.flow import Variable, any_lane, fetch, fetch_alike, when
 from tsim.compute.kernels import Bundle
 from tsim.compute.lanes import Lanes, clamp, floor, maximum, select, whole
 from tsim.compute.tables import address
@@ -59,7 +59,7 @@ class Ground(Bundle):
         inside = [held[axis] == metres[axis] for axis in (0, 1)]
         square = [floor(place * (1 / TILE)) for place in held]
         cell = [held[axis] - square[axis] * TILE for axis in (0, 1)]
-        tile = fetch(lambda i, j: Lanes(self.tile_at[whole(i), whole(j)]), *square)
+        tile = fetch_alike(lambda i, j: Lanes(self.tile_at[whole(i), whole(j)]), *square)
         tile = select(inside[0] & inside[1], tile, -1.0)
 
         found = Variable(GroundPoint(x, x, x, x))
@@ -68,7 +68,7 @@ class Ground(Bundle):
             surface = select(bilinear(edges, *fraction)[0] < 0, surface, self.land_surface)
             found.value = GroundPoint(*bilinear([h - anchor.z for h in heights], *fraction), surface)
         with when(any_lane(tile < 0)):
-            heights = [height - anchor.z for height in fetch(self._coarse_cell, *square)]
+            heights = [height - anchor.z for height in fetch_alike(self._coarse_cell, *square)]
             past = [
                 select(inside[axis], fraction[axis], select(metres[axis] < 0, 0.0, 1.0)) for axis in (0, 1)
             ]

@@ -18,8 +18,17 @@ def prefetch(fleet: Fleet, group: Lanes) -> None:
     """
     if device.current().width > 1:
         bodies = fleet.bodies
-        tables = bodies.colliders, bodies.builds, bodies.motions, fleet.controls, fleet.parameters, fleet.states
-        fleet.states.group(group).start_velocity = Vec3(total(table.skim(group) for table in tables), 0.0, 0.0)
+        tables = (
+            bodies.colliders,
+            bodies.builds,
+            bodies.motions,
+            fleet.controls,
+            fleet.parameters,
+            fleet.states,
+        )
+        fleet.states.group(group).start_velocity = Vec3(
+            total(table.skim(group) for table in tables), 0.0, 0.0
+        )
 
 
 def find_support(fleet: Fleet, car: Car, wheel: Wheel, axle: Axle, hub: Vec3) -> None:

@@ -171,7 +171,8 @@ def test_measures_go_with_the_scenes_that_are_named_or_else_their_own():
     usual = choose([], True)[0]
     assert list(usual) == ["fleet", "crowd", "pile", "pyramids", "cloth", "alone"]
     assert [name for name in usual if "scaling" in usual[name]] == ["fleet", "pile", "cloth"]
-    assert list(choose(["all"], False)[0]) == list(SCENES)
+    assert list(choose(["all"], False)[0]) == [name for name in SCENES if name != "million"]
+    assert list(choose(["all", "million"], False)[0]) == list(SCENES)
 
 
 def test_a_fresh_process_gives_its_errors_back():

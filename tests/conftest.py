@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from tsim.game import storage
 os.environ.setdefault("TSIM_CACHE", str(Path(__file__).parents[1] / ".cache"))
 # Small scenes run quicker on one thread, and two tests run at once. Tests of threads start their own process.
 os.environ.setdefault("TSIM_THREADS", "1")
+# A shell's background job starts with Ctrl-C ignored, and the tests that press it would wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

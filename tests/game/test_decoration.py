@@ -1,3 +1,4 @@
+import os
 import time
 
 import numpy as np
@@ -60,7 +61,10 @@ def test_sliding_wheels_throw_only_loose_ground(surface):
     assert (drawn(decoration, sim) > 20) == (surface == "gravel")
 
 
-def test_a_stagehand_decorates_without_being_waited_for_and_its_death_stops_nothing():
+def test_a_stagehand_decorates_without_being_waited_for_and_its_death_stops_nothing(tmp_path, monkeypatch):
+    # At its own low priority, it would get no time to compile while other tests fill the cores.
+    (tmp_path / "sitecustomize.py").write_text("import os\nos.nice = lambda increment: 0\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     stage, remarks, overlay = short_stage(), [], Overlay(lambda model: 0)
     poses, stagehand = standing(stage.road(0).position), Stagehand(remarks)
     setting, deadline = Setting(stage, cast_of(RED), overlay), time.monotonic() + PATIENCE

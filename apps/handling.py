@@ -8,6 +8,7 @@ from rich.text import Text
 from typer import Argument, Option
 
 from tsim.apps import options
+from tsim.compute import device as devices
 from tsim.ground.surfaces import SURFACES
 from tsim.lab import handling_plots
 from tsim.lab.handling import FIGURES, measure
@@ -30,7 +31,8 @@ def handling(
     Example: tsim handling rally_awd my_car.toml --plot handling.png
     """
     options.check_output("--plot", plot, (".png", ".svg", ".pdf"), car)
-    reports = measure([CarSetup.load(name) for name in (car, other) if name is not None], surface, device)
+    setups = [CarSetup.load(name) for name in (car, other) if name is not None]
+    reports = measure(setups, surface, devices.start(device, small=True).name)
     if plot:
         handling_plots.plot(reports, surface, plot)
         options.notes.print(f"Wrote {plot}", soft_wrap=True)

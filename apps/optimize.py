@@ -58,7 +58,7 @@ def optimize(
     likely = out or jobs.unused(stem, ".toml")
     options.check_output("--out", likely, (".toml",), car, stage)
     ground = load_stage(stage, route, scale)
-    trial = trials.Trial.of(ground, setup, tuple(each.key for each in varied), laps)
+    trial = trials.Trial.of(ground, setup, lab.timed_keys(varied), laps)
 
     def report(generation: int, seconds: float) -> None:
         if generation == 1 or generation % 5 == 0:

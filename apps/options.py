@@ -15,7 +15,7 @@ from tsim.schema.files import try_folder
 StageName = Annotated[str, Option("--stage", help="A preset, or a .toml, .csv, .gpx or .geojson file.")]
 Route = Annotated[str | None, Option(help="Which of a file's routes to take: its name or 0-based index.")]
 Scale = Annotated[float, Option(help="Enlarge the road by this factor.")]
-Device = Annotated[str, Option(help="auto, cpu, cuda, vulkan or metal.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda, vulkan or metal. TSIM_DEVICE sets what auto means.")]
 Seed = Annotated[int, Option(help="Varies the computer drivers.")]
 Renderer = Annotated[str, Option(help="auto, ggui or gl.")]
 Frames = Annotated[int | None, Option(min=1, help="Close the window after this many pictures.")]

@@ -76,7 +76,7 @@ def rally(
         return Plan(road, setups, wishes.players, wishes.opponents, wishes.laps, seed, device)
 
     plan = None if stage is None else make_plan()
-    options.notes.print(f"Simulating on {devices.start(device)}")
+    options.notes.print(f"Simulating on {devices.start(device, small=True)}")
     window = None if headless else _open(renderer, frames, screenshot)
     with saving():
         if window is None:

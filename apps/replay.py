@@ -34,10 +34,12 @@ def replay(
 
     Example: tsim replay race.replay --camera roadside --video race.mp4
     """
+    from tsim.compute import device as devices
     from tsim.game.director import Director
     from tsim.game.replay import Replay
 
     recording = Replay.load(file)
+    devices.start(small=True)
     if not 0 <= start <= recording.duration:
         raise InputError(
             f"--start must be from 0 to {recording.duration:.1f} s, the replay's length, not {start:g}"

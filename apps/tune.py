@@ -32,7 +32,7 @@ def tune(
     from tsim.ui.tuner.draft import Draft
 
     draft, road = Draft(car), load_stage(stage, route, scale)
-    options.notes.print(f"Simulating on {devices.start(device)}")
+    options.notes.print(f"Simulating on {devices.start(device, small=True)}")
     with (
         saving(),
         open_window(

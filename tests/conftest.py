@@ -1,5 +1,7 @@
 import os
+import shutil
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -59,6 +61,15 @@ def _need(missing):
 def vulkan():
     """For tests that draw with GGUI."""
     _need([] if device.available("vulkan") else ["a Vulkan driver"])
+
+
+@pytest.fixture(scope="session")
+def fake_cuda(tmp_path_factory):
+    """Variables under which a process finds fake_cuda.c in place of NVIDIA's driver."""
+    _need([] if sys.platform == "linux" and shutil.which("cc") else ["a C compiler on Linux"])
+    folder, source = tmp_path_factory.mktemp("driver"), Path(__file__).with_name("fake_cuda.c")
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", folder / "libcuda.so", source], check=True)
+    return {"LD_LIBRARY_PATH": str(folder), "TSIM_DEVICE": ""}
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-PROGRAMS = ("Xvfb", "openbox", "xdotool")
+PROGRAMS = ("Xvfb", "openbox", "xdotool", "setxkbmap")
 SCREEN = (880, 560)
 PATIENCE = 240
 """s. Nothing waits this long unless it has failed, or is compiling on a busy machine."""

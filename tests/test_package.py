@@ -59,7 +59,7 @@ def test_a_missing_extra_is_named_for_pip_and_for_uv(monkeypatch):
 
 def test_taichi_is_quiet_where_the_installer_compiled_nothing(tmp_path):
     """NumPy is loaded first, from its own compiled files, to keep this quick."""
-    script = f"import numpy, sys; sys.pycache_prefix = {str(tmp_path)!r}; import tsim.compute"
+    script = f"import numpy, sys; sys.pycache_prefix = {str(tmp_path)!r}; import tsim.compute.taichi"
     done = subprocess.run([sys.executable, "-B", "-c", script], capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 

@@ -220,6 +220,8 @@ LAND_MARGIN = 320.0
 """m of land around the road, which is seen in the distance."""
 SCENERY_CLEARANCE = 2.5
 """m from the road's edge to anything fixed: more than a car's width."""
+POST_STRENGTH = 300.0
+"""N under which a marker post bends over: a hard shove, as for the plastic ones beside real roads."""
 PROP_CLEARANCE = 0.3
 """m from the road's edge to a cone or a bale."""
 SCENERY_REACH = 125.0
@@ -269,14 +271,18 @@ GGUI_SPELL = 300.0
 LONGEST_CATCH_UP = 0.25
 """s of physics for one picture. The game keeps its speed down to four pictures a second."""
 
-# ---- tsim doctor ----
+# ---- Checking a device ----
 
-DOCTOR_LAWS = 0.02
+CHECK_LAWS = 0.02
 """The share by which an outcome may miss mechanics. Steps of 1/240 s alone shorten a slide by 0.5%."""
-DOCTOR_AGREEMENT = 0.01
+CHECK_AGREEMENT = 0.01
 """m that a device may end from the CPU after a second. They round differently, and contacts enlarge that."""
-DOCTOR_PATIENCE = 600.0
-"""s after which a probe counts as hung. Software Vulkan on a slow machine compiles for minutes."""
+DRIVER_PATIENCE = 30.0
+"""s that "auto" gives a GPU's driver to answer, and then to start and run one tiny kernel."""
+PHYSICS_PATIENCE = 300.0
+"""s that it gives the check of the physics, nearly all of which goes on compiling."""
+PROBE_PATIENCE = 600.0
+"""s after which a probe of `tsim doctor` counts as hung. Software Vulkan compiles for minutes."""
 
 # ---- Limits on input: scenes and simulations ----
 # Past any limit from here on, input is refused. A test holds docs/limits.md to these values and words.

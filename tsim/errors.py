@@ -1,7 +1,10 @@
 """The package's errors."""
 
+import re
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+
+WAY_OUT = 'To run on the CPU, give --device cpu, or device="cpu" in a script, or set TSIM_DEVICE=cpu'
 
 
 class TsimError(Exception):
@@ -13,7 +16,17 @@ class InputError(TsimError, ValueError):
 
 
 class DeviceError(TsimError, RuntimeError):
-    """This machine lacks something that was asked for: a GPU, a display, a library."""
+    """This machine lacks something that was asked for (a GPU, a display, a library), or its GPU failed."""
+
+
+class AssignmentError(InputError, AttributeError):
+    """An attribute was set that cannot be."""
+
+
+def gpu_fault(cause: object) -> DeviceError:
+    """The error for a GPU that has failed. Taichi's own words begin with their place in its source."""
+    words = re.sub(r"^\[\S+@\d+\] ", "", str(cause).strip()).partition("\n")[0].rstrip(".")
+    return DeviceError(f"the GPU failed: {words}. {WAY_OUT}")
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from tsim.compute import device as devices
-from tsim.compute import ti
 from tsim.constants import FRAME_RATE
 from tsim.schema.extras import need
 
@@ -35,7 +34,7 @@ def measure(device: str, quick: bool) -> list[dict[str, Any]]:
 def _timed(action: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     began = time.perf_counter()
     answer = action(*arguments)
-    ti.sync()
+    devices.wait()
     return time.perf_counter() - began, answer
 
 

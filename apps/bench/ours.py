@@ -6,7 +6,7 @@ import numpy as np
 
 import tsim
 from tsim.apps.bench.layout import CLOTH_DRAG, FRICTION, Layout, State
-from tsim.compute import ti
+from tsim.compute import device
 from tsim.simulation.arguments import Array
 from tsim.simulation.stopwatch import Stopwatch
 
@@ -63,7 +63,7 @@ class Tsim:
         self._step(frames)
 
     def wait(self) -> None:
-        ti.sync()
+        device.wait()
 
     def rouse(self) -> None:
         """Sleep is off."""

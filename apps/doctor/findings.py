@@ -1,6 +1,5 @@
 """What the probes' answers mean, and the cure for each problem."""
 
-import math
 import platform
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -11,12 +10,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tsim import __version__
-from tsim.apps.doctor.probes import Failure, ask
-from tsim.constants import DOCTOR_AGREEMENT, DOCTOR_LAWS
-from tsim.errors import DeviceError
+from tsim.compute import gpu_check, probe
+from tsim.compute.probe import Failure
+from tsim.errors import WAY_OUT, DeviceError
+from tsim.schema import caches
 from tsim.schema.extras import EXTRAS, extra_cure, system_cure
 from tsim.schema.files import try_folder
-from tsim.schema.folders import cache_folder, home_folder
+from tsim.schema.folders import home_folder
 
 Answer = dict[str, Any]
 _DRIVER = "Update or reinstall the graphics driver"
@@ -32,16 +32,21 @@ class Finding:
     cure: str | None = None
 
 
+def ask(name: str, *arguments: str) -> Answer:
+    return probe.ask(f"tsim.apps.doctor.probes:{name}", *arguments)
+
+
 def examine(devices: Sequence[str]) -> Iterator[Finding]:
     """In a fixed order, each as soon as it is known. The physics runs on all of `devices` at once."""
+    gpu_check.forget()
     machine = f"{platform.system()} {platform.machine()}"
     yield Finding("python", "ok", f"{platform.python_version()} on {machine}, with tsim {__version__}")
     yield _extras()
-    yield _folder("cache", cache_folder("kernels"), "TSIM_CACHE", "Every start compiles its kernels again")
+    yield _folder("cache", caches.folder(""), "TSIM_CACHE", "Every start compiles its kernels again")
     yield _folder("home", home_folder(), "TSIM_HOME", "Settings and best times are not kept")
     try:
         yield Finding("taichi", "ok", ask("taichi")["version"])
-    except (DeviceError, Failure) as error:
+    except DeviceError as error:
         cause = str(error).removesuffix(f". {system_cure('taichi')}")
         yield Finding("taichi", "failed", f"{cause}. All else needs it", system_cure("taichi"))
         return
@@ -73,9 +78,9 @@ def _judge(
     """`refused` is the status for an error that the probe saw coming."""
     try:
         status, detail, *own = judge(asked.result())
-    except (DeviceError, Failure) as error:
+    except DeviceError as error:
         status = "failed" if isinstance(error, Failure) else refused
-        detail, own = str(error).removesuffix(f". {cure}"), []
+        detail, own = str(error).removesuffix(f". {cure}").removesuffix(f". {WAY_OUT}"), []
     return Finding(name, status, detail, own[0] if own else None if status == "ok" else cure)
 
 
@@ -143,15 +148,10 @@ def physics(answer: Answer, cpu: Answer | None) -> Verdict:
     if "cure" in answer:
         return "absent", "none", answer["cure"]
     device = answer["device"]
-    for law, (found, expected) in answer["laws"].items():
-        if not abs(found / expected - 1) <= DOCTOR_LAWS:
-            return "failed", f"{device}: {law} is {found:.4g}, where mechanics gives {expected:.4g}"
-    if not answer["worlds_alike"]:
-        return "failed", f"{device}: equal worlds end differently"
+    if fault := gpu_check.fault_in(answer, cpu):
+        return "failed", f"{device}: {fault}"
     if cpu is None or answer is cpu:
         return "ok", f"{device}: obeys mechanics"
-    gaps = list(map(math.dist, answer["positions"], cpu["positions"]))
-    if not all(gap <= DOCTOR_AGREEMENT for gap in gaps):
-        return "failed", f"{device}: ends {max(gaps):.3g} m from the CPU"
+    gaps = gpu_check.gaps(answer, cpu)
     slow = '. It is software, which "auto" passes over' * answer["software"]
     return "ok", f"{device}: obeys mechanics, and ends within {max(gaps) * 1000:.2g} mm of the CPU{slow}"

@@ -1,44 +1,15 @@
 """Questions for the machine's drivers. Each has a process of its own, since a driver may crash or hang."""
 
-import json
 import os
-import signal
-import subprocess
 import sys
 import warnings
 from typing import Any
 
-from tsim.constants import DOCTOR_PATIENCE
-from tsim.errors import DeviceError, TsimError
-
-_MARK = "tsim doctor: "
-"""Begins the answer's line, since drivers print what they like."""
-
-
-class Failure(Exception):
-    """The probe crashed, hung or met an error that tsim has no words for."""
-
-
-def ask(probe: str, *arguments: str) -> dict[str, Any]:
-    """What a function below gives. An error of tsim's own comes back as a `DeviceError`."""
-    words = [sys.executable, "-P", "-m", "tsim.apps.doctor.probes", probe, *arguments]
-    try:
-        done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, timeout=DOCTOR_PATIENCE)
-    except subprocess.TimeoutExpired:
-        raise Failure(f"no answer in {DOCTOR_PATIENCE:g} s") from None
-    answers = done.stdout.decode(errors="replace").partition(_MARK)[2].splitlines()
-    if done.returncode or not answers:
-        last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
-        how = f"status {done.returncode}" if done.returncode >= 0 else signal.strsignal(-done.returncode)
-        raise Failure(f"crashed ({how})" + f": {last}" * bool(last))
-    answer = json.loads(answers[0])
-    if "error" in answer:
-        raise DeviceError(answer["error"])
-    return answer
+from tsim.errors import DeviceError
 
 
 def taichi() -> dict[str, Any]:
-    from tsim.compute import ti
+    from tsim.compute.taichi import ti
 
     return {"version": ".".join(map(str, ti.__version__))}
 
@@ -91,17 +62,9 @@ def opengl() -> dict[str, Any]:
 
 def physics(name: str) -> dict[str, Any]:
     """With no more than a `cure` where there is no such device."""
-    from tsim.apps.doctor.physics import run
     from tsim.compute import device
+    from tsim.simulation.self_test import run
 
     if not device.available(name):
         return {"cure": device.CURES[name]}
     return run(name) | {"device": str(device.current()), "software": device.current().is_software}
-
-
-if __name__ == "__main__":
-    try:
-        _answer = globals()[sys.argv[1]](*sys.argv[2:])
-    except TsimError as _error:
-        _answer = {"error": str(_error)}
-    print(f"\n{_MARK}{json.dumps(_answer)}", flush=True)

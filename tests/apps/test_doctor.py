@@ -4,7 +4,9 @@ import sys
 
 import pytest
 
-from tsim.apps.doctor import findings, physics, probes
+from tsim.apps.doctor import findings
+from tsim.compute.probe import Failure
+from tsim.simulation import self_test
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="hides drivers and displays as Linux does")
 
@@ -40,13 +42,13 @@ def test_a_desktop_has_all_that_a_window_needs(command, monkeypatch, display, vu
 def test_a_probe_that_crashes_is_a_failure_with_its_last_words(monkeypatch, tmp_path):
     (tmp_path / "glfw.py").write_text("import os; os.write(2, b'bad driver'); os.kill(os.getpid(), 9)")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    with pytest.raises(probes.Failure, match=r"crashed \(Killed\): bad driver"):
-        probes.ask("display")
+    with pytest.raises(Failure, match=r"crashed \(Killed\): bad driver"):
+        findings.ask("display")
 
 
 @pytest.fixture(scope="module")
 def sound():
-    return physics.run("auto") | {"device": "here", "software": False}
+    return self_test.run("auto") | {"device": "here", "software": False}
 
 
 def test_a_sound_device_passes(sound):
@@ -72,7 +74,7 @@ def test_a_faulty_device_fails(sound, spoil, words):
 def test_one_crashing_device_fails_the_check_and_spares_the_rest(command, monkeypatch, sound):
     def ask(probe, *arguments):
         if arguments == ("cuda",):
-            raise probes.Failure("crashed (Segmentation fault)")
+            raise Failure("crashed (Segmentation fault)")
         return {
             "physics": {"cure": "Get one"} if arguments == ("vulkan",) else sound,
             "vulkan": {"adapters": []},

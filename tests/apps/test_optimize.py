@@ -96,3 +96,19 @@ def test_a_missing_library_names_its_extra(optimize, monkeypatch):
     monkeypatch.setitem(sys.modules, "cmaes", None)
     status, _, err = optimize(SMALL)
     assert (status, "tsim-rally[optimize]" in err) == (1, True)
+
+
+def test_a_wing_that_it_adds_costs_drag(optimize, monkeypatch):
+    seen, drive = [], trials.drive
+    monkeypatch.setattr(
+        trials,
+        "drive",
+        lambda trial, runs, *rest: seen.append((trial.keys, runs.values)) or drive(trial, runs, *rest),
+    )
+    assert optimize(f"{SMALL} --vary aerodynamics.rear_downforce_area=0.3:2 --out best.toml")[0] == 0
+    car = tsim.CarSetup.load("long.toml")
+    front, rear = (car[f"aerodynamics.{axle}_downforce_area"] for axle in ("front", "rear"))
+    assert {keys for keys, _ in seen} == {("aerodynamics.rear_downforce_area", "aerodynamics.drag_area")}
+    wing, drag = np.concatenate([values for _, values in seen]).T
+    induced = ((front + wing) ** 2 - (front + rear) ** 2) / (np.pi * car["chassis.width"] ** 2)
+    assert np.ptp(wing) > 0.3 and drag == pytest.approx(car["aerodynamics.drag_area"] + induced, abs=1e-3)

@@ -184,3 +184,20 @@ def test_a_figure_or_rays_that_cannot_fit_are_refused(monkeypatch):
         tsim.Scene().add_soft_box((1, 1, 1), (0, 0, 0), shape=(256, 256, 256))
     with pytest.raises(tsim.InputError, match="GB of memory"):
         on_plane(worlds=1000).raycast(np.ones((100_000, 3)), (0, 0, -1))
+
+
+@pytest.mark.parametrize("pattern", ["ticache.tcb", "*.tic", "*.code"])
+def test_any_damage_to_the_kernel_cache_heals(tmp_path, pattern):
+    def zeroed(data):
+        return data[: len(data) // 2].ljust(len(data) // 2 + 512, b"\0") + data[len(data) // 2 + 512 :]
+
+    run_a_kernel(tmp_path)
+    for damage in (zeroed, lambda data: np.random.default_rng(0).bytes(len(data)), None):
+        for path in list(tmp_path.glob(f"kernels/{pattern}")):
+            if damage:
+                path.write_bytes(spoilt := damage(path.read_bytes()))
+            else:
+                path.unlink()
+                path.mkdir()
+        run_a_kernel(tmp_path)
+        assert all(path.read_bytes() != spoilt for path in tmp_path.glob(f"kernels/{pattern}"))

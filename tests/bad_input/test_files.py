@@ -82,7 +82,7 @@ BOX = trimesh.creation.box((4, 1, 2))
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("tsim.stage.cache.cache_folder", lambda name: tmp_path / name)
+    monkeypatch.setattr("tsim.stage.cache.caches.folder", lambda name: tmp_path / name)
 
 
 def crash(stage=None, setup=None):

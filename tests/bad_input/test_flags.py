@@ -48,7 +48,7 @@ def test_every_command_has_a_case():
 def clutter(command, monkeypatch):
     """Things that are not the files they seem. And Ctrl-C, soon after any work has begun."""
     monkeypatch.setattr("tsim.constants.SLOW_BUILD", 0)  # So that each stage is built only once.
-    monkeypatch.setattr("tsim.stage.cache.cache_folder", Path)
+    monkeypatch.setattr("tsim.stage.cache.caches.folder", Path)
     Path("short.toml").write_text(SHORT_STAGE)
     Path("file").touch()
     steady_run(seconds=0.1).save("run.replay")

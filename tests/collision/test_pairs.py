@@ -208,5 +208,7 @@ def test_faces_that_are_nearly_level_get_four_points_even_where_two_edges_part_t
 
 
 def test_the_width_of_the_lanes_changes_no_bit():
-    wide, narrow = (elsewhere({"TSIM_LANES": width}, jumbled_manifolds) for width in ("16", "1"))
+    wide, narrow = (
+        elsewhere({"TSIM_DEVICE": "cpu", "TSIM_LANES": width}, jumbled_manifolds) for width in ("16", "1")
+    )
     assert len(wide) > 500 and wide.tobytes() == narrow.tobytes()

@@ -40,7 +40,7 @@ def test_a_car_tears_the_tape_and_does_not_feel_it():
     assert np.abs(particles.position - before)[0, -1].max() > 0.02  # A flag's corner.
 
     a, b = particles.position[0, decoration._strips[4], :2]
-    across = (b - a)[::-1] * (-1, 1) / np.linalg.norm(b - a)
+    across = (b - a)[::-1] * (1, -1) / np.linalg.norm(b - a)
     decorated.reset()
     for sim, shown in ((decorated, decoration), (plain, None)):
         sim.cars.place(position=a - 4 * across, heading=np.arctan2(across[1], across[0]), speed=15)

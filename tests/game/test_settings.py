@@ -1,11 +1,12 @@
 import pytest
 
 from tsim.game.settings import load_settings, save_settings, settings_file
+from tsim.ui.keyboard import Keyboard
 
 
 def test_a_changed_binding_is_saved_and_taken_from_whoever_had_it():
     remarks = []
-    save_settings(load_settings(remarks).bind("player1.keys", "throttle", "up_arrow"), remarks)
+    save_settings(Keyboard().bind(load_settings(remarks), "player1.keys", "throttle", "up_arrow"), remarks)
     settings = load_settings(remarks)
     assert (settings.player1.keys.throttle, settings.player2.keys.throttle) == ("up_arrow", "")
     assert remarks == []
@@ -13,7 +14,7 @@ def test_a_changed_binding_is_saved_and_taken_from_whoever_had_it():
 
 
 def test_a_pads_button_and_a_key_of_the_same_name_are_apart():
-    settings = load_settings([]).bind("pad", "camera", "a")
+    settings = load_settings([]).bind_pad("camera", "a")
     assert (settings.pad.camera, settings.pad.handbrake, settings.player1.keys.left) == ("a", "", "a")
 
 

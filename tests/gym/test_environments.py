@@ -201,3 +201,36 @@ def test_a_missing_library_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     with pytest.raises(ImportError, match=r"tsim-rally\[gym\]"):
         need("gymnasium", "gym")
+
+
+@pytest.mark.parametrize("laps", [1, 2])
+def test_a_random_start_on_a_circuit_finishes_after_whole_laps(laps):
+    stage = tsim.Stage.generate(2, length=600, closed=True, biome="tarmac")
+    envs = gymnasium.make_vec(NAME, num_envs=16, stage=stage, laps=laps)
+    seen, _ = envs.reset(seed=0)
+    driven, ended, finished = np.zeros(16), np.zeros(16, bool), np.zeros(16, bool)
+    while not ended.all():
+        seen, reward, terminated, truncated, info = envs.step(follow(seen, 10))
+        driven += reward * ~ended
+        finished |= info["finished"] & ~ended
+        ended |= terminated | truncated
+    assert finished.sum() > 12 and driven[finished] == pytest.approx(laps * stage.length, abs=1.5)
+
+
+def test_the_same_seed_and_actions_give_equal_pixels(vulkan):
+    env = gymnasium.make(NAME, render_mode="rgb_array", size=(160, 90))
+
+    def film(seed):
+        env.reset(seed=seed)
+        return [env.step(np.array([1, 0.6, step > 20], np.float32)) and env.render() for step in range(30)]
+
+    first, other, again = film(1), film(2), film(1)
+    assert (
+        np.array_equal(first, again) and np.array_equal(again, film(1)) and not np.array_equal(first, other)
+    )
+    env.close()
+
+
+def test_an_option_cannot_be_assigned():
+    with pytest.raises(tsim.InputError, match="make_vec"):
+        gymnasium.make(NAME).unwrapped.frame_skip = 2

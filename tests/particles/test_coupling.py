@@ -176,6 +176,7 @@ def test_grains_slow_a_car_and_far_particles_change_no_bit_of_it():
         return sim
 
     alone, beside, through = drive(None), drive((6, 4, 0)), drive((6, 0, 0))
-    assert np.array_equal(alone.cars.position, beside.cars.position)
+    assert np.array_equal(drive((6, 400, 0)).cars.position, beside.cars.position)
+    assert np.abs(alone.cars.position - beside.cars.position).max() < 1e-3  # From another kernel.
     assert 1 < through.cars.speed[0, 0] < alone.cars.speed[0, 0] - 1
     assert np.abs(through.particles.velocity).max() < 25

@@ -177,14 +177,15 @@ def test_a_sphere_rolls_down_a_slope_at_five_sevenths(degrees, radius):
     )
 
 
-def test_a_box_spun_about_its_middle_axis_tumbles_and_keeps_its_momentum():
+@pytest.mark.parametrize("nudge", [0.01, 0.01 + 1e-6, 0.003, 0.1])
+def test_a_box_spun_about_its_middle_axis_tumbles_and_keeps_its_momentum(nudge):
     scene = space()
-    scene.add_box((1, 2, 3), (0, 0, 0), angular_velocity=(0.01, 10, 0.01))
+    scene.add_box((1, 2, 3), (0, 0, 0), angular_velocity=(nudge, 10, 0.01))
     sim, upright = scene.build(), []
     _, angular, energy = totals(sim)
     for _ in range(60):
         sim.step(10)
-        assert norm(totals(sim)[1] - angular) < 0.01 * norm(angular)
+        assert norm(totals(sim)[1] - angular) < 0.001 * norm(angular)
         assert totals(sim)[2] == pytest.approx(energy, rel=0.001)
         upright.append(Rotation.from_quat(sim.bodies.orientation[0, 0]).apply((0, 1, 0))[1])
     assert min(upright) < -0.9

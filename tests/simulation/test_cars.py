@@ -134,7 +134,7 @@ def test_a_force_lasts_through_one_call_of_step():
         (lambda sim: sim.cars.tune({"body.model": "a.obj"}), "not a number"),
         (lambda sim: sim.cars.parameter("mass"), "unknown key"),
         (lambda sim: sim.cars.place(progress=5, position=(1, 2)), "not both"),
-        (lambda sim: sim.cars.place(position=(1, 2, 3)), "position"),
+        (lambda sim: sim.cars.place(position=(1, 2, 3, 4)), "position"),
         (lambda sim: sim.cars.place(progress=5, heading=math.inf), "heading"),
         (lambda sim: sim.cars.push(impulse=(0, 0, 9000), point=(0, math.nan, 0)), "point"),
         (lambda sim: sim.step(-1), "frames"),

@@ -5,7 +5,7 @@ from tsim import Stage
 
 @pytest.fixture(autouse=True)
 def stage_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr("tsim.stage.cache.cache_folder", lambda name: tmp_path / "cache" / name)
+    monkeypatch.setattr("tsim.stage.cache.caches.folder", lambda name: tmp_path / "cache" / name)
     return tmp_path / "cache" / "stages"
 
 

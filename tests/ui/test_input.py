@@ -81,8 +81,8 @@ def test_with_four_players_two_pads_go_to_those_off_the_keyboard(devices):
 def test_bindings_can_be_changed_and_a_misspelt_one_is_named(devices):
     players = seats(devices, 1)
     assert unknown_bindings(players.settings) == []
-    players.settings = players.settings.bind("pad", "throttle", "x").bind(
-        "player1.keys", "brake", "left_shfit"
+    players.settings = players.settings.bind_pad("throttle", "x").replace(
+        {"player1.keys.brake": "left_shfit"}
     )
     devices.plugged = {0: pad("x", right_trigger=0.5)}
     assert players.poll() == [Intent(throttle=1)]

@@ -93,12 +93,12 @@ def test_the_computer_races_it_round_tiles_and_over_hills():
 
 
 def test_kinds_in_one_lane_group_leave_each_other_alone():
-    def run(*setups, worlds=1):
+    def run(*setups, worlds=1, steer=0.3):
         scene = tsim.Scene(tsim.Stage.plane())
         for setup in setups:
             scene.add_car(setup, position=(0, 500 * (setup is RALLY)), speed=15)
         sim = scene.build(worlds=worlds)
-        sim.cars.drive(throttle=0.7, steer=0.3)
+        sim.cars.drive(throttle=0.7, steer=steer)
         sim.step(60)
         snapshot = sim.snapshot(0)
         sim.step(30)
@@ -107,7 +107,10 @@ def test_kinds_in_one_lane_group_leave_each_other_alone():
         return sim.cars
 
     both = run(CLASSIC, RALLY, worlds=9)
-    assert np.array_equal(both.position[8], [run(CLASSIC).position[0, 0], run(RALLY).position[0, 0]])
+    for car, steer in enumerate(([[0.3, -1]], [[-1, 0.3]])):
+        assert np.array_equal(both.position[8, car], run(CLASSIC, RALLY, steer=steer).position[0, car])
+    # One kind alone has a kernel of its own, which a GPU's compiler may round differently.
+    assert np.abs(both.position[8] - [run(CLASSIC).position[0, 0], run(RALLY).position[0, 0]]).max() < 1e-3
     for name in ("engine_rpm", "wheel_load", "wheel_position", "wheel_force", "wheel_slip_angle"):
         assert np.isnan(getattr(both, name)[:, 0]).all() and np.isfinite(getattr(both, name)[:, 1]).all()
     both.tune({"classic.top_speed": 20, "brakes.bias": 0.5})

@@ -123,3 +123,21 @@ def test_wheels_push_back_on_a_raft():
     sim.step(seconds(1.5))
     assert sim.cars.speed > 2
     assert 2000 * sim.bodies.velocity[0, 0, 0] == pytest.approx(-mass * sim.cars.velocity[0, 0, 0], rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["rally_awd", "rally_rwd", "classic"])
+def test_a_marker_post_gives_way_and_a_tree_does_not(tmp_path, name):
+    def speeds_after(kind):
+        things = f'[[object]]\nkind = "{kind}"\nx = 100\ny = 0\n' * bool(kind)
+        (tmp_path / "road.toml").write_text(f"scenery = 0\n{things}[road]\npoints = [[0, 0], [400, 0]]")
+        scene = tsim.Scene(tsim.Stage.load(tmp_path / "road.toml"))
+        scene.add_car(tsim.CarSetup.load(name))
+        sim = scene.build(worlds=4)
+        sim.cars.place(
+            position=[(94, 0), (94, 0.6), (94.2, -0.8), (96.5, 0)], heading=0, speed=[30, 30, 50, 8]
+        )
+        sim.step(40)
+        return sim.cars.velocity[:, 0, 0]
+
+    free = speeds_after("")
+    assert (free - speeds_after("post") < 2).all() and (speeds_after("tree")[:2] < free[:2] / 2).all()

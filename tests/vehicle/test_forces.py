@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from driving import G
+from driving import G, bare, on_plane
 from rigs import bmw, rig, steer_to
 from scipy.spatial.transform import Rotation
 
@@ -60,3 +60,16 @@ def test_a_pressed_tyre_grips_less_for_its_load():
     sim.step(60)
     plain, sensitive = -sim.cars.wheel_force[:, 0, :, 0].sum(axis=1) / sim.cars.wheel_load[:, 0].sum(axis=1)
     assert sensitive / plain == pytest.approx(1 - sensitivity[1], rel=0.02)
+
+
+@pytest.mark.parametrize("downforce", [0, 2.05])
+def test_a_coast_down_measures_the_drag_area_whatever_the_downforce(downforce):
+    wings = {f"aerodynamics.{axle}_downforce_area": downforce for axle in ("front", "rear")}
+    setup = bare().replace(wings | {"aerodynamics.drag_area": 1.4, "tyres.rolling_resistance": 0})
+    sim = on_plane(setup, speed=50)
+    sim.cars.drive(gear=0)
+    sim.step(60)
+    before = sim.cars.speed[0, 0]
+    sim.step(180)
+    mass = setup["chassis.mass"] + 4 * setup["tyres.inertia"] / setup["tyres.radius"] ** 2
+    assert 2 * mass * (1 / sim.cars.speed[0, 0] - 1 / before) / (1.2 * 3) == pytest.approx(1.4, rel=0.02)

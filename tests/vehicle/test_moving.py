@@ -181,7 +181,7 @@ def test_a_held_gear_stops_at_the_limiter_and_the_automatic_goes_on():
 
 def test_top_speed_balances_power_against_drag_and_rolling():
     setup = bare().replace({"aerodynamics.drag_area": 2.0, "aerodynamics.rear_downforce_area": 1.85})
-    drag_area = 2.0 + 2.0**2 / (math.pi * setup["chassis.width"] ** 2)  # With the wings' induced drag.
+    drag_area = 2.0
     sim = on_plane(setup, speed=45)
     sim.cars.drive(throttle=1)
     sim.step(seconds(30))

@@ -9,23 +9,24 @@ from dataclasses import dataclass
 from tsim.collision.colliders import Candidates, Contacts, Layout, Mode
 from tsim.collision.solids import Bounds, Box, Proxy
 from tsim.collision.space import Scalar, Vector, parts
-from tsim.compute import ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
 from tsim.compute.kernels import Bundle, Static, func, kernel
 from tsim.compute.lanes import Lanes
 from tsim.compute.scan import scan, spread_on_gpu
 from tsim.compute.tables import Table
+from tsim.compute.taichi import ti
 from tsim.compute.vectors import Vec3
 
 OFF, FIXED, ASLEEP, AWAKE = map(int, Mode)
 
 ANY_AWAKE, ANY_FOUND, ANY_LOW, ANY_KEPT, ANY_STALE, ANY_FULL = range(6)
-LEVELS, AWAKE_LEVELS, LOOSE, PAIRS, ROWS, HALTED, TALLIES = range(6, 13)
+LEVELS, AWAKE_LEVELS, LOOSE, PAIRS, ROWS, STATUS, TALLIES = range(6, 13)
 """The slots of `Search.tally`.
 
 LOW is near the ground. KEPT manifolds have no awake member, and STALE ones have one that is switched off.
-FULL is a mover whose finds did not fit.
+FULL is a mover whose finds did not fit. STATUS alone outlasts the frame. Its lowest bit says that the
+pipeline halted. The others count its launches, by which the host knows that a GPU is really working.
 """
 
 _OWNER, _OTHER, _RANK = range(3)

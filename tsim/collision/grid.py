@@ -6,7 +6,7 @@ import numpy as np
 
 from tsim.collision.broad import AWAKE, AWAKE_LEVELS, FIXED, LEVELS, OFF, Search, close_notes, note
 from tsim.collision.solids import Bounds, Box
-from tsim.compute import device, ti
+from tsim.compute import device
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, loop, parallel, when, widen
 from tsim.compute.kernels import Bundle, lane_kernel
@@ -14,6 +14,7 @@ from tsim.compute.lanes import Lanes, floor, leaves, map_leaves, maximum, minimu
 from tsim.compute.picking import each_bit, lanes_where
 from tsim.compute.scan import scan, spread_on_gpu
 from tsim.compute.tables import Index, Record, Table, fill
+from tsim.compute.taichi import ti
 from tsim.compute.vectors import Vec3
 
 _FINEST = -4  # The finest level's cells are 2⁻⁴ m.

@@ -29,11 +29,12 @@ from tsim.collision.space import (
     unit,
     vector,
 )
-from tsim.compute import ti, vectors
+from tsim.compute import vectors
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, gather, loop, parallel, when, widen
 from tsim.compute.kernels import Bundle, func, kernel
-from tsim.compute.lanes import Lanes, floor, map_leaves, maximum, minimum, sqrt, whole
+from tsim.compute.lanes import Lanes, below, floor, map_leaves, maximum, minimum, sqrt, whole
+from tsim.compute.taichi import ti
 from tsim.compute.vectors import Vec3
 from tsim.constants import COVER_REACH, CREST_TOLERANCE, MARGIN, SLOP, TILE
 from tsim.ground.query import Ground
@@ -119,7 +120,7 @@ class Cover(Bundle):
         inside = (
             (x >= 0) & (y >= 0) & (x < columns) & (y < rows) & (maximum(size.x, size.y) < 2 * COVER_REACH)
         )
-        with when(inside & (Lanes(self.relief) == int(Relief.TERRAIN))):
+        with when(inside & below(x + y, 1e9) & (Lanes(self.relief) == int(Relief.TERRAIN))):
             i, j, shift = whole(x), whole(y), _PATCHES.bit_length() - 1
             tile = Lanes(self.tile_at[i >> shift, j >> shift])
             with when(tile >= 0):

@@ -16,7 +16,7 @@ from tsim.collision.recycling import leeway, pose_of, recycle
 from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Proxy, Solid
 from tsim.collision.space import FAR, Scalar, traced
-from tsim.compute import device, ti
+from tsim.compute import device
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import (
     Variable,
@@ -35,6 +35,7 @@ from tsim.compute.kernels import Bundle, func, kernel, lane_kernel
 from tsim.compute.lanes import Lanes, maximum, minimum, select, unless, whole
 from tsim.compute.scan import scan, spread_on_gpu
 from tsim.compute.tables import Table, fill
+from tsim.compute.taichi import ti
 from tsim.compute.vectors import ZERO
 from tsim.ground.query import Ground
 

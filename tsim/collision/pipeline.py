@@ -21,6 +21,7 @@ from tsim.compute.lanes import Lanes, select, total
 from tsim.compute.scan import scan_scratch
 from tsim.compute.tables import Table, fill
 from tsim.constants import FEW_MOVERS
+from tsim.errors import gpu_fault
 from tsim.ground.query import Ground
 
 Lap = Callable[[str], None]
@@ -55,6 +56,7 @@ class Collisions:
         self.check_room: Callable[[int, int], None] = lambda pairs, other_bytes: None
         """Is asked before buffers grow for so many pairs, and may raise."""
         self.gate, self._contact, self._in_sight = Gate(), Forecast(), device.current().is_cpu
+        self._status = 0
         drafts = self._drafts = narrow.Drafts(
             Table(Manifold, movers + 64), integers(movers + 65), integers(movers + 64)
         )
@@ -159,8 +161,11 @@ class Collisions:
         search, tally = self._search, self._search.tally.read().tolist()
         self.candidate_count, self.manifold_count = tally[broad.PAIRS], tally[broad.ROWS]
         if not self._in_sight:
+            if tally[broad.STATUS] == self._status:
+                raise gpu_fault("it takes kernels, but computes nothing")
+            self._status = tally[broad.STATUS]
             self._contact.note(int(any(tally[sign] for sign in _SIGNS_OF_CONTACT)))
-        if not tally[broad.HALTED]:
+        if not tally[broad.STATUS] & 1:
             return True
         if tally[broad.ANY_FULL]:
             partners = search.found_count.read()
@@ -192,7 +197,8 @@ def _judge(search: broad.Search, contacts: Contacts, gate: Gate, busy: Any) -> N
     too_many = count(broad.ROWS) > contacts.manifolds.shape[0] // contacts.manifolds.slots
     overflowed = (count(broad.ANY_FULL) > 0) | (count(broad.LOOSE) > search.loose.shape[0]) | too_many
     missed = (total(map(count, _SIGNS_OF_CONTACT)) > 0) & (Lanes(busy) == 0)
-    search.tally[broad.HALTED] = gate[0] = select(overflowed | missed, 1, 0)
+    halted = gate[0] = select(overflowed | missed, 1, 0)
+    search.tally[broad.STATUS] = ((count(broad.STATUS) + 2) & 0xFFFFFE) + halted
 
 
 def _with_room(count: int) -> int:

@@ -15,11 +15,11 @@ from tsim.collision.scenery import SceneryGrid, cell_of
 from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Solid
 from tsim.collision.space import FAR, Scalar, Vector, dot, length, native, square, traced, vector
-from tsim.compute import ti
 from tsim.compute.flow import spread
 from tsim.compute.kernels import Bundle, func, kernel
 from tsim.compute.lanes import Lanes
 from tsim.compute.tables import Index, Record, Table
+from tsim.compute.taichi import ti
 from tsim.compute.vectors import Vec3, stack, unstack
 from tsim.constants import ANCHOR_GRID, MARGIN, MAX_RAY_LENGTH, SCENERY_CELL, TILE
 from tsim.ground.query import Ground

@@ -17,8 +17,8 @@ from tsim.collision.space import (
     vector,
     within,
 )
-from tsim.compute import ti
 from tsim.compute.kernels import func
+from tsim.compute.taichi import ti
 
 
 @func

@@ -7,11 +7,11 @@ from typing import Any
 
 from tsim.collision.colliders import Contacts, Manifold
 from tsim.collision.solids import Proxy, relative_motion
-from tsim.compute import ti
 from tsim.compute.flow import Variable, any_lane, fetch, when
 from tsim.compute.lanes import Lanes, leaves, map_leaves, minimum, select, sign, whole
 from tsim.compute.picking import lanes_where
 from tsim.compute.tables import fill
+from tsim.compute.taichi import ti
 from tsim.compute.vectors import Quat, Vec3, cross, dot, length
 from tsim.constants import RECYCLED_SHARE, SAME_POINT
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from tsim.collision.solids import Bounds, Box
 from tsim.collision.space import Scalar
-from tsim.compute import ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.kernels import Bundle
 from tsim.compute.tables import Table
+from tsim.compute.taichi import ti
 from tsim.compute.vectors import stack, unstack
 from tsim.constants import SCENERY_CELL
 

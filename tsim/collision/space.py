@@ -6,8 +6,8 @@ of the same name, which Taichi parses again at every call.
 
 from typing import Any
 
-from tsim.compute import ti
 from tsim.compute.lanes import Expr, Lanes, leaves
+from tsim.compute.taichi import ti
 from tsim.compute.vectors import Quat, Vec3
 
 Vector = Any

@@ -23,7 +23,18 @@ from tsim.compute.flow import (
     widen,
 )
 from tsim.compute.kernels import lane_kernel
-from tsim.compute.lanes import Lanes, leaves, map_leaves, maximum, minimum, select, total, unless, whole
+from tsim.compute.lanes import (
+    Lanes,
+    below,
+    leaves,
+    map_leaves,
+    maximum,
+    minimum,
+    select,
+    total,
+    unless,
+    whole,
+)
 from tsim.compute.picking import lanes_where
 from tsim.compute.tables import Table, fill
 from tsim.constants import MAX_DISTANCE
@@ -39,7 +50,7 @@ def survey(
     old: Contacts,
 ) -> None:
     layout = search.layout
-    for counter in range(broad.TALLIES):
+    for counter in range(broad.STATUS):
         search.tally[counter] = 0
     search.tally[broad.ROWS] = Lanes(old.first[layout.worlds * layout.movers])
 
@@ -55,7 +66,7 @@ def survey(
             collider, fetch_alike(lambda shape: shapes.outlines.item(whole(shape)).form, collider.shape)
         )
         box = sweep.box(wheels=True).moved(sweep.anchor)
-        within_reach = total(map(abs, leaves(box))) < 2 * MAX_DISTANCE  # A NaN is not.
+        within_reach = below(total(map(abs, leaves(box))), 2 * MAX_DISTANCE)
         mode = select(within_reach, collider.mode, OFF)
         awake = mode == AWAKE
         low = awake & cover.may_touch(sweep)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from tsim.compute import device, ti
+from tsim.compute import device
 from tsim.compute.lanes import Expr
 from tsim.compute.mirror import Mirror
+from tsim.compute.taichi import ti
 
 _ALIGNMENT = 64  # Bytes: lane registers are loaded whole.
 
@@ -52,7 +53,8 @@ class Buffer:
         self._mirror = (
             None if device.current().is_cpu else Mirror(self._host, self.element, self.slots, self.block)
         )
-        Buffer.layouts += 1
+        with device.turn:
+            Buffer.layouts += 1
 
     @property
     def element(self) -> Any:

@@ -1,19 +1,22 @@
-"""What Taichi does slowly on CUDA, done through the driver or past Taichi's Python."""
+"""NVIDIA's driver, for what Taichi does slowly or not at all."""
 
 import ctypes
+import os
 import sys
-from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from numpy.typing import NDArray
-
-from tsim.compute import ti
-from tsim.compute.internals import cpp_object
 from tsim.errors import DeviceError
+
+if TYPE_CHECKING:  # A probe that only asks for the driver's name need not wait for NumPy.
+    from numpy.typing import NDArray
 
 _Pointer = ctypes.c_void_p
 _MULTIPROCESSOR_COUNT = 16  # The driver's number for that attribute.
+
+
+class DriverError(DeviceError):
+    """A call of the driver failed."""
 
 
 @cache
@@ -25,11 +28,29 @@ def driver() -> Any:
         return None
 
 
+def _complaint(status: int) -> str:
+    text = ctypes.c_char_p(b"unknown error")
+    driver().cuGetErrorString(status, ctypes.byref(text))
+    return (text.value or b"").decode()
+
+
 def _call(function: str, *arguments: Any) -> None:
     if status := getattr(driver(), function)(*arguments):
-        text = ctypes.c_char_p(b"unknown error")
-        driver().cuGetErrorString(status, ctypes.byref(text))
-        raise DeviceError(f"CUDA failed in {function}: {(text.value or b'').decode()}")
+        raise DriverError(f"{_complaint(status)}, in {function}")
+
+
+def identity() -> str:
+    """Words that change with the GPU and with its driver. It raises if the driver has no GPU to offer."""
+    import psutil
+
+    if status := driver().cuInit(0):
+        raise DeviceError(_complaint(status))
+    version = ctypes.c_int()
+    _call("cuDriverGetVersion", ctypes.byref(version))
+    # That is CUDA's version, which many drivers share.
+    paths = [each.path for each in psutil.Process().memory_maps() if "cuda" in os.path.basename(each.path)]
+    files = [(found.st_size, found.st_mtime) for found in map(os.stat, filter(os.path.exists, paths))]
+    return f"{name()} {version.value} {sorted(files)}"
 
 
 @cache
@@ -54,15 +75,14 @@ def name() -> str:
 
 
 def free_memory() -> int:
-    """Bytes. Taichi's pool gives back what it has freed when it next waits."""
+    """Bytes."""
     free, total = ctypes.c_size_t(), ctypes.c_size_t()
-    ti.sync()
     _call("cuCtxSetCurrent", _context())
     _call("cuMemGetInfo_v2", ctypes.byref(free), ctypes.byref(total))
     return free.value
 
 
-def copy(host: NDArray, address: int, *, to_host: bool) -> None:
+def copy(host: "NDArray", address: int, *, to_host: bool) -> None:
     """All of a contiguous array, after the launches so far. Taichi would copy it both ways, and once more."""
     ends = _Pointer(host.ctypes.data), _Pointer(address)
     _call("cuCtxSetCurrent", _context())
@@ -70,16 +90,3 @@ def copy(host: NDArray, address: int, *, to_host: bool) -> None:
         _call("cuMemcpyDtoH_v2", *ends, ctypes.c_size_t(host.nbytes))
     else:
         _call("cuMemcpyHtoD_v2", *reversed(ends), ctypes.c_size_t(host.nbytes))
-
-
-def rewinder(launch_context: Any) -> Callable[[], None] | None:
-    """What makes a fresh launch context fit to be launched again, which spares setting all its arguments.
-
-    A launch points it at a copy of the arguments on the device, and then frees that. In Taichi 1.7.4 the C++
-    object begins with four pointers: to the kernel, twice to the struct whose first member is so changed,
-    and to the host's arguments. If that is not what it holds, this gives None.
-    """
-    _, owned, used, arguments = (_Pointer * 4).from_address(cpp_object(launch_context))
-    if not owned or owned != used or (member := _Pointer.from_address(used)).value != arguments:
-        return None
-    return lambda: setattr(member, "value", arguments)

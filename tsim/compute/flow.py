@@ -6,8 +6,9 @@ from functools import reduce
 from operator import ne, or_
 from typing import Any, Generic, TypeVar
 
-from tsim.compute import device, ti
+from tsim.compute import device
 from tsim.compute.lanes import NOWHERE, Expr, Lanes, builder, leaves, map_leaves, select
+from tsim.compute.taichi import ti
 
 T = TypeVar("T")
 

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from tsim.compute import ti
+from tsim.compute.taichi import ti
 
 BUILD = "b4b956fdaa67fd3e198527fd607053ecb9bf4aa2"
 WORD = ctypes.c_size_t

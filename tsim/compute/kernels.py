@@ -16,10 +16,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from tsim.compute import cuda, device, ti, waiting
+from tsim.compute import device, waiting
 from tsim.compute.buffers import Buffer
 from tsim.compute.mirror import meter
 from tsim.compute.tables import Table
+from tsim.compute.taichi import ti
 from tsim.constants import BLOCK
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -97,7 +98,8 @@ class Kernel:
             _translate(argument, found.append)
         key = tuple(map(_signature, found))
         if key not in self._compiled:
-            self._compiled[key] = self._compile(arguments)
+            with device.using():
+                self._compiled[key] = self._compiled.get(key) or self._compile(arguments)
         return Launch(*self._compiled[key], [leaf for leaf in found if not _is_constant(leaf)], self._wide)
 
     def __call__(self, *arguments: Any) -> None:
@@ -132,9 +134,7 @@ class Kernel:
                 self.function(*parameters)
 
         waiting.announce(self.function)
-        wide, runtime = self._wide, ti.lang.impl.get_runtime()
-        runtime.materialize()
-        program = runtime.prog
+        wide, program = self._wide, ti.lang.impl.get_runtime().prog
         # Left whole, Taichi's vectors become LLVM's, and so SIMD registers. Few operations survive that,
         # which is why only lane kernels ask for it.
         program.config().real_matrix_scalarize = not wide
@@ -173,37 +173,18 @@ class Launch:
     def __init__(self, kernel: Any, compiled: Any, values: list[Any], wide: bool) -> None:
         self._kernel, self._compiled, self._values, self._wide = kernel, compiled, values, wide
         self._program = ti.lang.impl.get_runtime().prog
-        self._buffers = [value for value in values if isinstance(value, Buffer)]
-        self._context, self._layouts = None, -1
-        self._renew: Callable[[], None] | None = None
-        """Readies the context for another launch. Without it, each launch uses one up."""
+        self._context, self._layouts, self._on_cpu = None, -1, device.current().is_cpu
 
     def __call__(self) -> None:
-        first = self._context is None
-        if self._renew and self._layouts == Buffer.layouts:
-            self._renew()
-        else:
-            self._context, self._layouts = self._prepare(), Buffer.layouts
-            self._renew = self._renewal()
-        meter.count_launch()
-        if first:
-            waiting.first_launch(self._program, self._compiled, self._context)
-        else:
-            self._program.launch_kernel(self._compiled, self._context)
-
-    def _renewal(self) -> Callable[[], None] | None:
-        running, buffers = device.current(), self._buffers
-        if running.is_cpu:
-            return lambda: None
-        if not running.is_cuda or (rewind := cuda.rewinder(self._context)) is None:
-            return None
-
-        def renew() -> None:
-            rewind()
-            for buffer in buffers:
-                buffer.for_launch()
-
-        return renew
+        with device.turn if self._on_cpu else device.using():
+            first = self._context is None
+            if not self._on_cpu or self._layouts != Buffer.layouts:  # A GPU's launch uses its context up.
+                self._context, self._layouts = self._prepare(), Buffer.layouts
+            meter.count_launch()
+            if first:
+                waiting.first_launch(self._program, self._compiled, self._context)
+            else:
+                self._program.launch_kernel(self._compiled, self._context)
 
     def rehearse(self) -> None:
         """Launch it now, while it has nothing to do, if it never has been.

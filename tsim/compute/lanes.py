@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tsim.compute import ti
+from tsim.compute.taichi import ti
 
 _core, _impl = ti._lib.core, ti.lang.impl
 Expr: Any = ti.lang.expr.Expr
@@ -145,6 +145,24 @@ def maximum(*values: Number) -> Lanes:
 
 def clamp(value: Number, low: Number, high: Number) -> Lanes:
     return minimum(maximum(value, low), high)
+
+
+def below(value: Lanes, limit: float) -> Lanes:
+    """Whether `value` is a number of less than this size, which a NaN is not.
+
+    A GPU's compiler may assume that there are no NaNs, and turn any comparison round. So a scalar is judged
+    by its bits. Only a CPU has several lanes, and it compares as the standard says.
+    """
+    if not _traced(value) or value.is_tensor():
+        return abs(value) < limit
+    return (Lanes(ti.bit_cast(value, ti.i32)) & 0x7FFFFFFF) < int(np.float32(limit).view(np.int32))
+
+
+def clamp_index(value: Lanes, low: Number, high: Number) -> Lanes:
+    """As `clamp`, for a float that will index an array. On any device, a NaN becomes `low`."""
+    if _traced(value) and not value.is_tensor():
+        value = select(below(value, math.inf), value, low)
+    return clamp(value, low, high)
 
 
 def within(value: Number, limit: Number) -> Lanes:

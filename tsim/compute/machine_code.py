@@ -8,7 +8,6 @@ and of the processor, so it is never out of date. It begins with its own digest,
 import ctypes
 import hashlib
 import re
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -17,18 +16,13 @@ from pathlib import Path
 from tsim.compute import internals
 from tsim.compute.internals import WORD, Internals, word_at
 from tsim.compute.interrupts import HeldInterrupt
-from tsim.errors import InputError
-from tsim.schema.files import replacing
-from tsim.schema.folders import cache_folder, prune
+from tsim.schema import caches
 
 _MOST_BYTES = 100 << 20
 _CACHE_IN_COMPILER = 0x1D8
-_DIGEST_BYTES = 32
 _INCIDENTAL = re.compile(rb"; (?:preds|ModuleID|Function Attrs).*|#\d+|\nattributes .*nocallback.*")
 """Comments, the numbering of attributes, and those of LLVM's own functions. These differ between a module
 that was just compiled and the same one from Taichi's cache."""
-_one_at_a_time = threading.Lock()
-"""A second thread would wait for LLVM's lock while it held Python's, which the first needs for its files."""
 
 
 class _Code(ctypes.Structure):
@@ -44,10 +38,6 @@ def _processor() -> bytes:
         return b"".join(
             re.findall(rb"(?m)^(?:vendor_id|cpu family|model|flags)\s*:.*", file.read(1 << 14))[:4]
         )
-
-
-def _digest(*parts: bytes) -> bytes:
-    return hashlib.sha256(b"".join(parts)).digest()
 
 
 class _ObjectCache:
@@ -70,20 +60,13 @@ class _ObjectCache:
         word_at(answer).value, self._path = 0, None
         with suppress(OSError):
             text = _INCIDENTAL.sub(b"", self._inside.text_of(module))
-            path = self._path = cache_folder("kernels") / f"{_digest(_processor(), text).hex()}.code"
-            kept = path.read_bytes()
-            if kept[:_DIGEST_BYTES] == _digest(code := kept[_DIGEST_BYTES:], path.name.encode()):
+            self._path = caches.folder("kernels") / f"{hashlib.sha256(_processor() + text).hexdigest()}.code"
+            if code := caches.recall(self._path):
                 word_at(answer).value = self._inside.buffer(code)
-                path.touch()
 
     def _store(self, _: int, module: int, made: _Code) -> None:
-        if path := self._path:
-            code = ctypes.string_at(made.start, made.size)
-            with suppress(OSError, InputError):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with replacing(path) as scratch:
-                    scratch.write_bytes(_digest(code, path.name.encode()) + code)
-                prune(path, _MOST_BYTES)
+        if self._path:
+            caches.keep(self._path, ctypes.string_at(made.start, made.size), _MOST_BYTES)
 
 
 @contextmanager
@@ -93,7 +76,7 @@ def cached() -> Iterator[None]:
         yield
         return
     keeper, slot = _ObjectCache(inside), word_at(inside.compiler + _CACHE_IN_COMPILER)
-    with _one_at_a_time, HeldInterrupt():
+    with HeldInterrupt():
         try:
             slot.value = ctypes.addressof(keeper.itself)
             yield

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.compute import cuda, device, ti
+from tsim.compute import cuda, device
+from tsim.compute.taichi import ti
 from tsim.constants import WHOLE_COPY
 
 
@@ -47,7 +48,8 @@ class Mirror:
 
     def __init__(self, host: NDArray, element: Any, slots: int, block: int) -> None:
         self._host, self._slots, self._block = host, slots, block
-        self._remote = ti.ndarray(element, tuple(max(size, 1) for size in host.shape))
+        with device.using():
+            self._remote = ti.ndarray(element, tuple(max(size, 1) for size in host.shape))
         self._by_slot = slots > 1 and host.nbytes > WHOLE_COPY
         # Sets of slots, as bits: all of them, those that are newer on the device, and those newer here.
         self._all, self._stale, self._edited = (1 << slots) - 1 if host.size else 0, 0, 0
@@ -58,6 +60,7 @@ class Mirror:
     def _column(self, slot: int) -> NDArray:
         return self._host.reshape(-1, self._slots, self._block)[:, slot]
 
+    @device.using()
     def _copy_all(self, *, to_host: bool) -> None:
         if device.current().is_cuda:
             address = ti.lang.impl.get_runtime().prog.get_ndarray_data_ptr_as_int(self._remote.arr)
@@ -67,6 +70,7 @@ class Mirror:
         else:
             self._remote.from_numpy(self._host)
 
+    @device.using()
     def _copy_column(self, values: NDArray, slot: int, *, to_host: bool) -> None:
         _column_copier()(self._remote, values, slot, self._slots, to_host)
         ti.sync()
@@ -80,7 +84,7 @@ class Mirror:
             self._copy_all(to_host=True)
             values = self._host
         else:
-            values = np.empty_like(self._column(slot), order="C")
+            values = np.zeros_like(self._column(slot), order="C")
             self._copy_column(values, int(slot), to_host=True)
             self._column(slot)[...] = values
         self._stale &= ~bits

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from tsim.compute import ti
 from tsim.compute.flow import Variable, any_lane, as_long_as, each_lane, in_lane, when
 from tsim.compute.lanes import Expr, Lanes, leaves, map_leaves, maximum, select, total
+from tsim.compute.taichi import ti
 
 T = TypeVar("T")
 WORD = 32

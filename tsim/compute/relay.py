@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from tsim.compute import cuda, device, ti
+from tsim.compute import cuda, device
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, as_long_as, loop, parallel, when
 from tsim.compute.kernels import Kernel, Launch, kernel
 from tsim.compute.lanes import Lanes, minimum
+from tsim.compute.taichi import ti
 
 _ITEMS, _DONE, _TICKETS, _LINE = 0, 8, 16, 32  # Each counter has a sector of the cache to itself.
 _WARP, _WARPS_TO_A_PROCESSOR = 32, 8

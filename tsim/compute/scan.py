@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tsim.compute import device, ti
+from tsim.compute import device
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, loop, parallel, serial, spread, when
 from tsim.compute.lanes import Lanes, minimum
+from tsim.compute.taichi import ti
 
 _FAN = 128
 _STRETCHES = _FAN**2

@@ -23,10 +23,11 @@ from typing import (
 
 import numpy as np
 
-from tsim.compute import device, ti
+from tsim.compute import device
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, each_lane, enclosed, items_of, loop, transpose, widen
 from tsim.compute.lanes import Expr, Lanes, leaves, select, whole
+from tsim.compute.taichi import ti
 from tsim.constants import BLOCK, MAX_TABLE_FLOATS
 from tsim.errors import InputError
 

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 _INSTANCE_CREATE_INFO = 1
 _HARDWARE_TYPES = (1, 2, 3)  # Integrated, discrete and virtual GPUs.
-_PROPERTIES = struct.Struct("16x i 256s")  # The head of VkPhysicalDeviceProperties: its type and name.
+_PROPERTIES = struct.Struct("4x I 8x i 256s")  # Of VkPhysicalDeviceProperties: driver, type and name.
 
 
 class Adapter(NamedTuple):
     name: str
     hardware: bool
+    driver_version: int
 
 
 @cache
@@ -35,7 +36,7 @@ def adapters() -> tuple[Adapter, ...]:
     for handle in handles[: 0 if failed else count.value]:
         properties = ctypes.create_string_buffer(2048)
         loader.vkGetPhysicalDeviceProperties(ctypes.c_void_p(handle), properties)
-        kind, name = _PROPERTIES.unpack_from(properties)
-        found.append(Adapter(name.split(b"\0")[0].decode(errors="replace"), kind in _HARDWARE_TYPES))
+        version, kind, name = _PROPERTIES.unpack_from(properties)
+        found.append(Adapter(name.split(b"\0")[0].decode(errors="replace"), kind in _HARDWARE_TYPES, version))
     loader.vkDestroyInstance(instance, None)
     return tuple(found)

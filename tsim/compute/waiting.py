@@ -15,8 +15,9 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
-from tsim.compute import device, machine_code, ti
+from tsim.compute import device, machine_code
 from tsim.compute.internals import WORD, cpp_object
+from tsim.compute.taichi import ti
 
 T = TypeVar("T")
 STEPS = ("Compiling the picture", "Compiling collisions", "Compiling the physics", "Making machine code")

@@ -9,6 +9,7 @@ from loop to loop. Then it takes what is left of the other runs, so nobody waits
 import atexit
 import ctypes
 import threading
+from collections.abc import Callable
 
 from tsim.compute import internals
 
@@ -21,6 +22,7 @@ target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-f80:128-n8:16
 %task = type void (i8*, i32, i32)
 %run = type {{ i64, [7 x i64] }}  ; A seat's next share in the low half, and its end in the high.
 @loops = internal global i32 0, align 64  ; How many have begun.
+@seats = internal global i32 {threads}  ; Those in use.
 @dismissed = internal global i32 0
 @sleepers = internal global i32 0
 @loop = internal global i8* null
@@ -29,9 +31,9 @@ target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-f80:128-n8:16
 @runs = internal global [{threads} x %run] zeroinitializer, align 64
 declare i64 @llvm.readcyclecounter()
 
-define internal void @futex(i64 %operation, i32 %value) {{
+define internal void @futex(i32* %word, i64 %operation, i32 %value) {{
   call i64 (i64, ...) inttoptr (i64 {syscall} to i64 (i64, ...)*)
-    (i64 202, i32* @loops, i64 %operation, i32 %value, i64 0)
+    (i64 202, i32* %word, i64 %operation, i32 %value, i64 0)
   ret void
 }}
 
@@ -86,6 +88,9 @@ many:
   store %task* %task, %task** @task
   store atomic i32 %shares, i32* @unfinished seq_cst, align 4
   %count = zext i32 %shares to i64
+  %seats = load atomic i32, i32* @seats acquire, align 4
+  %among = zext i32 %seats to i64
+  %spare = sub i64 %among, 1
   br label %deal
 deal:
   %seat = phi i32 [0, %many], [%next_seat, %deal]
@@ -93,13 +98,13 @@ deal:
   %next_seat = add i32 %seat, 1
   %dealt = zext i32 %next_seat to i64
   %scaled = mul i64 %count, %dealt
-  %rounded = add i64 %scaled, sub (i64 {threads}, i64 1)
-  %stop = udiv i64 %rounded, {threads}
+  %rounded = add i64 %scaled, %spare
+  %stop = udiv i64 %rounded, %among
   %high = shl i64 %stop, 32
   %halves = or i64 %high, %first
   %run = call i64* @run_of(i32 %seat)
   store atomic i64 %halves, i64* %run release, align 8
-  %more = icmp ult i32 %next_seat, {threads}
+  %more = icmp ult i32 %next_seat, %seats
   br i1 %more, label %deal, label %begin
 begin:
   call void @announce()
@@ -122,7 +127,7 @@ define internal void @announce() {{
   %any = icmp ne i32 %sleepers, 0
   br i1 %any, label %wake, label %end
 wake:
-  call void @futex(i64 129, i32 {threads})  ; FUTEX_WAKE_PRIVATE
+  call void @futex(i32* @loops, i64 129, i32 {threads})  ; FUTEX_WAKE_PRIVATE
   br label %end
 end:
   ret void
@@ -135,7 +140,14 @@ serve:
   %seen = load atomic i32, i32* @loops acquire, align 4
   %dismissed = load atomic i32, i32* @dismissed acquire, align 4
   %over = icmp ne i32 %dismissed, 0
-  br i1 %over, label %end, label %help
+  br i1 %over, label %end, label %ask
+ask:
+  %seats = load atomic i32, i32* @seats acquire, align 4
+  %wanted = icmp ult i32 %seat, %seats
+  br i1 %wanted, label %help, label %rest
+rest:
+  call void @futex(i32* @seats, i64 128, i32 %seats)
+  br label %serve
 help:
   call void @work(i32 %seat)
   %since = call i64 @llvm.readcyclecounter()
@@ -152,23 +164,40 @@ idle:
   br i1 %patient, label %watch, label %sleep
 sleep:
   atomicrmw add i32* @sleepers, i32 1 seq_cst
-  call void @futex(i64 128, i32 %seen)  ; FUTEX_WAIT_PRIVATE
+  call void @futex(i32* @loops, i64 128, i32 %seen)  ; FUTEX_WAIT_PRIVATE
   atomicrmw sub i32* @sleepers, i32 1 seq_cst
   br label %serve
 end:
   ret void
 }}
 
+define void @limit(i32 %seats) {{
+  store atomic i32 %seats, i32* @seats seq_cst, align 4
+  call void @futex(i32* @seats, i64 129, i32 {threads})
+  ret void
+}}
+
 define void @dismiss() {{
   store atomic i32 1, i32* @dismissed seq_cst, align 4
+  call void @limit(i32 {threads})
   call void @announce()
   ret void
 }}
 """
 
 
+_limit: Callable[[int], None] | None = None
+
+
+def limit(threads: int) -> None:
+    """Between loops: use only so many from now on. Taichi's own threads cannot be told."""
+    if _limit:
+        _limit(threads)
+
+
 def take_over(threads: int) -> list[int]:
     """Start all but the first of so many threads, and give their ids: none if Taichi keeps its own."""
+    global _limit
     if not (inside := internals.find()):
         return []
     words = (internals.WORD * _RUNTIME_WORDS).from_address(inside.runtime)
@@ -178,7 +207,10 @@ def take_over(threads: int) -> list[int]:
     library = ctypes.CDLL(None)
     system = {name: ctypes.cast(library[name], ctypes.c_void_p).value for name in ("syscall", "sched_yield")}
     source = _SOURCE.format(threads=threads, patience=_PATIENCE, **system)
-    words[places[0]], serve, dismiss = inside.functions(source, b"run_loop", b"serve", b"dismiss")
+    words[places[0]], serve, dismiss, seat = inside.functions(
+        source, b"run_loop", b"serve", b"dismiss", b"limit"
+    )
+    _limit = ctypes.CFUNCTYPE(None, ctypes.c_int)(seat)
     helpers = [
         threading.Thread(target=ctypes.CFUNCTYPE(None, ctypes.c_int)(serve), args=(seat,), daemon=True)
         for seat in range(1, threads)

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from tsim.constants import FRAME, FRAME_RATE, MAX_OPPONENTS, MAX_VIEWS
+from tsim.constants import FRAME, FRAME_RATE, GRID_ROW, MAX_OPPONENTS, MAX_VIEWS
 from tsim.errors import InputError
 from tsim.game.controls import Hands, Intent
 from tsim.game.dash import Dash
 from tsim.game.replay import Recorder, Replay
 from tsim.render.glance import Glance
 from tsim.render.poses import CarLook, Cast, Poses
+from tsim.simulation import grid
 from tsim.simulation.scene import Scene
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
@@ -55,6 +56,24 @@ class Plan:
             raise InputError(f'the stage "{self.stage.name}" has no road to race on')
         if self.laps > 1 and not self.stage.closed:
             raise InputError(f'the stage "{self.stage.name}" is not a circuit, so it has but one lap')
+        self._check_grid()
+
+    def _check_grid(self) -> None:
+        """Nobody may start ahead of the line, unless the road begins there and the field is small."""
+        count = self.players + self.opponents
+        size = [
+            max(setup[f"chassis.{name}"] for setup in self.setups[:count]) for name in ("length", "width")
+        ]
+
+        def fair(cars: int) -> bool:
+            progress = grid.slots(self.stage, cars, *size)[0]
+            return bool(progress.max() < 0 or (progress.min() > 0 and np.ptp(progress) <= 4 * GRID_ROW))
+
+        if not fair(count):
+            room = next(filter(fair, range(count, 0, -1)))
+            raise InputError(
+                f'the grid of "{self.stage.name}" has room for {room} cars, not {count}: race with fewer'
+            )
 
 
 @dataclass(frozen=True)

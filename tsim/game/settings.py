@@ -35,6 +35,12 @@ _KEYS = (
     "keypad8 keypad5 keypad4 keypad6 keypad0 keypad9 keypad7 keypad_subtract keypad_add",
 )
 _PAD = "right_trigger left_trigger left_stick_left left_stick_right a right_bumper left_bumper back y"
+_TABLES = {f"player{seat}.keys": keys for seat, keys in enumerate(_KEYS, 1)} | {"pad": _PAD}
+DEFAULT_BINDINGS = {
+    f"{table}.{action}": name
+    for table, names in _TABLES.items()
+    for action, name in zip(ACTIONS, names.split(), strict=True)
+}
 
 
 class Player(Section):
@@ -70,14 +76,8 @@ class Settings(Section):
     @model_validator(mode="before")
     @classmethod
     def _with_default_bindings(cls, given: dict[str, Any]) -> dict[str, Any]:
-        sets = {f"player{seat}.keys": keys for seat, keys in enumerate(_KEYS, 1)} | {"pad": _PAD}
-        defaults = {
-            f"{table}.{action}": name
-            for table, names in sets.items()
-            for action, name in zip(ACTIONS, names.split(), strict=True)
-        }
         try:
-            return nest(defaults | flatten(given))
+            return nest(DEFAULT_BINDINGS | flatten(given))
         except (TypeError, AttributeError):
             raise ValueError("has a table where a key's name should be") from None
 
@@ -87,11 +87,10 @@ class Settings(Section):
     def replace(self, changes: dict[str, Any]) -> "Settings":
         return validate(Settings, nest(flatten(self.model_dump()) | changes))
 
-    def bind(self, table: str, action: str, name: str) -> "Settings":
-        """Give an action a key or a pad's control, which any action that had it loses."""
-        family = "pad." if table == "pad" else ".keys."
-        taken = [key for key, value in flatten(self.model_dump()).items() if family in key and value == name]
-        return self.replace(dict.fromkeys(taken, "") | {f"{table}.{action}": name})
+    def bind_pad(self, action: str, control: str) -> "Settings":
+        """Give an action a pad's control, which any action that had it loses."""
+        losers = [f"pad.{other}" for other, own in self.pad if own == control]
+        return self.replace(dict.fromkeys(losers, "") | {f"pad.{action}": control})
 
 
 def settings_file() -> Path:

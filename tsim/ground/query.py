@@ -8,7 +8,7 @@ import numpy as np
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, any_lane, fetch, fetch_alike, when
 from tsim.compute.kernels import Bundle
-from tsim.compute.lanes import Lanes, clamp, floor, maximum, select, whole
+from tsim.compute.lanes import Lanes, clamp_index, floor, maximum, select, whole
 from tsim.compute.tables import address
 from tsim.compute.vectors import Vec3
 from tsim.constants import TILE
@@ -55,7 +55,7 @@ class Ground(Bundle):
         metres = floor(x) + (anchor.x - self.origin_x), floor(y) + (anchor.y - self.origin_y)
         fraction = x - floor(x), y - floor(y)
         last = [Lanes(size) * float(TILE) - 1 for size in self.tile_at.shape]
-        held = [clamp(metres[axis], 0.0, last[axis]) for axis in (0, 1)]  # Also makes a NaN a safe index.
+        held = [clamp_index(metres[axis], 0.0, last[axis]) for axis in (0, 1)]
         inside = [held[axis] == metres[axis] for axis in (0, 1)]
         square = [floor(place * (1 / TILE)) for place in held]
         cell = [held[axis] - square[axis] * TILE for axis in (0, 1)]

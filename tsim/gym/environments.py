@@ -1,6 +1,6 @@
 """Rally-v0 in Gymnasium's two forms. docs/fleets.md gives the options, actions and observations."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
@@ -10,11 +10,12 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from tsim.constants import FRAME_RATE, MOST_FILMED
-from tsim.errors import InputError, one_of, unknown
+from tsim.errors import AssignmentError, InputError, one_of, unknown
 from tsim.gym.rally import Rally
 from tsim.simulation.arguments import whole_number
 from tsim.simulation.simulation import Simulation
 
+_OPTIONS = Rally.__init__.__kwdefaults__ or {}
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": FRAME_RATE // 4}
 
 
@@ -43,13 +44,21 @@ class _Shared:
             from tsim.ui.offscreen import check_size
 
             check_size(size)
-        for name in options.keys() - (known := Rally.__init__.__kwdefaults__ or {}).keys():
-            raise InputError(unknown("option", name, known))
+        for name in options.keys() - _OPTIONS.keys():
+            raise InputError(unknown("option", name, _OPTIONS))
         self._rally = Rally(count, **options)
         self.metadata = self.metadata | {"render_fps": FRAME_RATE / self._rally.frame_skip}
         self.render_mode, self._size, self._begun = render_mode, size, False
         self._viewers: list[Any] = []
         return Box(*self._rally.limits()), Box(-1.0, 1.0, (3,))
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            """Gymnasium and its wrappers set attributes of their own, so only the options are refused."""
+            if name in _OPTIONS or name in ("size", "max_episode_steps"):
+                raise AssignmentError(f'"{name}" cannot be set. Give it to gymnasium.make or make_vec')
+            super().__setattr__(name, value)
 
     @property
     def sim(self) -> Simulation:

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tsim.compute import device, ti
+from tsim.compute import device
 from tsim.compute.buffers import Buffer
 from tsim.compute.tables import Table
+from tsim.compute.taichi import ti
 from tsim.errors import InputError
 from tsim.schema.extras import MissingLibrary
 from tsim.simulation import arguments
@@ -73,6 +74,7 @@ class Tensors(Arrays):
     def wrap(self, array: np.ndarray) -> Any:
         return self.library.from_numpy(array).to(self._device)
 
+    @device.using()
     def _transfer(self, source: Any, target: Any) -> None:
         """The two libraries queue their work apart, so each must be done before the other begins."""
         if self._device == "cuda":

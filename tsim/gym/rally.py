@@ -94,7 +94,8 @@ class Rally:
                 dict(zip((each.key for each in self._ranges), values, strict=True)), where=chosen
             )
         course, length = self._task.fleet.course, self._stage.length
-        span = max(length - _LAST_START, 0) if self._random_start and math.isfinite(length) else 0
+        span = length if self._stage.closed else max(length - _LAST_START, 0)
+        span = span if self._random_start and math.isfinite(length) else 0
         samples = np.rint((course.start + random.uniform(0, span, len(worlds))) / course.spacing)
         self._starts.edit()[: len(worlds)], self._start_count.edit()[0] = (
             np.column_stack([worlds, samples]),
@@ -103,6 +104,7 @@ class Rally:
         self._restart()
         saved_manifolds.forget(self.sim._model, worlds)
         self.sim._world_frames[worlds] = 0
+        self.sim._jumps[worlds] += 1
 
     def advance(self, actions: Any, shape: tuple[int, ...]) -> None:
         self.exchange.put(actions, shape, self._task.actions)

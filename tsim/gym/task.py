@@ -11,7 +11,19 @@ from tsim.collision.raycast import MISS, Ray
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import gather, loop, parallel
 from tsim.compute.kernels import Bundle, kernel, lane_kernel
-from tsim.compute.lanes import Lanes, atan2, clamp, floor, leaves, maximum, select, total, whole, within
+from tsim.compute.lanes import (
+    Lanes,
+    atan2,
+    below,
+    clamp,
+    floor,
+    leaves,
+    maximum,
+    select,
+    total,
+    whole,
+    within,
+)
 from tsim.compute.tables import Many, Record, Table
 from tsim.compute.vectors import Vec3, unit
 from tsim.vehicle.controls import feel
@@ -100,6 +112,7 @@ def restart(task: Task, starts: Buffer, count: Buffer) -> None:
         )
         locate(course, car, sample, station)
         race.finish, race.furthest = -1.0, sample  # type: ignore[assignment]
+        race.lap_start = sample * (course.closed - course.endless)
         before.sample, before.along = sample, race.along
 
 
@@ -112,7 +125,7 @@ def observe(task: Task, groups: Any) -> None:
 
         def note(*values: Any, seen: Any = seen, limits: Any = limits) -> None:
             for value, (slot, limit) in zip(leaves(values), limits, strict=False):
-                seen[slot] = select(abs(value) < 1e30, within(value, float(limit)), 0.0)
+                seen[slot] = select(below(value, 1e30), within(value, float(limit)), 0.0)
 
         velocity, nose = axes.to_local(body.velocity), unit(Vec3(axes.x.x, axes.x.y, 0.0))
         note(velocity, axes.to_local(body.angular_velocity), axes.x.z, axes.y.z, axes.z.z)
@@ -128,7 +141,7 @@ def observe(task: Task, groups: Any) -> None:
 
         before, outcome = task.before.group(group), task.outcomes.group(group)
         gained = (race.sample - before.sample) * course.spacing + (race.along - before.along)
-        sound = abs(gained + total(leaves(velocity))) < 1e30
+        sound = below(gained + total(leaves(velocity)), 1e30)
         driving = sound & (axes.z.z > 0) & (maximum(-left, -right) < OFF_ROAD) & (race.finish < 0)
         outcome.reward, outcome.terminated = select(sound, gained, 0.0), select(driving, 0.0, 1.0)
         outcome.finished = select(sound & (race.finish >= 0), 1.0, 0.0)
@@ -157,7 +170,7 @@ def aim(fleet: Fleet, fan: Buffer, rays: Table[Ray], count: Any) -> None:
         axes = body.orientation.axes()
         origin = body.offset + axes.to_world(body.shift)
         direction = axes.x * Lanes(fan[which, 0]) + axes.y * Lanes(fan[which, 1])
-        sound = abs(total(leaves((body.anchor, origin, direction)))) < 1e30
+        sound = below(total(leaves((body.anchor, origin, direction))), 1e30)
         idle = Vec3(0.0, 0.0, 0.0), Vec3(0.0, 0.0, 0.0), Vec3(1.0, 0.0, 0.0), 0.0
         ray.anchor, ray.offset, ray.direction, ray.distance = select(
             sound, (body.anchor, origin, direction, RAY_RANGE), idle

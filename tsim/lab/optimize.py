@@ -22,6 +22,8 @@ from tsim.vehicle.setup import CarSetup, spec_of
 _FIRST_STEP = 0.25  # Of each range.
 _HOMESICKNESS = 3e-4  # Of the time, for a move across a whole range: a key that does nothing stays put.
 _PATIENCE = 1.5  # Times the unchanged car's slowest run, after which a candidate has not finished.
+_DRAG = "aerodynamics.drag_area"
+_WINGS = "aerodynamics.front_downforce_area", "aerodynamics.rear_downforce_area"
 
 
 def adjustable(setup: CarSetup) -> list[Range]:
@@ -63,6 +65,37 @@ def adjustable(setup: CarSetup) -> list[Range]:
         return Range(key, max(min(*ends, setup[key]), spec.low), min(max(*ends, setup[key]), spec.high))
 
     return [allowed(key, *ends) for key, ends in limits.items()]
+
+
+def timed_keys(ranges: list[Range]) -> tuple[str, ...]:
+    """Those that are searched, and the drag if a wing is among them."""
+    keys = tuple(each.key for each in ranges)
+    return (*keys, _DRAG) if _DRAG not in keys and set(keys) & set(_WINGS) else keys
+
+
+def with_wing_drag(values: NDArray, keys: tuple[str, ...], setup: CarSetup) -> NDArray:
+    """Rows of searched values as rows under `keys`, in which a change of wing has changed the drag.
+
+    A wing pays for its lift with a drag of lift² / (π span²), each as an area. Its span is the car's width.
+    At most half of the car's own drag is taken to be its wings', and no wing outgrows the range of the drag.
+    """
+    if not set(keys) & set(_WINGS):
+        return values
+    car = {key: np.full(len(values), float(setup[key])) for key in (_DRAG, "chassis.width", *_WINGS)}
+    car |= zip(keys, values.T, strict=False)
+    spec: Any = spec_of(_DRAG)
+    was, span = sum(setup[key] for key in _WINGS), math.pi * car["chassis.width"] ** 2
+    wings = sum(car[key] for key in _WINGS)
+    affordable = np.minimum(wings, np.sqrt(was**2 + (spec.high - car[_DRAG]) * span))
+    for key in set(keys) & set(_WINGS):
+        share = (affordable - was) / np.where(wings > affordable, wings - was, 1)
+        car[key] = np.where(
+            wings > affordable, (setup[key] + (car[key] - setup[key]) * share).round(3), car[key]
+        )
+    cost = (affordable**2 - was**2) / span
+    cost = np.where(cost < 0, cost * np.minimum(1, 0.5 * car[_DRAG] * span / max(was**2, 1e-9)), cost)
+    car[_DRAG] = np.where(cost == 0, car[_DRAG], np.minimum((car[_DRAG] + cost).round(4), spec.high))
+    return np.column_stack([car[key] for key in keys])
 
 
 class _Cube:
@@ -123,12 +156,15 @@ class Search:
     def __init__(self, job: Job, trial: Trial, ranges: list[Range], setup: CarSetup, seed: int) -> None:
         self._job, self._trial, self._ranges, self._cube = job, trial, ranges, _Cube(ranges)
         self._start = np.array([setup[each.key] for each in ranges], float)
-        self._seed, self._next_seed = seed, seed << 30
+        self._setup, self._seed, self._next_seed = setup, seed, seed << 30
 
     def _race(self, values: NDArray, seeds: int) -> NDArray:
         """(candidates, seeds) results. All candidates meet the same drivers, whom none has met before."""
         drivers, self._next_seed = self._next_seed + np.arange(seeds), self._next_seed + seeds
-        runs = Runs(np.repeat(values, seeds, axis=0), np.tile(drivers, len(values)))
+        runs = Runs(
+            np.repeat(with_wing_drag(values, self._trial.keys, self._setup), seeds, axis=0),
+            np.tile(drivers, len(values)),
+        )
         return self._job.run(self._trial, runs).reshape(len(values), seeds)
 
     def _cost(self, results: NDArray) -> NDArray:
@@ -151,12 +187,10 @@ class Search:
             raise TsimError("no setup that was tried finishes this stage")
         if self._cost(best) >= self._cost(baseline):
             return Outcome({}, baseline, baseline)
-        moved = zip(self._ranges, self._start.tolist(), winner.tolist(), strict=True)
-        return Outcome(
-            {each.key: int(new) if each.whole else new for each, old, new in moved if new != old},
-            baseline,
-            best,
-        )
+        keys = self._trial.keys
+        found = zip(keys, with_wing_drag(winner[None], keys, self._setup)[0].tolist(), strict=True)
+        changes = {key: spec_of(key).kind(value) for key, value in found if value != self._setup[key]}
+        return Outcome(changes, baseline, best)
 
     def _evolve(self, budget: Budget, report: Callable[[int, float], None]) -> NDArray:
         """The finalists: where the search ended, and the best candidates that it met on the way."""

@@ -12,7 +12,7 @@ import numpy as np
 from tsim.constants import FRAME_RATE, GRID_ROW, MAX_GENERATED_LENGTH, MAX_LAPS, UPRIGHT
 from tsim.errors import InputError
 from tsim.lab.watch import Watch
-from tsim.simulation import footprint, memory, snapshot_file, start
+from tsim.simulation import footprint, grid, memory, snapshot_file
 from tsim.simulation.scene import Scene
 from tsim.simulation.simulation import Simulation
 from tsim.simulation.snapshots import Snapshot
@@ -40,7 +40,7 @@ def check_memory(cars: int, worlds: int, random_setups: bool) -> None:
 
 def has_room(stage: Stage, cars: int) -> bool:
     try:
-        start._grid(stage, cars)
+        grid.slots(stage, cars)
     except InputError:
         return False
     return True

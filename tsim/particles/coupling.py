@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from tsim.collision.colliders import Mode
-from tsim.compute import device, ti
+from tsim.compute import device
 from tsim.compute.flow import Variable, loop, when
 from tsim.compute.lanes import Lanes, floor, leaves, maximum, minimum, select, total, whole, within
+from tsim.compute.taichi import ti
 from tsim.compute.vectors import ZERO, Vec3, cross, dot, length
 from tsim.constants import MAX_PUSH_OUT, STEADY_ACCELERATION, TIE_SPEED, TOUCHES
 from tsim.particles.obstacles import COUNT, HITS, arm_to, surface

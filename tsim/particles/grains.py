@@ -7,10 +7,10 @@ The filing is a counting sort, whose phases are `empty`, `count`, `make_room`, `
 
 from typing import Any
 
-from tsim.compute import ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, as_long_as, loop, when
-from tsim.compute.lanes import Lanes, clamp, floor, leaves, maximum, minimum, select, whole
+from tsim.compute.lanes import Lanes, clamp, clamp_index, floor, leaves, maximum, minimum, select, whole
+from tsim.compute.taichi import ti
 from tsim.compute.vectors import ZERO, Vec3, dot, length
 from tsim.constants import MAX_PUSH_OUT, NEIGHBOUR_REACH, NEIGHBOURS, SHEAR_STIFFNESS
 from tsim.particles.swarm import Grain, Particle, Swarm, apart
@@ -25,7 +25,7 @@ def _lead(swarm: Swarm) -> Lanes:
 
 def _cell(swarm: Swarm, particle: Particle) -> list[Lanes]:
     place = particle.anchor + (particle.previous + particle.step * _lead(swarm))
-    return [whole(clamp(floor(part / swarm.cell), -1e9, 1e9)) for part in leaves(place)]
+    return [whole(clamp_index(floor(part / swarm.cell), -1e9, 1e9)) for part in leaves(place)]
 
 
 def _bucket(swarm: Swarm, world: Lanes, x: Lanes, y: Lanes, z: Lanes) -> Lanes:

@@ -13,7 +13,18 @@ from tsim.collision.shapes import Kind, Shapes
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, as_long_as, loop, parallel, when
 from tsim.compute.kernels import Bundle, kernel
-from tsim.compute.lanes import Lanes, clamp, floor, leaves, map_leaves, maximum, minimum, select, sign, whole
+from tsim.compute.lanes import (
+    Lanes,
+    clamp_index,
+    floor,
+    leaves,
+    map_leaves,
+    maximum,
+    minimum,
+    select,
+    sign,
+    whole,
+)
 from tsim.compute.vectors import Vec3, dot, length, unit
 from tsim.constants import FRAME, PARTICLE_MARGIN, SCENERY_CELL, SLAB, TOUCHES, WAKING_SPEED
 from tsim.ground.query import Ground
@@ -93,7 +104,9 @@ def _describe(swarm: Swarm, obstacle: Obstacle) -> None:
 
 def _cells(middle: Lanes, reach: Lanes, size: float, most: Any) -> tuple[Lanes, Lanes]:
     """The range of a repeating grid that a stretch covers."""
-    first, last = (whole(clamp(floor((middle + side) * (1 / size)), -_FAR, _FAR)) for side in (-reach, reach))
+    first, last = (
+        whole(clamp_index(floor((middle + side) * (1 / size)), -_FAR, _FAR)) for side in (-reach, reach)
+    )
     return first, minimum(last + 1, first + most)
 
 

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.compute import device, ti
+from tsim.compute import device
 from tsim.compute.buffers import Buffer
 from tsim.compute.kernels import Bundle, Static, func
 from tsim.compute.lanes import Lanes
 from tsim.compute.tables import Record, address
+from tsim.compute.taichi import ti
 from tsim.compute.vectors import Vec3
 from tsim.constants import NEAR_PLANE
 

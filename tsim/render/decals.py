@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tsim.compute import ti
 from tsim.compute.kernels import Static, func
+from tsim.compute.taichi import ti
 from tsim.render.canvas import Vector, daylight, load, store, vec2, vec3
 from tsim.render.land import SCRATCH_FLOATS, Spot, paint_ground, spot_at
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.compute import device, ti, vulkan
+from tsim.compute import device, vulkan
+from tsim.compute.taichi import ti
 from tsim.errors import DeviceError
 from tsim.render.mesh import Colour
 from tsim.schema.extras import system_cure

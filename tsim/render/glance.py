@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsim.collision.colliders import Collider, Mode
-from tsim.compute import device, ti
+from tsim.compute import device
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import loop, parallel, serial
 from tsim.compute.kernels import kernel
 from tsim.compute.lanes import Lanes, clamp, maximum, minimum, select, sqrt
 from tsim.compute.tables import Many, Record, Table, slot_of, slots_in
+from tsim.compute.taichi import ti
 from tsim.compute.vectors import Quat, Vec3, dot
 from tsim.render.poses import AIRBORNE, Poses
 from tsim.simulation.readings import hub_now, wheel_turn

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.compute import ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.kernels import Bundle, Static, func
 from tsim.compute.lanes import Lanes
 from tsim.compute.tables import Index, Record, Table
+from tsim.compute.taichi import ti
 from tsim.constants import EARTHWORKS_REACH, MAX_ROAD_WIDTH, TILE
 from tsim.ground.road import Road
 from tsim.ground.surfaces import SURFACES

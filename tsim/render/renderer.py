@@ -23,6 +23,7 @@ from tsim.render.mesh import Model
 from tsim.render.overlay import Overlay
 from tsim.render.palette import PALETTES
 from tsim.render.poses import Cast, Poses
+from tsim.render.posts import Posts
 from tsim.render.scenery import place_gates, place_markings, place_objects, place_undergrowth, scenery_models
 from tsim.render.sky import sky_model
 from tsim.render.trails import Trails
@@ -69,7 +70,13 @@ class Renderer:
             shares=shares,
             has_ground=int(stage is not None),
         )
+        self._posts = Posts(self._drawing.fixed, scenery["post"])
         self.recast(cast)
+
+    def forget(self) -> None:
+        """Clear away all that the cars have left behind them."""
+        self.trails.clear()
+        self._posts.clear()
 
     def _register(self, model: Model) -> int:
         self._models.append(model)
@@ -132,6 +139,7 @@ class Renderer:
             parts += self._figures.cars(own, slice(car, car + 1), 1 << car)
         if self.stage and self.cast.cars:
             parts += self.trails.follow(poses)
+            self._posts.follow(poses, self.cast)
         if len(poses.body_position):
             parts.append(self._figures.bodies(poses))
         for view, car, ghost in ghosts:

@@ -38,11 +38,11 @@ class Trails:
         disc = np.stack([0 * rim[1:], rim[:-1], rim[1:]], axis=1)
         soft = solid(disc, [(1, 1, 1, 1), (1, 1, 1, 0), (1, 1, 1, 0)], paint=1, glow=1)
         self._puff_model = register(Model(soft, seen_to=90, placing=Placing.FACING))
-        self._random = np.random.default_rng(0)
         self.clear()
 
     def clear(self) -> None:
         self._time = self._puffed = -np.inf
+        self._random = np.random.default_rng(0)
         self._touched: NDArray | None = None
         """Where each wheel's last mark ended."""
         self._marks = np.zeros((0, SLOTS), np.float32)

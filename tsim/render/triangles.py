@@ -7,11 +7,11 @@ objects that stand on it, or a few of the instances that move. So the work does 
 from dataclasses import dataclass
 from typing import Any
 
-from tsim.compute import ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
 from tsim.compute.kernels import Bundle, Static, func, long_kernel
 from tsim.compute.tables import Table
+from tsim.compute.taichi import ti
 from tsim.constants import TILE
 from tsim.render.canvas import (
     Canvas,

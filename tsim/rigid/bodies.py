@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from tsim.collision.colliders import Collider, Layout, Mode
+from tsim.compute.flow import any_lane, loop, when
 from tsim.compute.kernels import Bundle
 from tsim.compute.lanes import Lanes, floor, map_leaves, minimum, select
 from tsim.compute.tables import Record, Table
-from tsim.compute.vectors import ZERO, Symmetric, Vec3, cross, length
+from tsim.compute.vectors import ZERO, Quat, Symmetric, Vec3, cross, length, square
 from tsim.constants import ANCHOR_GRID, FRAME, SLEEP_SPEED
+
+_LARGEST_TURN, _MOST_STEPS = 0.1, 32
+"""Radians in one step of a free body's turning, which then loses a ten-millionth of its energy; and steps."""
 
 
 class Build(Record):
@@ -25,6 +29,8 @@ class Build(Record):
     restitution: Lanes
     static_friction: Lanes
     dynamic_friction: Lanes
+    strength: Lanes
+    """The force under which a piece of scenery gives way, or 0 if it never does."""
 
 
 class Motion(Record):
@@ -95,28 +101,61 @@ def integrate_velocity(bodies: Bodies, group: Lanes) -> None:
     awake, h = body.mode == Mode.AWAKE, bodies.h
     acceleration = motion.force * build.inverse_mass + bodies.conditions.item(0).gravity
     body.velocity = select(awake, body.velocity + acceleration * h, body.velocity)
-
-    # Euler's equation, I·dω/dt = τ − ω × Iω, in the body's axes. Its gyroscopic term is taken at the middle
-    # of the step, which keeps both energy and angular momentum. The iteration converges while hω < 1.
-    axes, inertia, inverse_inertia = body.orientation.axes(), build.inertia, build.inverse_inertia
-    start = axes.to_local(body.angular_velocity)
-    step = minimum(h, 0.8 / (length(start) + 1e-9))
-    gyroscopic = ZERO
-    for _ in range(3):
-        middle = start + gyroscopic * 0.5
-        gyroscopic = inverse_inertia @ cross(inertia @ middle, middle) * step
-    change = axes.to_world(gyroscopic + inverse_inertia @ axes.to_local(motion.torque) * h)
-    body.angular_velocity = select(awake, body.angular_velocity + change, body.angular_velocity)
+    with when(any_lane(square(motion.torque) > 0)):
+        axes = body.orientation.axes()
+        change = axes.to_world(build.inverse_inertia @ axes.to_local(motion.torque) * h)
+        body.angular_velocity = select(awake, body.angular_velocity + change, body.angular_velocity)
 
 
 def integrate_position(bodies: Bodies, group: Lanes) -> None:
-    body, _, motion = bodies.group(group)
+    body, build, motion = bodies.group(group)
     awake = body.mode == Mode.AWAKE
     h = select(awake, bodies.h, 0.0)
-    turn = body.angular_velocity * h
     motion.moved += body.velocity * h
-    motion.turned += turn
-    body.orientation = select(awake, body.orientation.turned(turn), body.orientation)
+
+    # A fast spin is followed in several steps. Each lane takes its own number, whatever its neighbours need.
+    speed = length(body.angular_velocity)
+    steps = minimum(floor(speed * h * (1 / _LARGEST_TURN)) + 1, _MOST_STEPS)
+    most = select(
+        any_lane(steps > 1), select(any_lane(steps > _MOST_STEPS / 4), _MOST_STEPS, _MOST_STEPS // 4), 1
+    )
+    for step in loop(0, most):
+        live = awake & (steps > step * 1.0)
+        turn, orientation, spin = _tumble(body, build, minimum(h / steps, 0.8 / (speed + 1e-9)))
+        body.orientation, body.angular_velocity, motion.turned = select(
+            live,
+            (orientation, spin, motion.turned + turn),
+            (body.orientation, body.angular_velocity, motion.turned),
+        )
+
+
+def _tumble(body: Collider, build: Build, h: Lanes) -> tuple[Vec3, Quat, Vec3]:
+    """A free body's turn in so many seconds, and its orientation and angular velocity after that.
+
+    Euler's equation, I·dω/dt = −ω × Iω, is solved in the body's axes by the implicit midpoint rule, which
+    keeps the energy. Turning by that same middle ω keeps the angular momentum. It converges while hω < 1.
+    """
+    axes, spin, inertia, inverse_inertia = (
+        body.orientation.axes(),
+        body.angular_velocity,
+        build.inertia,
+        build.inverse_inertia,
+    )
+    # The rule turns by 2·atan(hω/2), so a slightly longer step turns by the true angle.
+    stretched = h * (1 + square(spin) * h * h * (1 / 12))
+    start, change = axes.to_local(spin), ZERO
+    for _ in range(4):
+        middle = start + change * 0.5
+        change = inverse_inertia @ cross(inertia @ middle, middle) * stretched
+    change = axes.to_world(change)
+    middle, end = spin + change * 0.5, spin + change
+    half = middle * (stretched * 0.5)
+    swing = cross(half, change * 0.5)  # As half × end, since the middle itself lies along the axis.
+    return (
+        middle * h,
+        body.orientation.turned(middle * h),
+        end + (swing + cross(half, swing)) * (2 / (1 + square(half))),
+    )
 
 
 def end_frame(bodies: Bodies, group: Lanes) -> None:

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from tsim.collision.colliders import Mode
-from tsim.compute import device, ti
+from tsim.compute import device
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
 from tsim.compute.gate import Gate
 from tsim.compute.kernels import Bundle, func, kernel
+from tsim.compute.taichi import ti
 from tsim.rigid.constraints import Solver
 from tsim.rigid.islands import settle
 

@@ -53,6 +53,8 @@ class Row(Record):
     """How fast it was closing when it was last solved."""
     blow: Lanes
     """The speed at which it strikes in this substep, or 0."""
+    lead: Lanes
+    """For a bounce: the speed that it gains by falling, from the middle of the substep until it strikes."""
 
 
 class Constraint(Record):
@@ -67,6 +69,8 @@ class Constraint(Record):
     """Half of a symmetric matrix: see `give`."""
     friction: Lanes
     restitution: Lanes
+    most_impulse: Lanes
+    """At one point in one substep: what scenery can bear before it gives way."""
     friction_impulse: Vec3
     twist_impulse: Lanes
     work: Lanes

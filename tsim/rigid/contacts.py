@@ -34,8 +34,9 @@ from tsim.constants import (
     SLOP,
 )
 from tsim.rigid.constraints import ABSENT, Constraint, Pair, Solver, Twist, gives_of, weigh_rows
-from tsim.rigid.corrections import join_arms, renew_inertia, take_back_gain, turn_capsules
+from tsim.rigid.corrections import join_arms, renew_inertia, take_back_gain, time_bounces, turn_capsules
 
+_UNYIELDING = 1e30
 FRICTION_RULES = {
     "rss": lambda a, b: sqrt(a * a + b * b),
     "geometric": lambda a, b: sqrt(a * b),
@@ -71,7 +72,7 @@ def prepare(solver: Solver, group: Lanes) -> None:
 
     def read_body(slot: Lanes) -> tuple:
         build, motion = bodies.builds.item(whole(slot)), bodies.motions.item(whole(slot))
-        material = build.restitution, build.static_friction, build.dynamic_friction
+        material = build.restitution, build.static_friction, build.dynamic_friction, build.strength
         return build.inverse_mass, motion.inverse_inertia, build.capsule_radius, material
 
     # A padding lane takes the first manifold's shape, between the ground and itself.
@@ -105,11 +106,13 @@ def prepare(solver: Solver, group: Lanes) -> None:
     _find_centre(contact)
     slip = pair.b.at(contact.b.centre) - pair.a.at(contact.a.centre)
     sliding = length(slip - normal * dot(slip, normal)) > SLIDING_SPEED
-    ours, theirs = (select(sliding, dynamic, static) for _, static, dynamic in materials)
+    ours, theirs = (select(sliding, dynamic, static) for _, static, dynamic, _ in materials)
     for number, rule in enumerate(FRICTION_RULES.values()):
         with when(solver.friction_rule == number):
             contact.friction = rule(ours, theirs)
     contact.restitution = minimum(materials[0][0], materials[1][0])
+    strength = materials[1][3]  # Scenery is always b.
+    contact.most_impulse = select(strength > 0, strength * bodies.h / maximum(count, 1.0), _UNYIELDING)
 
 
 def warm_start(solver: Solver, group: Lanes) -> None:
@@ -137,12 +140,13 @@ def _solve_rows(pair: Pair, wanted: Callable[[int, Lanes, Lanes], Lanes], bounci
     The points see each other's impulses through their speeds alone, and the bodies take them all at the end.
     """
     contact = pair.contact
+    most = contact.most_impulse
     start, speeds = [row.impulse for row in contact.rows], Variable(pair.normal_speeds())
     for turn in loop(0, select(any_lane(bouncing), BOUNCE_PASSES, 1)):
         live, now = select(bouncing, BOUNCE_PASSES, 1) > turn * 1.0, speeds.value
         for index, row in enumerate(contact.rows):
             before, speed = row.impulse, now[index]
-            impulse = row.impulse = select(live, wanted(index, before, speed), before)
+            impulse = row.impulse = select(live, minimum(wanted(index, before, speed), most), before)
             change = impulse - before
             now = [was + change * contact.give(index, other) for other, was in enumerate(now)]
             row.approach = select(live, -now[index], row.approach)
@@ -220,6 +224,7 @@ def solve(solver: Solver, group: Lanes) -> None:
 
     struck = total(row.blow for row in contact.rows) > 0
     with when(any_lane(struck)):
+        time_bounces(pair)
         join_arms(pair)
         renew_inertia(pair, struck)
     contact.work = 0.0  # type: ignore[assignment]
@@ -247,7 +252,7 @@ def relax(solver: Solver, group: Lanes) -> None:
     for row, opened in zip(contact.rows, contact.opening(a, b), strict=True):
         row.separation = row.start_separation + opened
         bridge = maximum(row.separation * rate, 0.0)
-        rebound = select(bouncing, contact.restitution * row.blow, -bridge)
+        rebound = select(bouncing, contact.restitution * row.blow + row.lead, -bridge)
         # A blow that is still to come is the next substep's, if it comes at all.
         coming = (bridge > 0) & (row.approach > BOUNCE_SPEED)
         # Deep inside a crowd, one pass cannot take back each push-out from the point that gave it.

@@ -1,7 +1,7 @@
 """Corrections for fast contacts, to a solver that otherwise holds arms and inertia fixed through a frame."""
 
 from tsim.compute.flow import gather
-from tsim.compute.lanes import Lanes, clamp, maximum, minimum, select, total, whole
+from tsim.compute.lanes import Lanes, clamp, maximum, minimum, select, total, whole, within
 from tsim.compute.vectors import ZERO, Vec3, cross, dot, length
 from tsim.constants import SLOP
 from tsim.rigid.constraints import Pair, weigh_rows
@@ -19,6 +19,22 @@ def renew_inertia(pair: Pair, struck: Lanes) -> None:
         orientation, own = gather(read, side.slot)
         side.inverse_inertia = select(struck, orientation.axes().tensor_to_world(own), side.inverse_inertia)
     weigh_rows(pair.contact)
+
+
+def time_bounces(pair: Pair) -> None:
+    """Give each bouncing point the speed that it has at the very moment of striking, and its `lead`.
+
+    A stored velocity is that of the middle of the substep that has just been taken. So a point that leaves
+    early in a substep has lost some of its rebound by then, and one that leaves late has that much in hand.
+    """
+    contact, h = pair.contact, pair.bodies.h
+    most = length(pair.bodies.conditions.item(0).gravity) * h
+    for row, speed in zip(contact.rows, pair.normal_speeds(), strict=True):
+        bouncing = (row.blow > 0) & (contact.restitution > 0)
+        fall = select(bouncing, within(-speed - row.blow, minimum(most, 0.5 * row.blow)), 0.0)
+        moment = minimum(maximum(row.separation, 0.0) / (h * (row.blow + fall) + 1e-20), 1.0)
+        row.lead = fall * (moment - 0.5)
+        row.blow += fall + row.lead
 
 
 def join_arms(pair: Pair) -> None:
@@ -74,7 +90,8 @@ def take_back_gain(pair: Pair, bouncing: Lanes) -> None:
     """Points that bounce together can make energy. If they have, weaken the blow until it makes none."""
     contact = pair.contact
     power = total(row.impulse * speed for row, speed in zip(contact.rows, pair.normal_speeds(), strict=True))
-    share = select(bouncing & (power > 0), clamp(contact.work / (power + 1e-30), 0.0, 0.5), 0.0)
+    gain = contact.work - total(row.impulse * row.lead for row in contact.rows)  # The lead is gravity's.
+    share = select(bouncing & (power > 0), clamp(gain / (power + 1e-30), 0.0, 0.5), 0.0)
     changes = [
         row.impulse * -share * (1 + share) for row in contact.rows
     ]  # Work is quadratic in the impulse.

@@ -6,11 +6,11 @@ as scratch, with two integers for each mover.
 """
 
 from tsim.collision.colliders import Contacts, Mode
-from tsim.compute import ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
 from tsim.compute.gate import Gate
 from tsim.compute.kernels import func, kernel
+from tsim.compute.taichi import ti
 from tsim.constants import SLEEP_TIME
 from tsim.rigid.bodies import Bodies
 

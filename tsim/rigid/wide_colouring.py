@@ -12,13 +12,14 @@ from functools import cache
 
 import numpy as np
 
-from tsim.compute import relay, ti
+from tsim.compute import relay
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
 from tsim.compute.gate import Forecast, Gate
 from tsim.compute.kernels import Bundle, Launch, func, kernel
 from tsim.compute.lanes import Lanes
 from tsim.compute.relay import Rounds
+from tsim.compute.taichi import ti
 from tsim.rigid import islands
 from tsim.rigid.colouring import Colouring, forget_colours, moving_pair, take_colour
 from tsim.rigid.constraints import Solver

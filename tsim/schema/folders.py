@@ -3,25 +3,7 @@
 import os
 from pathlib import Path
 
-from platformdirs import user_cache_path, user_data_path
-
-
-def cache_folder(name: str) -> Path:
-    """The folder for one kind of thing that can be made again. It may not exist yet, nor be writable.
-
-    It lies in the folder that TSIM_CACHE names, or else in the platform's place for caches.
-    """
-    chosen = os.environ.get("TSIM_CACHE")
-    return (Path(os.path.expanduser(chosen)) if chosen else user_cache_path("tsim", appauthor=False)) / name
-
-
-def prune(latest: Path, most_bytes: int) -> None:
-    """Of the files like this one in its cache, remove those used longest ago, once they fill it."""
-    total, files = 0, latest.parent.glob(f"*{latest.suffix}")
-    for index, path in enumerate(sorted(files, key=os.path.getmtime, reverse=True)):
-        total += path.stat().st_size
-        if index and total > most_bytes:
-            path.unlink()
+from platformdirs import user_data_path
 
 
 def home_folder() -> Path:

@@ -31,6 +31,11 @@ def shaped(name: str, given: Any, shape: tuple[int, ...], limit: float) -> Array
     return bounded(name, values, -limit, limit)
 
 
+def place_size(given: Any) -> int:
+    """3 for a `position` of cars that has heights, and else 2."""
+    return 3 if floats("position", given).shape[-1:] == (3,) else 2
+
+
 def whole_number(name: str, given: Any, low: int, high: int) -> int:
     if not isinstance(given, Integral) or isinstance(given, bool) or not low <= int(given) <= high:
         raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {given!r:.60}")

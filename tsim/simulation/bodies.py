@@ -1,6 +1,7 @@
 """`sim.bodies`."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +11,7 @@ from tsim.collision.material import Material
 from tsim.compute.vectors import unstack
 from tsim.constants import MAX_COORDINATE, MAX_SPEED
 from tsim.rigid.bodies import anchored
+from tsim.schema.public import taking_turns
 from tsim.simulation import arguments, manifolds
 from tsim.simulation.entries import BodyEntry
 from tsim.simulation.model import Model, set_material
@@ -18,8 +20,11 @@ from tsim.simulation.views import RigidView
 _MOTION = ("position", "orientation", "velocity", "angular_velocity")
 
 
+@taking_turns
 class BodyView(RigidView):
     """What `add_box` and its kin added, in order, then any props. Indices and shapes never change."""
+
+    _INSTEAD: ClassVar = {"": "Change bodies with sim.bodies.set or sim.bodies.push"}
 
     def __init__(self, model: Model, entries: tuple[BodyEntry, ...]) -> None:
         super().__init__(model, range(model.layout.cars, model.layout.movers), "bodies")

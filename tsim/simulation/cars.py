@@ -1,16 +1,20 @@
 """`sim.cars`: driving, tuning and placing."""
 
-from collections.abc import Mapping
-from typing import Any
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsim.collision.colliders import Mode
-from tsim.constants import MAX_CAR_SPEED, MAX_COORDINATE
+from tsim.constants import GRID_ROW, MAX_CAR_SPEED, MAX_COORDINATE
 from tsim.errors import InputError, one_of
+from tsim.schema.public import taking_turns
 from tsim.simulation import start
-from tsim.simulation.arguments import Array, Selection, bounded
+from tsim.simulation.arguments import Array, Selection, bounded, place_size
 from tsim.simulation.model import Model
 from tsim.simulation.readings import CarReadings
 from tsim.simulation.scene import DRIVERS, Scene
@@ -19,6 +23,7 @@ from tsim.vehicle.parameters import body_centre, derive
 from tsim.vehicle.schema import MOST_GEARS
 from tsim.vehicle.setup import SPECS, in_effect, lacking, spec_of
 
+_TRIES = 12  # Places along the road, after which a recovered car is left on top of what is in its way.
 _NUMBERS = [key for key, spec in SPECS.items() if spec.low is not None]
 
 
@@ -32,11 +37,19 @@ def _chance(seeds: NDArray[np.uint64], cars: int, stream: int) -> Array:
     return (bits >> np.uint64(40)) / 2**23 - 1
 
 
+@taking_turns
 class CarView(CarReadings):
     """Setters take scalars, or arrays that broadcast to (worlds, cars), and `where=`, a mask of that shape.
 
     What a setter is not given stays as it is.
     """
+
+    _INSTEAD: ClassVar = {
+        "": "Change cars with sim.cars.drive, place, push or tune",
+        **dict.fromkeys(
+            ("throttle", "brake", "steer", "handbrake", "gear", "speed"), "Call sim.cars.drive({name}=...)"
+        ),
+    }
 
     def __init__(self, model: Model, scene: Scene) -> None:
         self._classic = np.array([entry.setup.kind == "classic" for entry in scene.cars], bool)
@@ -44,6 +57,10 @@ class CarView(CarReadings):
         self._stage, self._entries = scene.stage, scene.cars
         self._spots = start.starting_spots(scene.stage, self._entries)
         self._fleet: Any = model.fleet
+        fixed = any(body.mass == math.inf for body in scene.bodies) or bool(
+            scene.stage and scene.stage._has_own_scenery
+        )
+        self._road_may_be_blocked = fixed and bool(model.fleet)
         self._all_controls: Any = model.fleet and model.fleet.controls.host()
         known = {id(entry.setup): entry.setup._values for entry in self._entries}
         known = {number: classic_schema.completed(values) for number, values in known.items()}
@@ -187,7 +204,7 @@ class CarView(CarReadings):
         speed: ArrayLike = 0.0,
         where: ArrayLike | None = None,
     ) -> None:
-        """Set cars down as `add_car` does: at a `position` (x, y), or else on the road.
+        """Set cars down as `add_car` does: at a `position` (x, y) or (x, y, z), or else on the road.
 
         On the road, `progress` is by default the car's own, `offset` is to the left of the centre line, and
         `heading` is by default the road's. At a position, it is by default the car's own.
@@ -209,7 +226,9 @@ class CarView(CarReadings):
         elif progress is not None or aside.any():
             raise InputError("place takes a position, or else progress and offset, not both")
         else:
-            x, y = chosen.take("position (x, y)", position, -far, far, (2,)).T
+            x, y, *z = chosen.take(
+                "position, (x, y) or (x, y, z),", position, -far, far, (place_size(position),)
+            ).T
             lap = self._stage.length if self._stage and self._stage.closed else 1
             near = start.first_lap(self._stage) + lap * np.maximum(present // lap, 0)
             spots = start.Spots(
@@ -217,11 +236,30 @@ class CarView(CarReadings):
                 y,
                 np.nan_to_num(self.heading.reshape(-1)[items]),
                 start.nearest_progress(self._stage, x, y, near),
+                *z,
             )
         if heading is not None:
-            spots = start.Spots(spots.x, spots.y, chosen.take("heading", heading, -far, far), spots.progress)
+            spots = replace(spots, heading=chosen.take("heading", heading, -far, far))
         if len(slots):
-            start.put(self._fleet, self._stage, slots, spots, rolling)
+            start.put(self._model, self._stage, slots, spots, rolling)
+
+    @contextmanager
+    def _recovering_clear(self) -> Iterator[None]:
+        """Round a frame. The kernel that puts a stuck computer driver back knows only the road, so where
+        something fixed may stand on that, the car is set down again here: further on, if it is in the way."""
+        before = self._race.recoveries
+        yield
+        moved = (self._race.recoveries > before).reshape(-1)
+        if moved.any():
+            slots, progress, offset = (
+                each.reshape(-1)[moved] for each in (self._slots, self.progress, self.offset)
+            )
+            for _ in range(_TRIES):
+                spots = start.by_road(self._stage, self._on_road(progress), offset)
+                blocked = start.put(self._model, self._stage, slots, spots, 0 * progress) > 0
+                if not blocked.any():
+                    break
+                slots, progress, offset = slots[blocked], progress[blocked] + GRID_ROW / 2, offset[blocked]
 
     def _ends(self) -> tuple[float, float]:
         """The least and the most progress that the road has."""
@@ -247,4 +285,4 @@ class CarView(CarReadings):
         car.body.mode, car.state.race.finish, car.controls.computer = Mode.AWAKE, -1, computer
         car.controls.pace = (0.6 + 0.4 * skill) * (0.98 + 0.02 * _chance(seeds, len(self), 0).reshape(-1))
         car.controls.habit = 0.25 * _chance(seeds, len(self), 1).reshape(-1)
-        start.put(fleet, self._stage, slots, self._spots[entry], speed)
+        start.put(self._model, self._stage, slots, self._spots[entry], speed)

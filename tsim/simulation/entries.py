@@ -12,7 +12,7 @@ from tsim.vehicle.setup import CarSetup
 class CarEntry:
     setup: CarSetup
     position: Array | None
-    """(x, y), or None for a slot of the grid."""
+    """(x, y), the centre of mass (x, y, z), or None for a slot of the grid."""
     heading: float
     speed: float
     driver: str

@@ -131,8 +131,14 @@ def _set_cars(sim: "Simulation", cars: Arrays, frames: NDArray[np.int64]) -> Non
         for name in (*_RIGID, "progress", "steer_angle", "recoveries")
     }
     fleet, slots, zero = sim.cars._fleet, sim.cars._slots, np.zeros(sim.cars._slots.size)
-    x, y, _ = known["position"].reshape(-1, 3).T
-    start.put(fleet, sim.scene.stage, slots.ravel(), start.Spots(x, y, zero, known["progress"].ravel()), zero)
+    x, y, z = known["position"].reshape(-1, 3).T
+    start.put(
+        sim._model,
+        sim.scene.stage,
+        slots.ravel(),
+        start.Spots(x, y, zero, known["progress"].ravel(), z),
+        zero,
+    )
     sim.bodies._write(slots, np.zeros(len(sim.cars), bool), {name: known[name] for name in _RIGID})
 
     car = fleet.host(slots)

@@ -41,7 +41,11 @@ def require_on_gpu(needed: int, what: str) -> None:
 
 def available_on_gpu() -> float:
     """Only CUDA tells."""
-    return cuda.free_memory() if device.current().is_cuda else math.inf
+    if not device.current().is_cuda:
+        return math.inf
+    device.wait()  # Only then does Taichi's pool give back what it has freed.
+    with device.using():
+        return cuda.free_memory()
 
 
 def available() -> int:

@@ -1,7 +1,8 @@
 """From a scene to the arrays that kernels work on."""
 
 import math
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -14,7 +15,7 @@ from tsim.collision.pipeline import Collisions
 from tsim.collision.shapes import Shape, Shapes
 from tsim.compute.tables import Table
 from tsim.compute.vectors import Vec3, unstack
-from tsim.constants import MAX_BODIES
+from tsim.constants import MAX_BODIES, POST_STRENGTH
 from tsim.errors import InputError
 from tsim.ground.query import Ground
 from tsim.ground.terrain import Terrain
@@ -23,6 +24,7 @@ from tsim.rigid.constraints import Constraint, Solver
 from tsim.rigid.contacts import FRICTION_RULES
 from tsim.simulation import footprint, scenery
 from tsim.simulation.entries import BodyEntry
+from tsim.simulation.obstacles import Obstacles
 from tsim.simulation.swarm_model import Rows, SwarmModel, check_counts
 from tsim.stage.scenery import FIXED_KINDS
 from tsim.stage.stage import Stage
@@ -49,6 +51,9 @@ class Model:
     particles: SwarmModel | None
     car_kind: str
     """That of all the cars, or "mixed"."""
+    obstacles: Obstacles
+    turn: "threading.RLock" = field(default_factory=threading.RLock)
+    """Held by the thread that is using it."""
 
     @property
     def layout(self) -> Layout:
@@ -92,7 +97,11 @@ class Model:
         fleet = _fleet_of(bodies, scene, ground) if layout.cars else None
         particles = SwarmModel(scene, bodies, collisions, particle_substeps) if scene._clouds else None
         kinds = {car.setup.kind for car in scene.cars} or {"rally"}
-        return cls(bodies, fleet, collisions, solver, particles, "mixed" if len(kinds) > 1 else kinds.pop())
+        fixed = layout.cars + np.flatnonzero([entry.mass == math.inf for entry in entries])
+        kind = "mixed" if len(kinds) > 1 else kinds.pop()
+        return cls(
+            bodies, fleet, collisions, solver, particles, kind, Obstacles(bodies, list(numbers), fixed)
+        )
 
 
 def _ground_of(terrain: Terrain) -> Ground:
@@ -142,6 +151,7 @@ def _fill_stage(bodies: Bodies, stage: Stage | None, numbers: dict[Shape, int]) 
         fixed.orientation, fixed.scale = unstack(scenery.about_z(objects.heading)), unstack(scale)
         fixed.shape = np.array([numbers[scenery.unit_shapes()[kind]] for kind in FIXED_KINDS])[objects.kind]
         set_material(bodies.builds.host(slots[:-1]), [scenery.MATERIAL])
+        bodies.builds.host(slots[:-1]).strength = POST_STRENGTH * (objects.kind == FIXED_KINDS.index("post"))
 
 
 def _fleet_of(bodies: Bodies, scene: "Scene", ground: Ground | None) -> Fleet:

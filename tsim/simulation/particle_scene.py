@@ -16,6 +16,7 @@ from tsim.constants import (
     MAX_SPEED,
 )
 from tsim.errors import InputError
+from tsim.schema.public import Sealed
 from tsim.simulation import arguments
 from tsim.simulation.arguments import Array
 from tsim.simulation.particle_entries import Attachment, Cloud, Indices, Links, Sheet
@@ -51,7 +52,7 @@ def wind_of(velocity: ArrayLike, gusts: float) -> tuple[Array, float]:
     return arguments.shaped("the wind's velocity", velocity, (3,), MAX_SPEED), float(strength)
 
 
-class ParticleScene:
+class ParticleScene(Sealed):
     """`FigureScene` adds the builders to this, and `Scene` the cars and bodies that particles attach to."""
 
     _cars: list[Any]

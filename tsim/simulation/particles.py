@@ -1,7 +1,7 @@
 """`sim.particles`."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,7 @@ from tsim.constants import MAX_COORDINATE, MAX_SPEED
 from tsim.errors import InputError
 from tsim.particles.swarm import Particle
 from tsim.rigid.bodies import anchored
+from tsim.schema.public import Sealed, taking_turns
 from tsim.simulation.arguments import Array, Selection
 from tsim.simulation.model import Model
 from tsim.simulation.particle_entries import Indices
@@ -33,11 +34,14 @@ def _set_down(particles: Particle, position: Array, step: Array, moving: NDArray
     particles.step = unstack(step)
 
 
-class ParticleView:
+@taking_turns
+class ParticleView(Sealed):
     """Arrays have the shape (worlds, particles, ...), and are copies."""
 
+    _INSTEAD: ClassVar = {"": "Change particles with sim.particles.set"}
+
     def __init__(self, model: Model, scene: "Scene") -> None:
-        self._model, self._scene = model, scene
+        self._model, self._scene, self._turn = model, scene, model.turn
         self._shape = model.layout.worlds, scene._particle_count
         self._own: Any = model.particles
         """The `SwarmModel`, or None in a scene without particles."""

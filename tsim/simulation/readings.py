@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tsim.compute.tables import Table
 from tsim.compute.vectors import Quat, Vec3, dot, stack
 from tsim.constants import FRAME
+from tsim.schema.public import taking_turns
 from tsim.simulation.arguments import Array
 from tsim.simulation.model import Model
 from tsim.simulation.views import RigidView
@@ -41,6 +42,7 @@ def _rally_only(read: Callable[[Any], Array]) -> Callable[[Any], Array]:
     return masked
 
 
+@taking_turns
 class CarReadings(RigidView):
     """Wheels go front left, front right, rear left, rear right. What a classic car lacks reads NaN."""
 

@@ -5,13 +5,14 @@ import itertools
 import math
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsim.errors import InputError, one_of, unknown
 from tsim.schema.files import PathLike, replacing
+from tsim.schema.public import Sealed, taking_turns
 from tsim.simulation.arguments import Array, whole_number
 
 if TYPE_CHECKING:
@@ -95,28 +96,34 @@ def write_csv(path: PathLike, columns: Mapping[str, NDArray], units: Mapping[str
             writer.writerow("" if math.isnan(value) else f"{value:.9g}" for value in row)
 
 
-class Recording:
+@taking_turns
+class Recording(Sealed):
     """From `Simulation.record`. Within its `with` block it takes the channels after every frame.
 
     `log["speed"]` has the shape (frames, worlds, count, ...), and `len(log)` counts the frames.
     """
+
+    _INSTEAD: ClassVar = {"": "A recording is only read. Name its channels in sim.record"}
 
     def __init__(self, sim: "Simulation", channels: str | Iterable[str] | None) -> None:
         names = TELEMETRY if channels is None else [channels] if isinstance(channels, str) else channels
         if not isinstance(names, Iterable) or not (listed := [Channel(sim, name) for name in names]):
             raise InputError(f'record takes names, such as ["speed", "wheel_load"], not {channels!r:.60}')
         self._sim, self._channels = sim, {channel.name: channel for channel in listed}
+        self._turn = sim._turn
         self._times: list[float] = []
         self._frames: dict[str, list[NDArray]] = {name: [] for name in self._channels}
 
     def __enter__(self) -> Self:
-        if self in self._sim._recordings:
-            raise InputError("this recording is already running")
-        self._sim._recordings.append(self)
+        with self._turn:
+            if self in self._sim._recordings:
+                raise InputError("this recording is already running")
+            self._sim._recordings.append(self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._sim._recordings.remove(self)
+        with self._turn:
+            self._sim._recordings.remove(self)
 
     def _take(self) -> None:
         for name, channel in self._channels.items():

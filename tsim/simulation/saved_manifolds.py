@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsim.collision.colliders import Manifold
-from tsim.compute import ti
+from tsim.compute import device
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import loop, parallel
 from tsim.compute.kernels import kernel
@@ -68,7 +68,7 @@ def _move(source: SavedManifolds, origins: Indices, target: SavedManifolds, plac
     if len(moves):
         held = Buffer.of(moves)
         _copy(source.table, target.table, held)
-        ti.sync()  # On Vulkan, Taichi never frees a buffer that is dropped while in use.
+        device.wait()  # On Vulkan, Taichi never frees a buffer that is dropped while in use.
 
 
 def _present(model: Model) -> SavedManifolds:

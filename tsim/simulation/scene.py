@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,6 +35,12 @@ class Scene(FigureScene):
     `friction_rule` combines two materials' frictions: "rss" (the root of their summed squares),
     "geometric", "min" or "mean".
     """
+
+    _INSTEAD: ClassVar = {
+        "": "Change a scene with its add_ and set_ methods",
+        **dict.fromkeys(("stage", "laps", "props", "friction_rule"), "Give it as Scene({name}=...)"),
+        "gravity": "Give it as Scene(gravity=...), or set sim.gravity once the scene is built",
+    }
 
     def __init__(
         self,
@@ -87,6 +93,7 @@ class Scene(FigureScene):
     ) -> int:
         """A car at (x, y), on the ground at its ride height, its wheels rolling and in a fitting gear.
 
+        If a fixed body is in the way there, it stands on top of that. (x, y, z) gives its centre of mass.
         With no `position` it takes the next slot of the grid, and `heading` counts from the road's.
         `driver="auto"` is the computer, which is slower the further `skill` is below 1.
         """
@@ -95,9 +102,12 @@ class Scene(FigureScene):
                 f'setup must be a CarSetup, such as CarSetup.load("rally_awd"), not {setup!r:.60}'
             )
         one_of("driver", driver, DRIVERS)
+        if position is not None:
+            size = arguments.place_size(position)
+            position = arguments.shaped("position, (x, y) or (x, y, z),", position, (size,), MAX_COORDINATE)
         entry = CarEntry(
             setup,
-            None if position is None else arguments.shaped("position (x, y)", position, (2,), MAX_COORDINATE),
+            position,
             float(arguments.shaped("heading", heading, (), MAX_COORDINATE)),
             float(arguments.shaped("speed", speed, (), MAX_CAR_SPEED)),
             driver,

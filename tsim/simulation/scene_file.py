@@ -104,7 +104,9 @@ class GroundTable(Section):
 
 class CarTable(Section):
     setup: str = option("rally_awd", "A preset or a setup file.")
-    position: tuple[float, float] | None = option(None, "x and y. By default, the next slot of the grid.")
+    position: Annotated[tuple[float, ...], Field(min_length=2, max_length=3)] | None = option(
+        None, "x and y, and perhaps the height of its centre of mass. By default, the next slot of the grid."
+    )
     heading_deg: float = option(0.0, "From x, anticlockwise.")
     speed: float = option(0.0, "m/s.")
     driver: str = option("manual", "manual or auto.")

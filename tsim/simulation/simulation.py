@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterable
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +15,7 @@ from tsim.compute.interrupts import HeldInterrupt
 from tsim.compute.vectors import ZERO, Vec3, stack
 from tsim.constants import FRAME_RATE, MAX_PARTICLE_SUBSTEPS, MAX_SPEED, MAX_SUBSTEPS
 from tsim.errors import InputError
+from tsim.schema.public import Sealed, taking_turns
 from tsim.simulation import (
     arguments,
     footprint,
@@ -50,11 +52,17 @@ def _seeds(given: ArrayLike, count: int) -> NDArray[np.uint64]:
     return np.broadcast_to(seeds.astype(np.uint64), count).copy()
 
 
-class Simulation:
+@taking_turns
+class Simulation(Sealed):
     """Copies of a scene that advance together, frame by frame. `Scene.build` makes one.
 
     On one device, equal worlds give equal bits, whichever slot they have and however many threads run.
     """
+
+    _INSTEAD: ClassVar = {
+        "": "Of a simulation's attributes only gravity can be. Give the rest to Scene or to build",
+        "dt": "A frame is always 1/60 s. For a finer step within it, give build more substeps",
+    }
 
     def __init__(
         self,
@@ -82,6 +90,7 @@ class Simulation:
             self._scene, {"substeps": substeps, "particle_substeps": particle_substeps, "sleep": sleep}
         )
         self._model = Model.of(self._scene, worlds, substeps, particle_substeps)
+        self._turn = self._model.turn
         self._particles = ParticleView(self._model, self._scene)
         self._cars, self._bodies = (
             CarView(self._model, self._scene),
@@ -92,6 +101,8 @@ class Simulation:
         self._ends = False, False
         """`first_frame` and `last_frame` of the conditions, which a GPU is sent only when they change."""
         self._frames, self._world_frames = 0, np.zeros(worlds, np.int64)
+        self._jumps = np.zeros(worlds, np.int32)
+        """How often each world has been reset or restored."""
         self._recordings: list[Recording] = []
         self.reset()
 
@@ -163,7 +174,11 @@ class Simulation:
     def _frame(self, frame: int, frames: int) -> None:
         if (ends := (frame == 0, frame == frames - 1)) != self._ends:
             self._conditions.first_frame, self._conditions.last_frame = self._ends = ends
-        self._stepper.frame()
+        if self._cars._road_may_be_blocked and self._cars._all_controls.computer.any():
+            with self._cars._recovering_clear():
+                self._stepper.frame()
+        else:
+            self._stepper.frame()
         self._frames += 1
         self._world_frames += 1
         for recording in self._recordings:
@@ -186,11 +201,12 @@ class Simulation:
             every = np.shape(arguments.floats("seed", seed)) == (self.worlds,) != chosen.shape
             self._seeds[chosen] = _seeds(seed, self.worlds)[chosen] if every else _seeds(seed, len(chosen))
         with HeldInterrupt():
+            self._bodies._reset(chosen)  # First, since a car may have to stand on one.
             self._cars._reset(chosen, self._seeds[chosen])
-            self._bodies._reset(chosen)
             self._particles._reset(chosen)
             saved_manifolds.forget(self._model, chosen)
             self._world_frames[chosen] = 0
+            self._jumps[chosen] += 1
 
     def snapshot(self, worlds: ArrayLike | None = None) -> Snapshot:
         """A copy of these worlds' state and controls, but not of their parameters."""
@@ -217,6 +233,7 @@ class Simulation:
             snapshots.put(self._model, snapshot, chosen, sources)
             self._world_frames[chosen] = snapshot._frames[sources]
             self._seeds[chosen] = snapshot._seeds[sources]
+            self._jumps[chosen] += 1
 
     def contacts(self) -> ContactPoints:
         """Where cars, bodies and the stage pushed on each other in the last frame. Tyres are not listed."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsim.collision.colliders import Collider
-from tsim.compute import ti
+from tsim.compute import device
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import loop, parallel
 from tsim.compute.kernels import kernel
@@ -108,7 +108,7 @@ def _move(source: Table, origins: NDArray, target: Table, places: NDArray, slots
         constant, target.constant = target.constant, False
         moves = Buffer.of(np.stack([origins.ravel(), places.ravel()], axis=1))
         _copy(source, target, moves, slots)
-        ti.sync()  # On Vulkan, Taichi never frees a buffer that is dropped while in use.
+        device.wait()  # On Vulkan, Taichi never frees a buffer that is dropped while in use.
         target.constant = constant
 
 

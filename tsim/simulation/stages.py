@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsim.compute import ti
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import Variable, loop, parallel, when
 from tsim.compute.kernels import Bundle, lane_kernel
 from tsim.compute.lanes import Lanes, clamp, maximum, select
+from tsim.compute.taichi import ti
 from tsim.particles.swarm import Swarm
 from tsim.rigid.bodies import Bodies
 from tsim.rigid.colouring import BY_WORLD

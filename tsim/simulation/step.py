@@ -1,12 +1,15 @@
 """The order of a frame."""
 
+import time
 from dataclasses import replace
+from functools import cache
 
 from tsim.collision.pipeline import Lap
 from tsim.compute import device
 from tsim.compute.flow import parallel, when
 from tsim.compute.kernels import lane_kernel
 from tsim.compute.lanes import Lanes
+from tsim.compute.thread_budget import ThreadBudget
 from tsim.constants import SMALL_WORLD
 from tsim.particles import coupling, grains, relations, verlet
 from tsim.rigid import bodies, contacts
@@ -98,13 +101,23 @@ class Stepper:
         self._detect = collisions.detect if on_cpu else collisions.launch
         self._find_supports = supports.finder(model.fleet, collisions)
         self._look_out = traffic.lookout(model.fleet)
-        self._tasks = _advance_tasks.bind(work) if on_cpu else None
+        self._tasks = cache(lambda crew: _advance_tasks.bind(replace(work, crew=crew)))
+        self._budget = ThreadBudget(device.current().threads)
         if on_cpu:
-            _advance_tasks.bind(replace(work, crew=0)).rehearse()
+            self._tasks(0).rehearse()
         self._wide = None if on_cpu else Wide(work, collisions.gate, advance)
         self.lap: Lap = lambda stage: None
 
     def frame(self) -> None:
+        if self._wide or device.current().threads == 1:
+            self._frame()
+            return
+        device.use_threads(self._budget.threads)
+        began, used = time.perf_counter(), time.process_time()
+        self._frame()
+        self._budget.note(time.perf_counter() - began, time.process_time() - used)
+
+    def _frame(self) -> None:
         if self._model.particles:
             self._model.particles.survey()
         if self._look_out:
@@ -127,9 +140,9 @@ class Stepper:
     def _move(self) -> None:
         self._arranger.launch(self._model.collisions.manifold_count)
         self.lap("colouring")
-        if self._tasks:
-            self._work.counters.edit().fill(0)
-            self._tasks()
-        elif self._wide:
+        if self._wide:
             self._wide.frame(self._arranger.colours)
+        else:
+            self._work.counters.edit().fill(0)
+            self._tasks(max(self._work.crew * self._budget.threads // device.current().threads, 1))()
         self.lap("dynamics")

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 
-from tsim.compute import device, ti
+from tsim.compute import device
 from tsim.simulation.simulation import Simulation
 
 
@@ -24,7 +24,7 @@ class Stopwatch:
 
     def _now(self) -> float:
         if self._waits:
-            ti.sync()
+            device.wait()
         return time.perf_counter()
 
     def _lap(self, stage: str) -> None:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from tsim.compute import device, ti
+from tsim.compute import device
 from tsim.compute.flow import Variable, as_long_as, loop, thread_number, when
 from tsim.compute.lanes import Lanes, minimum, select
+from tsim.compute.taichi import ti
 from tsim.rigid.bodies import Bodies
 from tsim.rigid.constraints import Solver
 from tsim.simulation.schedule import SwarmPhase, Work, for_kind, sticks_of

@@ -9,15 +9,17 @@ from tsim.collision.colliders import Mode
 from tsim.compute.vectors import ZERO, cross, stack, unstack
 from tsim.constants import MAX_COORDINATE, MAX_PUSH
 from tsim.errors import InputError
+from tsim.schema.public import Sealed, taking_turns
 from tsim.simulation.arguments import Array, Selection
 from tsim.simulation.model import Model
 
 
-class RigidView:
+@taking_turns
+class RigidView(Sealed):
     """Arrays have the shape (worlds, count, ...), are in world axes, and are copies."""
 
     def __init__(self, model: Model, members: range, noun: str) -> None:
-        self._model, self._noun = model, noun
+        self._model, self._noun, self._turn = model, noun, model.turn
         self._slots = model.slots(np.arange(model.layout.worlds), members)
         self._body = model.bodies.colliders.host(self._slots)
 

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,11 +19,12 @@ from tsim.ground.surfaces import surface_index
 from tsim.ground.terrain import Terrain
 from tsim.schema import presets
 from tsim.schema.files import PathLike, decode, parse_toml, read_bytes
+from tsim.schema.public import Sealed
 from tsim.schema.values import Section, floats, number, option, plain, validate
 from tsim.stage.biomes import biome_named
 from tsim.stage.cache import Built, cached
 from tsim.stage.design import FORMAT, Design, Generate, SurfaceName, to_text
-from tsim.stage.scenery import Objects
+from tsim.stage.scenery import FIXED_KINDS, Objects
 from tsim.stage.tile_map import TileFile
 
 _NOTHING = Objects(np.zeros(0, np.uint8), np.zeros((0, 3)), np.zeros(0), np.zeros((0, 3)))
@@ -56,18 +57,19 @@ class _Options(Section):
     scale: float = number(1.0, "", 1e-4, 1e4, "A factor on the road's size")
 
 
-class Stage:
+class Stage(Sealed):
     """The ground, with a road and scenery on it. Make one with `load`, `generate` or `plane`.
 
     A stage never changes, and any number of scenes can share it.
     """
 
-    name: str
-    biome: str
-    """"forest", "snow" or "tarmac"."""
-    notes: tuple[str, ...] = ()
-    """What was chosen or changed to make a road of the file, in sentences for the user."""
+    _INSTEAD: ClassVar = {
+        "": "A stage never changes. Make another with Stage.load, Stage.generate or Stage.plane"
+    }
 
+    _name: str
+    _biome: str
+    _notes: tuple[str, ...] = ()
     _terrain: Terrain
     _road: Road | None = None
     _scenery: Objects = _NOTHING
@@ -118,11 +120,25 @@ class Stage:
         if not isinstance(material, Material | None):
             raise InputError(f'"material" must be a tsim.Material, not {material!r}')
         stage = cls.__new__(cls)
-        stage.name, stage._source = "plane", plane
-        stage.biome = "snow" if surface in ("snow", "ice") else "tarmac" if "tarmac" in surface else "forest"
+        stage._name, stage._source = "plane", plane
+        stage._biome = "snow" if surface in ("snow", "ice") else "tarmac" if "tarmac" in surface else "forest"
         stage._terrain = Terrain.plane(index, math.tan(math.radians(plane.slope_deg)))
         stage._friction, stage._material = plane.friction, material
         return stage
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def biome(self) -> str:
+        """The kind of country: "forest", "snow" or "tarmac"."""
+        return self._biome
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was chosen or changed to make a road of the file, in sentences for the user."""
+        return self._notes
 
     @property
     def length(self) -> float:
@@ -243,7 +259,7 @@ class Stage:
         from tsim.stage import tile_build
 
         stage = cls.__new__(cls)
-        stage.name, stage.biome, stage._source = file.name, file.biome, file
+        stage._name, stage._biome, stage._source = file.name, file.biome, file
         try:
             stage._terrain, stage._road, stage._scenery = tile_build.build(file.tiles)
         except InputError as error:
@@ -253,10 +269,17 @@ class Stage:
     @classmethod
     def _made(cls, built: Built) -> "Stage":
         stage = cls.__new__(cls)
-        stage.name, stage.biome, stage.notes = built.design.name, built.design.biome, built.notes
+        stage._name, stage._biome, stage._notes = built.design.name, built.design.biome, built.notes
         stage._source, stage._terrain, stage._road = built.design, built.terrain, built.road
         stage._scenery, stage._props = built.scenery, built.props
         return stage
+
+    @property
+    def _has_own_scenery(self) -> bool:
+        """Whether its file places fixed things itself, which may then stand on the road."""
+        return isinstance(self._source, Design) and any(
+            row.kind in FIXED_KINDS for row in self._source.object
+        )
 
     @cached_property
     def _key(self) -> str:

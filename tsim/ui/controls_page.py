@@ -5,17 +5,11 @@ from imgui_bundle import imgui
 from tsim.constants import MAX_VIEWS
 from tsim.game.settings import ACTIONS, Settings
 from tsim.schema.values import validate
-from tsim.ui.input import KEYS, PAD_CONTROLS, WindowDevices, pad_value
+from tsim.ui.input import PAD_CONTROLS, WindowDevices, pad_value
+from tsim.ui.keyboard import keyboard, spoken
 from tsim.ui.picture import Picture
 from tsim.ui.session import Session
 from tsim.ui.widgets import buttons, card, field, pressed
-
-
-def spoken(name: str) -> str:
-    """A key or a control as it is shown."""
-    name = name.replace("left_stick", "stick").replace("right_stick", "r._stick").replace("keypad", "num ")
-    name = name.replace("_subtract", "_-").replace("_add", "_+")
-    return name.replace("_", " ").replace("  ", " ").capitalize() or "none"
 
 
 class ControlsPage:
@@ -56,7 +50,11 @@ class ControlsPage:
 
     def _table(self) -> None:
         settings = self._session.settings
-        columns = {f"player{seat + 1}.keys": settings.player(seat).keys for seat in range(MAX_VIEWS)}
+        columns = {
+            f"player{seat + 1}.keys": {action: keyboard.label(place) for action, place in places.items()}
+            for seat, places in enumerate(keyboard.places(settings))
+        }
+        columns["pad"] = {action: spoken(control) for action, control in settings.pad}
         if not imgui.begin_table("bindings", MAX_VIEWS + 2, imgui.TableFlags_.sizing_stretch_same):
             return
         for title in ("", *(f"Player {seat + 1}" for seat in range(MAX_VIEWS)), "Gamepad"):
@@ -64,9 +62,9 @@ class ControlsPage:
             imgui.text_disabled(title)
         for action in ACTIONS:
             self._row(spoken(action))
-            for table, bindings in (columns | {"pad": settings.pad}).items():
+            for table, labels in columns.items():
                 imgui.table_next_column()
-                shown = "press…" if self._waiting == (table, action) else spoken(getattr(bindings, action))
+                shown = "press…" if self._waiting == (table, action) else labels[action]
                 if imgui.button(f"{shown}###{table}.{action}", (-imgui.FLT_MIN, 0)):
                     self._waiting = table, action
                     self._already_down = self._down(table)
@@ -87,7 +85,7 @@ class ControlsPage:
 
     def _down(self, table: str) -> set[str]:
         if table != "pad":
-            return {name for name in KEYS if self._devices.key_down(name)}
+            return set(keyboard.down)
         pads = self._devices.pads().values()
         return {control for pad in pads for control in PAD_CONTROLS if pad_value(pad, control, 0.3) > 0.5}
 
@@ -96,7 +94,10 @@ class ControlsPage:
         table, action = self._waiting
         down = self._down(table)
         fresh, self._already_down = down - self._already_down, down
-        if fresh:
-            self._session.keep(self._session.settings.bind(table, action, min(fresh)))
+        settings = self._session.settings
+        if fresh and table == "pad":
+            self._session.keep(settings.bind_pad(action, min(fresh)))
+        elif fresh:
+            self._session.keep(keyboard.bind(settings, table, action, min(fresh)))
         if fresh or pressed(imgui.Key.escape):
             self._waiting = None

@@ -1,7 +1,7 @@
 """Keys and gamepads, as each player's intent."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol
 
 from imgui_bundle import imgui
@@ -13,13 +13,8 @@ from tsim.constants import MAX_VIEWS
 from tsim.errors import unknown
 from tsim.game.controls import Intent, past_dead_zone
 from tsim.game.settings import ACTIONS, Settings
+from tsim.ui.keyboard import KEYS, US, keyboard, spoken
 
-_NOT_FOR_BINDING = ("none", "named_key", "gamepad", "mouse", "reserved", "mod_", "count", "escape")
-KEYS = {
-    name.strip("_"): key
-    for name, key in imgui.Key.__members__.items()
-    if not name.startswith(_NOT_FOR_BINDING)
-}
 BUTTONS = (
     *("a", "b", "x", "y", "left_bumper", "right_bumper", "back", "start", "guide"),
     *("left_thumb", "right_thumb", "dpad_up", "dpad_right", "dpad_down", "dpad_left"),
@@ -44,7 +39,7 @@ class PadState(NamedTuple):
 
 
 class Devices(Protocol):
-    def key_down(self, name: str) -> bool: ...
+    def key_down(self, place: str) -> bool: ...
 
     def pads(self) -> dict[int, PadState]:
         """Those that are plugged in, by their number."""
@@ -57,9 +52,9 @@ class WindowDevices:
         self._numbers: list[int] = []
         self._look_at = 0.0
 
-    def key_down(self, name: str) -> bool:
+    def key_down(self, place: str) -> bool:
         # Not `want_capture_keyboard`, which would also lift the throttle while a slider is dragged.
-        return name in KEYS and imgui.is_key_down(KEYS[name]) and not imgui.get_io().want_text_input
+        return place in keyboard.down and not imgui.get_io().want_text_input
 
     def pads(self) -> dict[int, PadState]:
         if (now := time.monotonic()) >= self._look_at:
@@ -88,7 +83,7 @@ def unknown_bindings(settings: Settings) -> list[str]:
         f"Settings: {unknown(kind, name, known)}"
         for kind, bindings, known in tables
         for _, name in bindings
-        if name and name not in known
+        if name and name.removeprefix(US) not in known
     ]
 
 
@@ -105,14 +100,30 @@ class Input:
         self.start_pressed = False
         self._start_held = False
         self._held: list[frozenset[str]] = [frozenset()] * players
+        self._placed = settings, keyboard.layout, keyboard.places(settings)
+        self._ignoring: Collection[str] = ()
 
     def seat_at_least(self, players: int) -> None:
         more = players - len(self.seats)
         self.seats += [None] * more
         self._held += [frozenset()] * more
 
-    def poll(self) -> list[Intent]:
-        """Call once for each picture."""
+    @property
+    def places(self) -> list[dict[str, str]]:
+        """Where each player's keys are."""
+        if self._placed[0] is not self.settings or self._placed[1] is not keyboard.layout:
+            self._placed = self.settings, keyboard.layout, keyboard.places(self.settings)
+        return self._placed[2]
+
+    def labels(self, player: int) -> dict[str, str]:
+        """What a player presses for each action, as it is shown."""
+        if self.seats[player] is not None:
+            return {action: spoken(control) for action, control in self.settings.pad}
+        return {action: keyboard.label(place) for action, place in self.places[player].items()}
+
+    def poll(self, ignoring: Collection[str] = ()) -> list[Intent]:
+        """Call once for each picture. The keys in the places to ignore are wanted for something else."""
+        self._ignoring = ignoring
         pads = self.devices.pads()
         self._seat(pads)
         held = any(pad_value(pad, "start", 0) for pad in pads.values())
@@ -138,12 +149,11 @@ class Input:
 
     def _intent(self, player: int, pad: PadState | None) -> Intent:
         settings = self.settings
-        sets = [settings.player(seat).keys for seat in ((0, 1) if len(self.seats) == 1 else (player,))]
         keys = {
             action
-            for bindings in sets
-            for action, name in vars(bindings).items()
-            if self.devices.key_down(name)
+            for seat in ((0, 1) if len(self.seats) == 1 else (player,))
+            for action, place in self.places[seat].items()
+            if self.devices.key_down(place) and place not in self._ignoring
         }
         analogue = dict.fromkeys(ACTIONS, 0.0)
         if pad:

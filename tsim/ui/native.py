@@ -14,6 +14,7 @@ import numpy as np
 
 from tsim.errors import InputError
 from tsim.ui.display import NoDisplayError
+from tsim.ui.keyboard import keyboard
 
 _HINTS = {
     glfw.CONTEXT_VERSION_MAJOR: 3,
@@ -74,6 +75,7 @@ class NativeWindow:
         self._size: tuple[int, int] = glfw.get_window_size(handle)
         self._iconified = self._should_close = False
         self._windowed: tuple[int, int, int, int] | None = None
+        keyboard.attach(handle)
         glfw.set_drop_callback(handle, lambda *handle_and_paths: self.dropped.extend(handle_and_paths[-1]))
         glfw.set_framebuffer_size_callback(handle, lambda _, *size: setattr(self, "framebuffer", size))
         glfw.set_window_size_callback(handle, lambda _, *size: setattr(self, "_size", size))
@@ -94,6 +96,7 @@ class NativeWindow:
             glfw.wait_events_timeout(0.1)
         else:
             glfw.poll_events()
+        keyboard.begin_frame()
 
     def close(self) -> None:
         """Make the next frame the last."""

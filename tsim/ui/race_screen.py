@@ -24,7 +24,7 @@ from tsim.render.mesh import Colour
 from tsim.render.poses import Cast, Poses
 from tsim.render.renderer import Renderer
 from tsim.schema.folders import home_folder
-from tsim.ui.controls_page import ControlsPage, spoken
+from tsim.ui.controls_page import ControlsPage
 from tsim.ui.hud import Hud, Sheet, draw_dividers, split_text
 from tsim.ui.input import Input
 from tsim.ui.picture import Picture
@@ -200,14 +200,13 @@ class RaceScreen:
             sheet.headline("Best time" if best else "Finish", 64, colour=packed(GOOD if best else PAPER))
         if not is_player or math.isfinite(race.dash.finish_time[car]):
             return
-        settings = self._session.settings
-        keys = settings.player(car).keys if self.input.seats[car] is None else settings.pad
+        keys = self.input.labels(car)
         if race.time <= 0:
-            driving = ", ".join(spoken(name) for name in (keys.throttle, keys.left, keys.brake, keys.right))
+            driving = ", ".join(keys[action] for action in ("throttle", "left", "brake", "right"))
             sheet.caption(driving.replace(" arrow", ""), 0.27 * sheet.height + 116)
-            sheet.caption(f"{spoken(keys.handbrake)}: handbrake", 0.27 * sheet.height + 146, 13)
+            sheet.caption(f"{keys['handbrake']}: handbrake", 0.27 * sheet.height + 146, 13)
         elif race.time - self._moving_at[car] > STUCK_AFTER or race.lost(car):
-            sheet.caption(f"{spoken(keys.recover)}: back to the road", 0.3 * sheet.height, 18)
+            sheet.caption(f"{keys['recover']}: back to the road", 0.3 * sheet.height, 18)
         elif race.wrong_way(car):
             sheet.headline("Wrong way", 44, colour=packed(ACCENT))
 

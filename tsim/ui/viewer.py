@@ -2,11 +2,12 @@
 
 import math
 import time
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tsim.compute import device
 from tsim.constants import FRAME, LONGEST_CATCH_UP, MAX_COORDINATE, MAX_VIEWS, MIN_SHAPE_SIZE
 from tsim.errors import InputError, unknown
 from tsim.game.controls import Hands, Intent
@@ -15,6 +16,7 @@ from tsim.render.glance import Glance
 from tsim.render.particles import ParticleLooks
 from tsim.render.poses import Cast, Poses
 from tsim.render.renderer import Renderer
+from tsim.schema.public import Sealed
 from tsim.simulation.arguments import bounded, floats, switch, whole_number
 from tsim.simulation.simulation import Simulation
 from tsim.ui.display import open_window
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 CAMERAS = ("auto", *FOLLOW_MODES, "orbit")
 
 
-class Viewer:
+class Viewer(Sealed):
     """Shows one world of a simulation. It only looks: the script steps.
 
         with tsim.Viewer(sim) as viewer:
@@ -38,6 +40,8 @@ class Viewer:
     "auto" chases if there is a car and else orbits. The mouse moves the last two kinds, and C changes camera.
     With `show=False` there is no window and no need of a display: use `image`.
     """
+
+    _INSTEAD: ClassVar = {"": "Give a Viewer its options when it is made"}
 
     def __init__(
         self,
@@ -55,8 +59,8 @@ class Viewer:
         self._renderer = Renderer(sim.scene.stage, Cast.of(sim.scene))
         self._particles, self._glance = ParticleLooks(sim.scene), Glance(sim, self._world)
         self._camera = self._choose(camera)
-        self._seen = sim.time
-        """The simulation's time in the last picture."""
+        self._seen, self._jumps = sim.world_time[self._world], sim._jumps[self._world]
+        """The world's time in the last picture, and how often it had been reset or restored by then."""
         self._drawn, self._due = sim.time, time.perf_counter()
         """The simulation's time at the last `draw`, and the clock's time to which that belonged."""
         self._shown_at = -math.inf
@@ -101,12 +105,20 @@ class Viewer:
         if self._window:
             self._window.destroy()
         self._window, self._closed = None, True
-        self._offscreen.close()
+        with device.turn:
+            self._offscreen.close()
 
     def _look(self) -> tuple[Poses, View]:
-        poses = self._glance()
-        self._particles.draw(self._renderer.overlay, *self._sim.particles._of(self._world))
-        seconds, self._seen = abs(self._sim.time - self._seen), self._sim.time
+        sim, world = self._sim, self._world
+        with sim._turn:
+            now, jumps = sim._world_frames[world] * FRAME, sim._jumps[world]
+            poses = self._glance(now)
+            self._particles.draw(self._renderer.overlay, *sim.particles._of(world))
+        if jumps != self._jumps:  # Nothing of the world's earlier life may show.
+            self._renderer.forget()
+            if isinstance(self._camera, Follow):
+                self._camera = Follow(self._camera.mode)
+        seconds, self._seen, self._jumps = abs(now - self._seen), now, jumps
         if isinstance(self._camera, Orbit):
             return poses, self._camera.view()
         return poses, self._renderer.follow(self._camera, poses, 0, seconds)
@@ -147,7 +159,8 @@ class Viewer:
             if isinstance(self._camera, Orbit):
                 picture.steer(self._camera)
             poses, view = self._look()
-            picture.draw(self._renderer, poses, [view])
+            with device.turn:
+                picture.draw(self._renderer, poses, [view])
         window.end_frame()
         if window.closing:
             self.close()
@@ -168,8 +181,9 @@ class Viewer:
         """The simulation as it is now: (height, width, 3) bytes of red, green and blue."""
         poses, view = self._look()
         self._renderer.detail, size = 1.0, self._offscreen.size
-        if self._window is None:
-            return self._offscreen.image(self._renderer, poses, [view])
-        easel, vertices = self._window.easel, self._renderer.draw(poses, [view], size[0] / size[1])
-        easel.present(vertices, self._renderer.palette.haze, size)
-        return easel.presenter.image()
+        with device.turn:  # GGUI is part of Taichi.
+            if self._window is None:
+                return self._offscreen.image(self._renderer, poses, [view])
+            easel, vertices = self._window.easel, self._renderer.draw(poses, [view], size[0] / size[1])
+            easel.present(vertices, self._renderer.palette.haze, size)
+            return easel.presenter.image()

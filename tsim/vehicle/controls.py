@@ -13,13 +13,17 @@ from tsim.compute.lanes import (
     select,
     sign,
     sin_cos,
+    sqrt,
     total,
     within,
 )
 from tsim.compute.vectors import Vec3, dot
-from tsim.constants import FRAME, GRAVITY, REVERSING_SPEED
-from tsim.vehicle.drivetrain import change_gear
+from tsim.constants import FRAME, GRAVITY, REVERSING_SPEED, SLIP_SPEED_FLOOR
+from tsim.vehicle.drivetrain import change_gear, throttle_for
 from tsim.vehicle.state import Car, Pedals
+from tsim.vehicle.tyre import gripping_load
+
+_TRACTION_TIME = 0.1  # Seconds in which traction control means to reach its slip.
 
 
 @dataclass(frozen=True)
@@ -90,8 +94,7 @@ def cruise(car: Car, motion: Feel) -> Pedals:
     effort = car.state.cruise_effort + select(abs(shortfall) < 2, shortfall * (0.4 * FRAME), 0.0)
     car.state.cruise_effort = within(effort, 1.0) * controls.cruising
     demand = select(controls.cruise_speed == 0, -1.0, within(effort + 0.4 * shortfall, 1.0))
-    gentle = 1 - ramp(motion.wheelspin, motion.knee, 3 * motion.knee)
-    held = maximum(demand, 0.0) * gentle * direction, maximum(-demand, controls.brake)
+    held = maximum(demand, 0.0) * direction, maximum(-demand, controls.brake)
     throttle, brake = select(controls.cruising > 0, held, (controls.throttle, controls.brake))
     return Pedals(throttle, brake, controls.steer, controls.handbrake)
 
@@ -129,13 +132,47 @@ def _brake(car: Car, motion: Feel, pedal: Lanes, handbrake: Lanes, steadying: La
             wheel.brake_slip = select(handbrake > 0, 1.0, slip)
 
 
-def apply(car: Car, motion: Feel, pedals: Pedals) -> None:
+def _traction_limit(car: Car, motion: Feel, strictness: Lanes, h: Lanes) -> Lanes:
+    """The throttle that brings the driven wheels to the slip that traction control allows, and holds it.
+
+    It asks for the torque that the road and the brakes took in the last substep, and as much more as closes
+    the gap. Going by slip alone would hunt, since a wheel past its peak runs away within one frame.
+    """
+    setup, state, direction = car.setup, car.state, sign(car.state.gear)
+    speed, lax = maximum(abs(motion.speed), SLIP_SPEED_FLOOR), 1 - strictness
+    allowed = motion.peak_slip * (0.7 + 2 * lax * ramp(speed, 3.0, 10.0))
+    margin = mix(0.94, 1.0, ramp(speed, 1.0, 4.0))  # At a crawl, a tyre lets go with no slip to warn of it.
+    reserve, torques = 1 - ramp(motion.wheelspin, 0.0, 0.7 * motion.peak_slip), []
+    for index, (wheel, axle, _) in enumerate(car.corners()):
+        along, across = (
+            wheel.patch.impulse[0] * direction / h,
+            wheel.patch.impulse[1] / (axle.lateral_grip * h),
+        )
+        grip = wheel.grip.friction * gripping_load(wheel.load, setup, axle) * margin
+        force = mix(along, sqrt(maximum(grip * grip - across * across, 0.0)), reserve)
+        driven = setup.front_share > 0 if index < 2 else setup.front_share < 1
+        torques.append(select(driven, force * setup.radius - wheel.brake_impulse * direction / h, 0.0))
+
+    ratio = maximum(abs(state.ratio), 0.1)
+    # While the clutch slips, the wheels have only their own inertia to steady them.
+    coupled = ramp(speed / setup.radius * ratio, 0.8 * state.engine_speed, 0.95 * state.engine_speed)
+    inertia = 2 * setup.wheel_inertia + coupled * setup.engine.inertia * ratio * ratio
+    gain = (allowed - motion.wheelspin) * speed * (1 / _TRACTION_TIME) + state.acceleration.x * direction
+    return throttle_for(car, (total(torques) + inertia * gain / setup.radius) / ratio)
+
+
+def apply(car: Car, motion: Feel, pedals: Pedals, h: Lanes) -> None:
     """Work the car as a driver asks, once a frame."""
     state, assists, speed = car.state, car.setup.assists, motion.speed
     manual = (car.controls.manual_gears > 0) & (car.controls.computer == 0)
 
     # Throttle against the direction of travel brakes, and then reverses. A held forward gear only brakes.
-    against = select(sign(pedals.throttle) * speed < -REVERSING_SPEED, 1.0, 0.0)
+    backwards = -sign(pedals.throttle) * speed
+    # A car that slips back down a hill in the right gear goes over to the brake by degrees, or it would hunt.
+    slipping = ramp(backwards, REVERSING_SPEED, REVERSING_SPEED + 2)
+    against = select(
+        pedals.throttle * state.gear > 0, slipping, select(backwards > REVERSING_SPEED, 1.0, 0.0)
+    )
     against = select(manual, select((pedals.throttle < 0) & (car.controls.gear >= 0), 1.0, 0.0), against)
     throttle, brake = (
         abs(pedals.throttle) * (1 - against),
@@ -145,8 +182,10 @@ def apply(car: Car, motion: Feel, pedals: Pedals) -> None:
 
     # The stability assist stands back while the handbrake asks for a slide.
     steadying = within(slide(motion, 0.7) * 4, 1.0) * assists.stability * (1 - pedals.handbrake)
-    spinning = ramp(motion.wheelspin, motion.peak_slip, 2.5 * motion.peak_slip + 1 / (1 + abs(speed)))
-    throttle *= (1 - assists.traction_control * spinning) * (1 - abs(steadying))
+    # The cruise control spins no wheel, whatever the setup.
+    strictness = maximum(assists.traction_control, car.controls.cruising * (1 - car.controls.computer))
+    held = minimum(throttle, select(state.ratio == 0, 1.0, _traction_limit(car, motion, strictness, h)))
+    throttle = mix(throttle, held, strictness) * (1 - abs(steadying))
 
     _steer(car, motion, pedals.steer)
     _brake(car, motion, brake, pedals.handbrake, steadying)

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from tsim.compute.kernels import Bundle
-from tsim.compute.lanes import Lanes, Number, clamp, floor, select, whole
+from tsim.compute.lanes import Lanes, Number, clamp, clamp_index, floor, select, whole
 from tsim.compute.tables import Many, Record, Table
 from tsim.compute.vectors import Vec3, unit, unstack
 from tsim.ground.road import Road
@@ -114,7 +114,7 @@ class Course(Bundle):
     def row(self, sample: Lanes) -> Lanes:
         """Where in the table a count of samples lands, as a float."""
         sample = self.held(sample)
-        return clamp(sample - self.count * floor((sample + 0.5) / self.count), 0.0, self.count - 1)
+        return clamp_index(sample - self.count * floor((sample + 0.5) / self.count), 0.0, self.count - 1)
 
     def at(self, row: Lanes) -> Sample:
         """For a scalar."""

@@ -9,6 +9,7 @@ from tsim.compute.lanes import (
     Lanes,
     atan2,
     clamp,
+    clamp_index,
     floor,
     maximum,
     minimum,
@@ -64,7 +65,7 @@ def planned_speed(course: Course, car: Car, motion: Feel, grip: Lanes, braking: 
     braking = grip if braking is None else braking
     grip = minimum(grip, braking / BRAKING_LEVELS[0])
     level, brakes = (
-        clamp(grip * (1 / GRIP_STEP), 0.0, GRIP_LEVELS - 1.001),
+        clamp_index(grip * (1 / GRIP_STEP), 0.0, GRIP_LEVELS - 1.001),
         ramp(braking / grip, *BRAKING_LEVELS),
     )
 

@@ -50,14 +50,22 @@ def change_gear(car: Car, direction: Lanes, speed: Lanes, manual: Lanes) -> None
     state.gear, state.ratio = chosen, ratio_of(gearbox, chosen)
 
 
+def _torque_range(car: Car) -> tuple[Lanes, Lanes]:
+    """What the engine gives at its present speed: with the throttle shut, and wide open."""
+    engine, speed = car.setup.engine, car.state.engine_speed
+    shut = -engine.braking_torque * speed / engine.limit
+    return shut, full_torque(engine, speed) * car.setup.gearbox.efficiency
+
+
+def throttle_for(car: Car, torque: Lanes) -> Lanes:
+    return ramp(torque, *_torque_range(car))
+
+
 def _turn_engine(car: Car, shaft: Lanes, h: Lanes) -> Lanes:
     """The engine's speed after a substep on its own. The governor and the limiter hold it in its range."""
-    engine, speed = car.setup.engine, car.state.engine_speed
-    drag = engine.braking_torque * speed / engine.limit
-    torque = mix(
-        -drag, full_torque(engine, speed) * car.setup.gearbox.efficiency, abs(car.state.applied.throttle)
-    )
-    coasting = speed - drag * h / engine.inertia
+    engine, speed, (shut, wide_open) = car.setup.engine, car.state.engine_speed, _torque_range(car)
+    torque = mix(shut, wide_open, abs(car.state.applied.throttle))
+    coasting = speed + shut * h / engine.inertia
     # In a change of gear the revs are matched to the shaft's, so that the clutch closes without a kick.
     matched = mix(speed, shaft, minimum(4 * h / (car.setup.gearbox.shift_time + h), 1.0))
     speed = select(car.state.shifting > 0, matched, speed + torque * h / engine.inertia)

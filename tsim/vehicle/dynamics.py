@@ -69,7 +69,7 @@ def take_controls(fleet: Fleet, group: Lanes) -> None:
     car.state.applied = controls.cruise(car, motion)
     with when(any_lane(computer)):
         car.state.applied = select(computer, driver.drive(fleet.course, car, motion), car.state.applied)
-    controls.apply(car, motion, car.state.applied)
+    controls.apply(car, motion, car.state.applied, fleet.bodies.h)
 
 
 def _patch_velocity(car: Car, wheel: Wheel) -> Vec3:

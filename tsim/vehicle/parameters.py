@@ -220,9 +220,6 @@ def derive(car: Parameters, values: Values) -> None:
     car.ackermann = values["steering.ackermann"]
     _derive_drive(car, values)
     car.handbrake_torque = values["brakes.handbrake_torque"] / 2
-    # A wing pays for its lift with a drag of lift² / (π span²), each as an area. Its span is the car's width.
-    wings = values["aerodynamics.front_downforce_area"] + values["aerodynamics.rear_downforce_area"]
-    induced = wings**2 / (math.pi * values["chassis.width"] ** 2)
-    car.drag = AIR_DENSITY / 2 * (values["aerodynamics.drag_area"] + induced)
+    car.drag = AIR_DENSITY / 2 * values["aerodynamics.drag_area"]
     for name in Assists.__annotations__:
         setattr(car.assists, name, values[f"assists.{name}"])

@@ -132,7 +132,7 @@ class Brakes(Section):
 
 
 class Aerodynamics(Section):
-    drag_area: float = number(0.8, "m²", 0, 3, "Drag coefficient times frontal area. Downforce adds to it")
+    drag_area: float = number(0.8, "m²", 0, 3, "Drag coefficient times frontal area, wings included")
     front_downforce_area: float = number(
         0.15, "m²", 0, 3, "Downforce coefficient times area, at the front axle"
     )

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterator, KeysView, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from tsim.errors import InputError, unknown
 from tsim.schema import presets
 from tsim.schema.files import PathLike, read_text, read_toml, write_text
+from tsim.schema.public import Sealed
 from tsim.schema.values import Spec, flatten, nest, plain, specs, validate
 from tsim.vehicle import classic_schema
 from tsim.vehicle.schema import Car
@@ -48,11 +49,15 @@ def in_effect(values: Mapping[str, Any], key: str) -> Any:
     return np.where(values[key] > 0, values[key], estimate)
 
 
-class CarSetup:
+class CarSetup(Sealed):
     """All that describes a car, under dotted keys such as "tyres.rear.grip". It never changes.
 
     Start from `CarSetup.load`, and use `replace` for a variant.
     """
+
+    _INSTEAD: ClassVar = {
+        "": 'A setup never changes, but setup.replace({{"chassis.mass": 1200}}) gives a changed copy'
+    }
 
     _values: dict[str, Any]
     """As given: an inertia that follows mass and size is 0 here."""

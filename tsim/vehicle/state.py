@@ -110,6 +110,8 @@ class Race(Record):
     """Frames since the reset."""
     finish: Lanes
     """The clock at the finish line, or -1."""
+    lap_start: Lanes
+    """Samples past the line at which its laps of a circuit begin and end: 0 but for a random start."""
     recoveries: Lanes
     furthest: Lanes
     """The sample that it last counted as a gain, `stalled` seconds ago."""

@@ -9,10 +9,10 @@ from tsim.collision import rays
 from tsim.collision.colliders import Candidates, Mode
 from tsim.collision.pipeline import Collisions
 from tsim.collision.shapes import Shapes
-from tsim.compute import ti
 from tsim.compute.flow import Variable, loop, parallel, when
 from tsim.compute.kernels import Launch, kernel
 from tsim.compute.lanes import Lanes, leaves, maximum, minimum, select, total
+from tsim.compute.taichi import ti
 from tsim.compute.vectors import Vec3, cross, dot
 from tsim.constants import FRAME, SUPPORT_GIVE
 from tsim.ground.surfaces import surface_index

@@ -35,7 +35,7 @@ def time_frame(fleet: Fleet, group: Lanes) -> None:
     race = car.state.race
 
     def short_of_finish() -> Lanes:
-        return (fleet.finish_line - race.sample) * course.spacing - race.along
+        return (fleet.finish_line + race.lap_start - race.sample) * course.spacing - race.along
 
     before = short_of_finish()
     sample = course.held(race.sample + within(floor(race.along / course.spacing + 0.5), _STRIDE))

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from tsim.compute import device, ti
+from tsim.compute import device
 from tsim.compute.buffers import Buffer
 from tsim.compute.flow import spread
 from tsim.compute.kernels import Bundle, func, kernel
-from tsim.compute.lanes import Lanes, maximum, mix, select
+from tsim.compute.lanes import Lanes, below, maximum, mix, select
 from tsim.compute.scan import spread_on_gpu
 from tsim.compute.tables import Record, Table, slot_of
+from tsim.compute.taichi import ti
 from tsim.constants import FRAME, GRAVITY, LANE_MARGIN, PASSING_ROOM
 from tsim.vehicle.line import TOP_SPEED
 from tsim.vehicle.state import Controls, Fleet
@@ -101,7 +102,7 @@ def _sight(fleet: Fleet, field: Field, car: Lanes) -> None:
     body, row = fleet.bodies.colliders.item(car), course.row(race.sample)
     station, nose, size = course.at(row).station, body.orientation.axes().x, body.scale
     along = select(course.endless > 0, race.sample, row) * course.spacing + race.along
-    seen.along, seen.offset = select(abs(along) < 1e9, along, -1e9), race.offset  # A NaN has no order.
+    seen.along, seen.offset = select(below(along, 1e9), along, -1e9), race.offset  # A NaN has no order.
     speed = seen.speed = body.velocity.x * station.cosine + body.velocity.y * station.sine
     setting_off = (fleet.controls.item(car).computer > 0) & (race.speed_cap > speed) & (race.stalled < 2)
     seen.coming_speed = select(setting_off & (race.finish < 0), maximum(speed, _LAUNCH), speed)

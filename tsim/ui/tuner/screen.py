@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from imgui_bundle import imgui
 
@@ -14,8 +13,8 @@ from tsim.game.controls import Hands, Intent
 from tsim.ground.surfaces import SURFACES
 from tsim.lab.history import COMPUTER, Inputs
 from tsim.lab.workbench import Workbench
-from tsim.ui.controls_page import spoken
 from tsim.ui.input import Input
+from tsim.ui.keyboard import keyboard
 from tsim.ui.session import Session
 from tsim.ui.tuner import telemetry
 from tsim.ui.tuner.compare_tab import CompareTab
@@ -98,14 +97,15 @@ class TuneScreen:
 
     def _pressed(self, name: str, *, held: bool = False) -> bool:
         """One of the tuner's own keys, unless the user drives with it."""
-        settings, io, key = self._session.settings, imgui.get_io(), getattr(imgui.Key, name)
+        io, key = imgui.get_io(), getattr(imgui.Key, name)
         down = imgui.is_key_down(key) and not io.want_text_input if held else pressed(key)
-        return down and not any(name in vars(settings.player(seat).keys).values() for seat in (0, 1))
+        return down and not any(keyboard.typing(name) in places.values() for places in self.input.places[:2])
 
     def _read_input(self, seconds: float) -> Intent:
-        bench, draft, io, intent = self.bench, self.draft, imgui.get_io(), self.input.poll()[0]
-        if io.key_ctrl and not imgui.is_key_down(imgui.Key.right_ctrl):  # That one is a handbrake.
-            intent = replace(intent, brake=0.0)
+        bench, draft, io = self.bench, self.draft, imgui.get_io()
+        commanding = io.key_ctrl and not imgui.is_key_down(imgui.Key.right_ctrl)  # That one is a handbrake.
+        intent = self.input.poll([keyboard.typing(letter) for letter in "zys"] if commanding else ())[0]
+        if commanding:
             if pressed(imgui.Key.z) or pressed(imgui.Key.y):
                 (draft.redo if io.key_shift or pressed(imgui.Key.y) else draft.undo)()
             if pressed(imgui.Key.s):
@@ -167,9 +167,9 @@ class TuneScreen:
         return {**controls, "driver": "manual", "gear": self._gear if manual else "auto"}
 
     def _status(self) -> str:
-        bench, key = self.bench, spoken(self._session.settings.player(0).keys.throttle)
+        bench, key = self.bench, self.input.labels(0)["throttle"]
         if self._showing_paths:
-            camera = spoken(self._session.settings.player(0).keys.camera)
+            camera = self.input.labels(0)["camera"]
             other = "see it all" if self.what_if.following else "follow the copies"
             return f"{camera}: {other}     {key}: drive it again"
         if bench.cursor is not None:
@@ -244,12 +244,10 @@ class TuneScreen:
             self._session.remarks.append(f"Wrote {path}")
 
     def _keys(self) -> None:
-        keys = self._session.settings.player(0).keys
-        rows = {", ".join(map(spoken, (keys.throttle, keys.left, keys.brake, keys.right))): "drive"}
-        rows |= {spoken(keys.handbrake): "handbrake", spoken(keys.recover): "back to the road"}
-        rows |= {spoken(keys.camera): "camera", "F5": "restart"} | {
-            k.upper(): v for k, v in _SHORTCUTS.items()
-        }
+        keys = {action: keyboard.label(place) for action, place in self.input.places[0].items()}
+        rows = {", ".join(keys[action] for action in ("throttle", "left", "brake", "right")): "drive"}
+        rows |= {keys["handbrake"]: "handbrake", keys["recover"]: "back to the road"}
+        rows |= {keys["camera"]: "camera", "F5": "restart"} | {k.upper(): v for k, v in _SHORTCUTS.items()}
         rows |= {"Ctrl+Z": "undo", "Ctrl+Y": "redo", "Ctrl+S": "save", "Drag, when paused": "look round"}
         if imgui.begin_table("keys", 6, imgui.TableFlags_.sizing_stretch_prop):
             for key, meaning in rows.items():

@@ -1,20 +1,43 @@
-"""A second of cars, bodies and particles, whose outcome is known from mechanics."""
+"""Runs whose outcome is known, by which `tsim doctor` and "auto" judge a device."""
 
 from typing import Any
 
 import numpy as np
 
-import tsim
+from tsim.collision.material import Material
+from tsim.compute import device as devices
+from tsim.compute.buffers import Buffer
+from tsim.compute.flow import parallel
+from tsim.compute.kernels import kernel
 from tsim.constants import FRAME_RATE, GRAVITY
+from tsim.errors import DeviceError
+from tsim.simulation.scene import Scene
+from tsim.stage.stage import Stage
+from tsim.vehicle.setup import CarSetup
 
 _WORLDS = 33  # More than two blocks of lanes, the last one part full.
 _SLIDE, _FRICTION, _DROP = 4.0, 0.5, 20.0  # m/s, a coefficient, and metres.
 
 
-def _scene() -> tsim.Scene:
-    rough = tsim.Material(0, _FRICTION, _FRICTION)
-    scene = tsim.Scene(tsim.Stage.plane(material=rough), friction_rule="min")
-    setup = tsim.CarSetup.load("rally_awd")
+@kernel
+def _square(numbers: Buffer) -> None:
+    for index in parallel(0, numbers.shape[0]):
+        numbers[index] = index * index
+
+
+def count(device: str) -> dict[str, Any]:
+    """Raise a `DeviceError` unless the device starts, and gets the simplest kernel right."""
+    devices.start(device)
+    _square(numbers := Buffer(1000, np.int32))
+    if not np.array_equal(numbers.read(), np.arange(1000) ** 2):
+        raise DeviceError("it gets the simplest sums wrong")
+    return {}
+
+
+def _scene() -> Scene:
+    rough = Material(0, _FRICTION, _FRICTION)
+    scene = Scene(Stage.plane(material=rough), friction_rule="min")
+    setup = CarSetup.load("rally_awd")
     scene.add_car(setup, position=(0, 0))
     scene.add_car(setup, position=(0, 10), speed=10)
     scene.add_sphere(0.5, (0, -10, _DROP))
@@ -25,7 +48,10 @@ def _scene() -> tsim.Scene:
 
 
 def run(device: str) -> dict[str, Any]:
-    """`laws` has what was measured and what mechanics says, and `positions` are for comparing devices."""
+    """A second of cars, bodies and particles.
+
+    `laws` has what was measured and what mechanics says, and `positions` are for comparing devices.
+    """
     sim = _scene().build(worlds=_WORLDS, device=device)
     sim.cars.drive(throttle=0.5, steer=0.2, where=[[False, True]])
     sim.step(FRAME_RATE)

@@ -46,7 +46,7 @@ class Grid:
 
 def _graph(cost: Floats) -> sparse.csr_array:
     """Between neighbouring cells of finite cost. No step slips between two corners."""
-    number, edges = np.arange(cost.size).reshape(cost.shape), []
+    number, edges = np.arange(cost.size, dtype=np.int32).reshape(cost.shape), []  # As SciPy 1.13 needs.
     x, y = np.nonzero(np.isfinite(cost))
     for dx, dy in _STEPS:
         weight = np.hypot(dx, dy) * (cost[x, y] + cost[x + dx, y + dy])

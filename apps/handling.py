@@ -8,10 +8,10 @@ from rich.text import Text
 from typer import Argument, Option
 
 from tsim.apps import options
-from tsim.compute import device as devices
+from tsim.compute.runtime import device as devices
 from tsim.ground.surfaces import SURFACES
-from tsim.lab import handling_plots
-from tsim.lab.handling import FIGURES, measure
+from tsim.lab.handling import plots
+from tsim.lab.handling.manoeuvres import FIGURES, measure
 from tsim.vehicle.setup import CarSetup
 
 
@@ -34,7 +34,7 @@ def handling(
     setups = [CarSetup.load(name) for name in (car, other) if name is not None]
     reports = measure(setups, surface, devices.start(device, small=True).name)
     if plot:
-        handling_plots.plot(reports, surface, plot)
+        plots.plot(reports, surface, plot)
         options.notes.print(f"Wrote {plot}", soft_wrap=True)
     if json:
         cars = [{"name": report.name, **report.figures} for report in reports]
@@ -44,5 +44,5 @@ def handling(
     for report in reports:
         table.add_column(Text(report.name), justify="right")
     for key, (label, _, _) in FIGURES.items():
-        table.add_row(label, *(handling_plots.figure_text(report, key) for report in reports))
+        table.add_row(label, *(plots.figure_text(report, key) for report in reports))
     options.out.print(table)

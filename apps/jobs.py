@@ -13,9 +13,9 @@ from typer import Argument, Option
 from tsim.apps import options
 from tsim.constants import MAX_RUNS
 from tsim.errors import TsimError
+from tsim.io.arguments import whole_number
 from tsim.lab.jobs import InProcess, Job, Runner
 from tsim.lab.journal import Journal
-from tsim.simulation.arguments import whole_number
 
 Car = Annotated[str, Argument(metavar="CAR", help="A preset or a setup file.")]
 Laps = Annotated[int, Option(help="Of a circuit, from a standing start.")]

@@ -9,8 +9,8 @@ from typer import Argument
 
 from tsim.apps import options
 from tsim.errors import InputError, unknown
-from tsim.schema import presets
-from tsim.schema.files import read_text
+from tsim.io import presets
+from tsim.io.files import read_text
 
 _USES = {"cars": "tsim rally --car NAME", "stages": "tsim rally --stage NAME", "scenes": "tsim sandbox NAME"}
 

@@ -11,9 +11,9 @@ from typer import Option
 from tsim.apps import jobs, options
 from tsim.apps.stages import load_stage
 from tsim.constants import MAX_GENERATIONS, MAX_POPULATION, MAX_REPEATS, MAX_SEED
+from tsim.io.arguments import whole_number
 from tsim.lab import optimize as lab
 from tsim.lab import ranges, trials
-from tsim.simulation.arguments import whole_number
 from tsim.vehicle.setup import CarSetup, spec_of
 
 

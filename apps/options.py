@@ -10,7 +10,7 @@ from rich.console import Console
 from typer import Option
 
 from tsim.errors import InputError
-from tsim.schema.files import try_folder
+from tsim.io.files import try_folder
 
 StageName = Annotated[str, Option("--stage", help="A preset, or a .toml, .csv, .gpx or .geojson file.")]
 Route = Annotated[str | None, Option(help="Which of a file's routes to take: its name or 0-based index.")]

@@ -16,7 +16,7 @@ from tsim.errors import InputError
 
 if TYPE_CHECKING:
     from tsim.game.race import Plan, Race
-    from tsim.ui.window import Window
+    from tsim.ui.window.window import Window
 
 STAGE_HELP = "A preset, or a .toml, .csv, .gpx or .geojson file. With it, there is no menu."
 CAR_HELP = "A preset or a setup file. Repeat it: players, then opponents, take the cars in turn."
@@ -51,7 +51,7 @@ def rally(
 
     Example: tsim rally --stage snow --players 1 --opponents 7
     """
-    from tsim.compute import device as devices
+    from tsim.compute.runtime import device as devices
     from tsim.game.race import Plan
     from tsim.game.replay import SUFFIX
     from tsim.game.settings import LastRace
@@ -60,13 +60,8 @@ def rally(
     options.check_output("--record", record, (SUFFIX,), stage or "")
     if headless and screenshot:
         raise InputError("--screenshot needs a window, so it cannot go with --headless")
-    flags = {
-        "stage": stage,
-        "cars": car and tuple(car),
-        "players": players,
-        "opponents": opponents,
-        "laps": laps,
-    }
+    flags = {"stage": stage, "cars": car and tuple(car), "laps": laps}
+    flags |= {"players": players, "opponents": opponents}
     given = {name: value for name, value in flags.items() if value not in (None, [])}
     wishes = LastRace().model_copy(update=given)
     setups = tuple(CarSetup.load(name) for name in wishes.cars)
@@ -92,7 +87,8 @@ def rally(
 
 
 def _open(renderer: str, frames: int | None, screenshot: Path | None) -> "Window | None":
-    from tsim.ui.display import NoDisplayError, open_window
+    from tsim.errors import NoDisplayError
+    from tsim.ui.window.opening import open_window
 
     try:
         return open_window("tsim rally", renderer=renderer, frames=frames, screenshot=screenshot)
@@ -107,8 +103,8 @@ def _play(
     window: "Window", plan: "Plan | None", given: dict[str, Any], device: str, seed: int
 ) -> "Race | None":
     """Gives the last race that was started."""
-    from tsim.ui.menu_screen import MenuScreen, Options
-    from tsim.ui.race_screen import RaceScreen
+    from tsim.ui.game.menu_screen import MenuScreen, Options
+    from tsim.ui.game.race_screen import RaceScreen
     from tsim.ui.session import Session
 
     session = Session(window)
@@ -151,12 +147,8 @@ def _document(race: "Race | None") -> dict[str, Any]:
     if race is None:
         return {"results": []}
     results = [asdict(result) for result in race.results()]
-    return {
-        "stage": race.plan.stage.name,
-        "laps": race.plan.laps,
-        "length_m": race.distance,
-        "results": results,
-    }
+    plan = race.plan
+    return {"stage": plan.stage.name, "laps": plan.laps, "length_m": race.distance, "results": results}
 
 
 def _table(race: "Race") -> Table:

@@ -34,7 +34,7 @@ def replay(
 
     Example: tsim replay race.replay --camera roadside --video race.mp4
     """
-    from tsim.compute import device as devices
+    from tsim.compute.runtime import device as devices
     from tsim.game.director import Director
     from tsim.game.replay import Replay
 
@@ -50,10 +50,10 @@ def replay(
     if video:
         _film(director, video, start, min(end or math.inf, recording.duration), size, renderer)
         return
-    from tsim.ui.display import open_window
+    from tsim.ui.window.opening import open_window
 
     with open_window("tsim replay", renderer=renderer, frames=frames, screenshot=screenshot) as window:
-        from tsim.ui.replay_screen import ReplayScreen
+        from tsim.ui.game.replay_screen import ReplayScreen
         from tsim.ui.session import Session
 
         session = Session(window)
@@ -65,7 +65,7 @@ def _film(director: "Director", path: Path, start: float, end: float, size: str,
 
     import numpy as np
 
-    from tsim.ui.offscreen import VIDEO_RATE, Offscreen, write_video
+    from tsim.ui.window.offscreen import VIDEO_RATE, Offscreen, write_video
 
     if not (sides := re.fullmatch(r"(\d{1,5})\s*[x×]\s*(\d{1,5})", size.strip().lower())):
         raise InputError(f'--size must be a width and a height, such as 1280x720, not "{size}"')

@@ -21,12 +21,13 @@ def sandbox(
 
     Example: tsim sandbox dominoes
     """
-    from tsim.compute import device as devices
-    from tsim.simulation.scene_file import load_scene
-    from tsim.ui.display import check_renderer, open_window
+    from tsim.compute.runtime import device as devices
+    from tsim.scene.scene_file import load_scene
+    from tsim.simulation.simulation import Scene
+    from tsim.ui.window.opening import check_renderer, open_window
 
     check_renderer(renderer)
-    file = load_scene(scene)
+    file = load_scene(scene, Scene)
     options.notes.print(f"Simulating on {devices.start(device)}")
     with open_window("tsim sandbox", renderer=renderer, frames=frames, screenshot=screenshot) as window:
         from tsim.ui.sandbox_screen import Choices, SandboxScreen

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from tsim.apps import options
 from tsim.apps.stages import load_stage
 from tsim.errors import InputError
-from tsim.schema.files import write_text
+from tsim.io.files import write_text
 from tsim.stage import survey
 from tsim.stage.design import FORMAT
 

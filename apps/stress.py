@@ -13,13 +13,13 @@ from typer import Exit, Option
 from tsim.apps import jobs, options
 from tsim.apps.stages import load_stage
 from tsim.apps.windowed import compiling
-from tsim.compute import device as devices
-from tsim.compute.interrupts import HeldInterrupt
+from tsim.compute.runtime import device as devices
+from tsim.compute.runtime import memory
 from tsim.constants import FRAME, FRAME_RATE, MAX_SEED, MAX_STRESS_TIME
 from tsim.errors import InputError
+from tsim.io.arguments import whole_number
+from tsim.io.interrupts import HeldInterrupt
 from tsim.lab import stress as lab
-from tsim.simulation import memory
-from tsim.simulation.arguments import whole_number
 from tsim.simulation.simulation import Simulation
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
@@ -85,12 +85,12 @@ def stress(
 
     with ExitStack() as stack:
         if view:
-            from tsim.ui.display import open_window
+            from tsim.ui.window.opening import open_window
 
             window = stack.enter_context(
                 open_window("tsim stress", renderer=renderer, frames=frames, screenshot=screenshot)
             )
-            from tsim.ui.loading import loading
+            from tsim.ui.window.loading import loading
 
         with loading(window, "Building the worlds") if view else compiling("Building the worlds"):
             if reproduce:

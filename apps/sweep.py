@@ -10,10 +10,10 @@ from typer import Option
 from tsim.apps import jobs, options
 from tsim.apps.stages import load_stage
 from tsim.constants import MAX_SEED
+from tsim.io.arguments import whole_number
 from tsim.lab import ranges, trials
 from tsim.lab.sampling import grid, sobol
 from tsim.lab.sweep import Sweep
-from tsim.simulation.arguments import whole_number
 from tsim.vehicle.setup import CarSetup
 
 _LISTED = 5

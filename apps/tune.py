@@ -26,10 +26,10 @@ def tune(
 
     Example: tsim tune my_car.toml --stage forest
     """
-    from tsim.compute import device as devices
+    from tsim.compute.runtime import device as devices
     from tsim.lab.workbench import Workbench
-    from tsim.ui.display import open_window
     from tsim.ui.tuner.draft import Draft
+    from tsim.ui.window.opening import open_window
 
     draft, road = Draft(car), load_stage(stage, route, scale)
     options.notes.print(f"Simulating on {devices.start(device, small=True)}")

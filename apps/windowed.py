@@ -9,7 +9,7 @@ from tsim.apps.options import notes
 @contextmanager
 def compiling(title: str) -> Iterator[None]:
     """Show in the terminal which kernels are being compiled within the block."""
-    from tsim.compute.waiting import watched
+    from tsim.compute.runtime.progress import watched
 
     if not notes.is_terminal:
         yield

@@ -10,9 +10,9 @@ from tsim.collision import shapes
 from tsim.collision.colliders import Collider, Layout, Mode
 from tsim.collision.pipeline import Collisions
 from tsim.collision.shapes import Shape, Shapes
-from tsim.compute import device
-from tsim.compute.tables import Table
-from tsim.compute.vectors import stack, unstack
+from tsim.compute.lanes.tables import Table
+from tsim.compute.lanes.vectors import stack, unstack
+from tsim.compute.runtime import device
 from tsim.constants import ANCHOR_GRID, TILE
 from tsim.ground.query import Ground
 from tsim.ground.terrain import Terrain

@@ -8,7 +8,7 @@ from pathlib import Path
 import desktop
 import pytest
 
-from tsim.compute import device
+from tsim.compute.runtime import device
 from tsim.game import storage
 
 # Compiled kernels are kept from run to run, but not in the user's own cache.

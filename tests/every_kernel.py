@@ -7,7 +7,7 @@ import pkgutil
 import numpy as np
 
 import tsim
-from tsim.compute import device, kernels
+from tsim.compute.runtime import device, kernels
 
 
 def _scenes():
@@ -27,11 +27,11 @@ def _scenes():
 def _use_everything():
     import gymnasium
 
-    from tsim.compute.tables import Table
+    from tsim.compute.lanes.tables import Table
     from tsim.lab import trials
     from tsim.lab.watch import Watch
     from tsim.render.camera import along_the_road
-    from tsim.render.glance import Glance
+    from tsim.render.pose_reader import PoseReader
     from tsim.render.poses import Cast, Poses
     from tsim.render.renderer import Renderer
     from tsim.simulation import self_test
@@ -41,14 +41,14 @@ def _use_everything():
         sim.raycast((0, 0, 9), (0, 0, -1))
         sim._model.collisions.contacts.first.edit()[1:] = 1  # As if something touched.
         sim.restore(sim.snapshot())
-        Glance(sim)()
+        PoseReader(sim)()
         if len(sim.cars):
             Watch(sim)
             trials._look(sim._model.fleet, Table(trials.Peaks, 100), 0)
     stage = _scenes()[1].stage
     Renderer(stage, Cast()).draw(Poses.of_nobody(), [along_the_road(stage, 0)], 1.5)
     gymnasium.make_vec("tsim/Rally-v0", num_envs=2, stage=stage, rays=3)
-    self_test._square(tsim.compute.buffers.Buffer(4, np.int32))
+    self_test._square(tsim.compute.runtime.buffers.Buffer(4, np.int32))
 
 
 def compile_all():
@@ -69,4 +69,6 @@ def compile_all():
     kernels.Kernel.bind = bind_and_launch
     _use_everything()
     every = [each for each in gc.get_objects() if isinstance(each, kernels.Kernel)]
-    return sorted(launched), sorted(each.function.__name__ for each in every if not each._compiled)
+    return sorted(launched), sorted(
+        each.function.__name__ for each in every if each not in kernels.versions_of
+    )

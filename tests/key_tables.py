@@ -7,12 +7,12 @@ from typing import Literal, get_args, get_origin
 
 from tsim.game.records import BestTime
 from tsim.game.settings import Settings
-from tsim.schema.values import Section, specs
-from tsim.simulation import scene_file
-from tsim.simulation.figure_tables import FIGURES
+from tsim.io.values import Section, specs
+from tsim.scene import scene_file
+from tsim.scene.figure_tables import FIGURES
 from tsim.stage.design import Design
 from tsim.stage.stage import _PlaneFile
-from tsim.stage.tile_map import TileFile
+from tsim.stage.tiles.tile_map import TileFile
 from tsim.vehicle.classic_schema import Classic
 from tsim.vehicle.schema import Car
 

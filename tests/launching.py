@@ -7,13 +7,13 @@ from types import SimpleNamespace
 import numpy as np
 
 import tsim
-from tsim.compute import relay
-from tsim.compute.buffers import Buffer
-from tsim.compute.device import Device, start
-from tsim.compute.flow import parallel
-from tsim.compute.kernels import kernel
-from tsim.compute.lanes import Lanes
-from tsim.compute.mirror import meter
+from tsim.compute import persistent_kernel
+from tsim.compute.lanes.arithmetic import Lanes
+from tsim.compute.lanes.flow import parallel
+from tsim.compute.runtime.buffers import Buffer
+from tsim.compute.runtime.device import Device, start
+from tsim.compute.runtime.kernels import kernel
+from tsim.compute.runtime.mirror import meter
 from tsim.compute.scan import scan, scan_scratch
 from tsim.constants import SLEEP_TIME
 
@@ -100,8 +100,8 @@ def pile(device):
     sim.step()
     found.again = poses(sim)
     plan, solver = sim._stepper._work.colouring, sim._model.solver
-    bounds = plan.colour_first.read()[: len(sim._stepper._arranger.colours) + 1]
-    rows = solver.constraints.host(np.arange(bounds[-1])).manifold
+    bounds = plan.colour_first.read()[: len(sim._stepper._colourer.colours) + 1]
+    rows = solver.constraints.host(np.arange(bounds[-1])).edge
     manifolds = solver.contacts.manifolds.host(rows)
     found.manifolds, found.rows = sim._model.collisions.manifold_count, rows
     found.colours = np.split(np.column_stack([manifolds.world, manifolds.a, manifolds.b]), bounds[1:-1])
@@ -113,7 +113,7 @@ def cloth(device):
     scene.add_cloth((0, 0, 0.01), (1, 0, 0), (0, 1, 0), shape=(8, 8), pinned=[(0, 0), (0, -1)])
     sim = scene.build(device=device, substeps=1, particle_substeps=4)
     frames = frame_costs(sim)
-    colours = len(sim._model.particles.swarm.colour_first.read()) - 1
+    colours = len(sim._model.particles.system.colour_first.read()) - 1
     return SimpleNamespace(frames=frames, colours=colours, position=sim.particles.position)
 
 
@@ -125,29 +125,36 @@ def prefix_sums(device, values, counts):
     return [buffer.read() for buffer in buffers]
 
 
-def relayed_sums(device, sizes):
-    """In each stage an item adds up two others of the last stage that had any. Gives all stages' sums."""
+def dispatched_sums(device, sizes):
+    """In each dispatch an item adds up two others of the last that had any. Gives all their sums."""
     start(device)
 
     @kernel
-    def run(baton, sizes, sources, sums):
-        for stage, item in relay.relay(baton, sizes.shape[0], lambda stage: Lanes(sizes[stage])):
-            source, size = Lanes(sources[stage, 0]), Lanes(sources[stage, 1])
+    def run(counters, sizes, sources, sums):
+        for dispatch, item in persistent_kernel.persistent_loop(
+            counters, sizes.shape[0], lambda dispatch: Lanes(sizes[dispatch])
+        ):
+            source, size = Lanes(sources[dispatch, 0]), Lanes(sources[dispatch, 1])
             both = Lanes(sums[source, (item * 7 + 3) % size]) + Lanes(sums[source, size - 1 - item % size])
-            sums[stage + 1, item] = (Lanes(sums[stage + 1, item]) + both + item) % 1009
+            sums[dispatch + 1, item] = (Lanes(sums[dispatch + 1, item]) + both + item) % 1009
 
     sources = [(0, 1)]
-    for stage, size in enumerate(sizes):
-        sources.append((stage + 1, size) if size else sources[-1])
+    for dispatch, size in enumerate(sizes):
+        sources.append((dispatch + 1, size) if size else sources[-1])
     sums = Buffer((len(sizes) + 1, max(sizes)), np.int32)
-    run(relay.Baton(len(sizes)), Buffer.of(np.array(sizes)), Buffer.of(np.array(sources)), sums)
+    run(
+        persistent_kernel.DispatchCounters(len(sizes)),
+        Buffer.of(np.array(sizes)),
+        Buffer.of(np.array(sources)),
+        sums,
+    )
     return sums.read().copy()
 
 
 def as_on_cuda(scenario):
     """One of the above under CUDA's schedule, with the CPU's threads for its warps."""
     Device.is_cpu = False
-    relay.is_used = lambda: True
+    persistent_kernel.is_used = lambda: True
     return scenario("cpu")
 
 

@@ -18,9 +18,9 @@ from imgui_bundle import imgui
 import glfw
 import numpy as np
 
-from tsim.simulation.scene import Scene
+from tsim.simulation.simulation import Scene
 from tsim.ui.session import Session
-from tsim.ui.window import Window
+from tsim.ui.window.window import Window
 
 WIDGETS = ("button", "small_button", "checkbox", "combo", "collapsing_header", "begin_tab_item", "selectable")
 WIDGETS += ("slider_float", "slider_int", "input_int", "input_text", "input_text_with_hint")

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+from scene_files import build, load_scene
 
 import tsim
 from tsim.game.dash import Dash
@@ -16,10 +17,9 @@ from tsim.game.settings import load_settings, save_settings
 from tsim.lab import stress
 from tsim.lab.journal import Journal
 from tsim.lab.trials import RESULT
-from tsim.render.glance import Glance
-from tsim.render.mesh import box, solid
+from tsim.render.meshes.mesh import box, solid
+from tsim.render.pose_reader import PoseReader
 from tsim.render.poses import Cast
-from tsim.simulation.scene_file import load_scene
 from tsim.ui.tuner.draft import Draft
 
 TYPED = Path(__file__).parent / "promises" / "typed"
@@ -33,7 +33,7 @@ def write(folder):
     tsim.CarSetup.load("classic").save(folder / "classic.toml")
     (folder / "stage.toml").write_text(stage._to_text(), encoding="utf-8")
 
-    sim = load_scene(TYPED / "scene.toml").build(worlds=2, device="cpu")
+    sim = build(load_scene(TYPED / "scene.toml"), worlds=2, device="cpu")
     sim.cars.drive(speed=8, steer=[[0.1], [-0.2]], gear=2)
     cast = Cast.of(sim.scene)
     cast = replace(cast, cars=(replace(cast.cars[0], model=solid(box((0, 0, 0), (1, 1, 1)), (1, 0, 0))),))
@@ -41,7 +41,7 @@ def write(folder):
     for moment in range(4):  # By hand, so that the samples owe nothing to the physics.
         cars = sim.cars
         dash = Dash(cars.speed[0], cars.gear[0], [0.5], cars.progress[0], [np.nan])
-        recorder.add(Glance(sim)(moment / 6), dash)
+        recorder.add(PoseReader(sim)(moment / 6), dash)
         cars.place(progress=[moment + 1, moment + 2], offset=1, speed=6)
         sim.bodies.set(position=sim.bodies.position + 0.1, velocity=(1, 2, 3), active=np.arange(7)[None] != 2)
         sim.particles.set(position=sim.particles.position + 0.1, velocity=(3, 2, 1))

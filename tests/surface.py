@@ -9,8 +9,8 @@ from commands import every_command
 import tsim
 from tsim.gym.environments import RallyEnv, RallyVectorEnv
 from tsim.gym.rally import Rally
-from tsim.schema import presets
-from tsim.simulation.scene import _OPTIONS
+from tsim.io import presets
+from tsim.scene.description import _OPTIONS
 
 LIST = Path(__file__).parent / "promises" / "surface.txt"
 _PROTOCOLS = ("__len__", "__getitem__", "__iter__", "__enter__", "__exit__")

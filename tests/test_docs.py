@@ -1,14 +1,16 @@
 """The manual's examples run, its links lead somewhere, and its tables of keys are the schema's."""
 
 import re
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
 import key_tables
 import pytest
+from scene_files import load_scene
 
 import tsim
-from tsim.simulation.scene_file import load_scene
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,3 +52,13 @@ def test_the_example_files_load(tmp_path):
         (tmp_path / "example.toml").write_text(example, encoding="utf-8")
         (key,) = loaders.keys() & tomllib.loads(example).keys()
         assert loaders[key](tmp_path / "example.toml").name == "example"
+
+
+def test_examples_pass_mypy(tmp_path):
+    for page in PAGES:
+        (tmp_path / f"page_{page.stem}.py").write_text("\n".join(examples(page)), encoding="utf-8")
+    files = [*tmp_path.glob("*.py"), *(ROOT / "docs" / "examples").glob("*.py")]
+    flags = "--config-file=", "--ignore-missing-imports", "--allow-redefinition", "--follow-imports=silent"
+    words = sys.executable, "-m", "mypy", *flags, f"--cache-dir={ROOT / '.mypy_cache' / 'manual'}", *files
+    done = subprocess.run(words, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tsim.schema.extras import EXTRAS, need
+from tsim.io.extras import EXTRAS, need
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))

@@ -8,9 +8,8 @@ from tsim.version import __version__ as __version__
 
 if _typing.TYPE_CHECKING:
     from tsim.collision.material import Material
-    from tsim.simulation.scene import Scene
-    from tsim.simulation.simulation import Simulation
-    from tsim.simulation.snapshots import Snapshot
+    from tsim.simulation.simulation import Scene, Simulation
+    from tsim.simulation.snapshots.snapshot import Snapshot
     from tsim.stage.stage import Stage
     from tsim.ui.viewer import Viewer
     from tsim.vehicle.setup import CarSetup
@@ -31,9 +30,9 @@ __all__ = [
 _HOMES = {
     "CarSetup": "tsim.vehicle.setup",
     "Material": "tsim.collision.material",
-    "Scene": "tsim.simulation.scene",
+    "Scene": "tsim.simulation.simulation",
     "Simulation": "tsim.simulation.simulation",
-    "Snapshot": "tsim.simulation.snapshots",
+    "Snapshot": "tsim.simulation.snapshots.snapshot",
     "Stage": "tsim.stage.stage",
     "Viewer": "tsim.ui.viewer",
 }

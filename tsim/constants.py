@@ -53,7 +53,7 @@ FEW_MOVERS = 24
 """Up to this many in a world, trying every pair is quicker than a grid."""
 SCENERY_CELL = 8.0
 """m. A car at speed then covers about three cells of the scenery's grid."""
-COVER_REACH = 3
+BOUNDS_REACH = 3
 """m around a patch of terrain for which its covering plane holds: half a car, and its travel in a frame."""
 CREST_TOLERANCE = 0.02
 """The slope by which a face or an edge may tilt off a crest and still be held to rest on it."""
@@ -83,7 +83,7 @@ SLEEP_TIME = 0.5
 
 # ---- Particles ----
 
-SMALLEST_SHEAF = 4
+SMALLEST_STICK_BATCH = 4
 """Sticks that line up, for them to be relaxed in lanes. Fewer go as fast one by one, in fewer colours."""
 TOUCHES = 4
 """The nearest bodies that a particle meets in a frame, besides the ground: a corner, and a lid on it."""
@@ -116,6 +116,8 @@ SLIP_SPEED_FLOOR = 1.0
 """m/s. Slip is measured against at least this speed, since at a standstill the ratio has no meaning."""
 REVERSING_SPEED = 0.5
 """m/s. Above it, throttle against the direction of travel brakes; below it, the car changes direction."""
+TOP_SPEED = 70.0
+"""m/s that the computer driver never exceeds."""
 STUCK_TIME = 5.0
 """s without gaining STUCK_DISTANCE after which a computer driver is put back: enough to turn round."""
 STUCK_DISTANCE = 3.0
@@ -128,7 +130,7 @@ LANE_MARGIN = 1.3
 """m from the road's edge to the outermost lane that a car overtakes in."""
 PASSING_ROOM = 0.7
 """m between the sides of two cars that the computer driver asks for."""
-SUPPORT_GIVE = 0.25
+SUPPORT_INVERSE_MASS = 0.25
 """1/kg. A body that yields more than this under the wheels takes only part of their push, as if it weighed
 a few kilograms more: one solver pass could not hold a plank of 1 kg between a car and the ground."""
 GRID_ROW = 7.0
@@ -179,9 +181,9 @@ UNDO_STEPS = 1000
 
 # ---- Schedule ----
 
-TASK_BODIES = 128
+BATCH_BODIES = 128
 """Bodies that a CPU thread takes through a whole frame at once. That many cars fit its second-level cache."""
-CREW_BODIES = 512
+TEAM_BODIES = 512
 """Bodies for each thread that shares a large world. With fewer, waiting for each other costs the gain."""
 SMALL_WORLD = 24
 """Cars and bodies whose contacts one GPU thread takes in turn, which saves a launch for each colour."""

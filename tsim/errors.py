@@ -19,6 +19,10 @@ class DeviceError(TsimError, RuntimeError):
     """This machine lacks something that was asked for (a GPU, a display, a library), or its GPU failed."""
 
 
+class NoDisplayError(DeviceError):
+    """No window can be opened here."""
+
+
 class AssignmentError(InputError, AttributeError):
     """An attribute was set that cannot be."""
 

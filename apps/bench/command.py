@@ -16,11 +16,11 @@ from tsim.apps.bench import fresh, plot, report
 from tsim.apps.bench.peers import PEERS
 from tsim.apps.bench.rounds import Settings, measure
 from tsim.apps.bench.scenes import SCENES
-from tsim.compute import device as devices
+from tsim.compute.runtime import device as devices
 from tsim.constants import MAX_SEED
 from tsim.errors import DeviceError, InputError, unknown
-from tsim.schema.extras import extra_cure
-from tsim.simulation.arguments import whole_number
+from tsim.io.arguments import whole_number
+from tsim.io.extras import extra_cure
 
 _LARGE = ("fleet", "crowd", "pile", "pyramids", "cloth")
 _USUAL = (*_LARGE, "alone")
@@ -31,6 +31,7 @@ _OTHERS = {
     "frame": "The game's own work for one picture of four views",
     "what_if": "The tuner's what-ifs over 10 s of forest",
     "gym": "The Gymnasium vector environment",
+    "native": "A race of eight, with tsim's own threads and cache of machine code and without",
     "roads": "Building a mountain road from a noisy GPS log",
 }
 """Each is a module here, with a `measure(device, quick)` that gives rows."""
@@ -113,9 +114,8 @@ def choose(parts: list[str], scaling: bool) -> tuple[dict[str, set[str]], list[s
     for kind in _MEASURES.keys() & wanted:
         for name in named or _MEASURES[kind]:
             scenes.setdefault(name, set()).add(kind)
-    return {name: scenes[name] for name in SCENES if name in scenes}, [
-        name for name in _OTHERS if name in wanted
-    ]
+    others = [name for name in _OTHERS if name in wanted]
+    return {name: scenes[name] for name in SCENES if name in scenes}, others
 
 
 def _measure_other(name: str, device: str, quick: bool) -> list[dict[str, Any]]:

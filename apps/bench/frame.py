@@ -21,13 +21,13 @@ import typer
 
 import tsim
 from tsim.apps import options
-from tsim.compute import device as devices
+from tsim.compute.runtime import device as devices
 from tsim.constants import FRAME
 from tsim.game.race import Plan
-from tsim.ui.display import open_window
+from tsim.ui.window.opening import open_window
 
 if TYPE_CHECKING:
-    from tsim.ui.race_screen import RaceScreen
+    from tsim.ui.game.race_screen import RaceScreen
     from tsim.ui.session import Session
 
 LENGTHS = (3, 30)
@@ -38,7 +38,7 @@ SIZES = ((800, 450), (640, 480), (900, 400), (560, 420))
 
 
 def race_on(session: "Session", stage: tsim.Stage) -> "RaceScreen":
-    from tsim.ui.race_screen import RaceScreen
+    from tsim.ui.game.race_screen import RaceScreen
 
     plan = Plan(stage, (tsim.CarSetup.load("rally_awd"),), players=4, opponents=4)
     screen: RaceScreen = RaceScreen(session, plan, menu=lambda: screen)
@@ -51,9 +51,9 @@ def decorated(window: Any, stage: tsim.Stage) -> "RaceScreen":
 
     session = Session(window)
     screen = race_on(session, stage)
-    while session.stagehand.shown is None:
-        if session.stagehand.fault:
-            raise tsim.DeviceError(session.stagehand.fault)
+    while session.decoration_process.shown is None:
+        if session.decoration_process.fault:
+            raise tsim.DeviceError(session.decoration_process.fault)
         window.begin_frame()
         screen.frame(0)
         window.end_frame()
@@ -83,7 +83,7 @@ def time_frames(session: Any, rounds: int) -> list[dict[str, Any]]:
 
     window = session.window
     triangles: list[int] = []
-    window.easel.present = lambda vertices, *_: triangles.append(len(vertices) // 3)
+    window.display_target.present = lambda vertices, *_: triangles.append(len(vertices) // 3)
     window.governor.observe = lambda seconds: None
     seen: dict[tuple[int, str], list[float]] = defaultdict(list)
     screens: dict[int, Any] = {
@@ -107,7 +107,7 @@ def time_frames(session: Any, rounds: int) -> list[dict[str, Any]]:
         row = {f"{name}_ms": np.median(times) for name, times in (parts | {"frame": frame}).items()}
         row |= {"95th_centile_ms": np.percentile(frame, 95), "triangles": np.median(seen[km, "triangles"])}
         rows.append({"stage_km": km} | row)
-        screens[km]._session.stagehand.close()
+        screens[km]._session.decoration_process.close()
     return rows
 
 
@@ -143,7 +143,7 @@ def _session(device: str, renderer: str) -> Iterator["Session"]:
 
         os.environ["TSIM_HOME"] = home
         session = Session(window)
-        with closing(session.stagehand):
+        with closing(session.decoration_process):
             yield session
 
 

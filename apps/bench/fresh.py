@@ -32,12 +32,8 @@ def call(function: Callable[..., T], *arguments: Any, **variables: object) -> T:
     environment = os.environ | {name: str(value) for name, value in variables.items()}
     with tempfile.TemporaryDirectory() as folder:
         answer = Path(folder) / "answer"
-        done = subprocess.run(
-            [*PYTHON, "-m", __name__, answer],
-            input=pickle.dumps((function, arguments)),
-            capture_output=True,
-            env=environment,
-        )
+        question, command = pickle.dumps((function, arguments)), [*PYTHON, "-m", __name__, str(answer)]
+        done = subprocess.run(command, input=question, capture_output=True, env=environment)
         if not answer.exists():
             raise TsimError(f"a measurement failed: {last_words(done)}")
         result = pickle.loads(answer.read_bytes())

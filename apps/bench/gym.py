@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tsim.compute import device as devices
+from tsim.compute.runtime import device as devices
 from tsim.constants import FRAME_RATE
-from tsim.schema.extras import need
+from tsim.io.extras import need
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "default": {},

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from tsim.simulation.arguments import Array
+from tsim.io.arguments import Array
 
 FRICTION = 0.5
 """Between any two boxes, and between a box and the ground."""

@@ -1,13 +1,14 @@
 """A layout in tsim."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 import tsim
 from tsim.apps.bench.layout import CLOTH_DRAG, FRICTION, Layout, State
-from tsim.compute import device
-from tsim.simulation.arguments import Array
+from tsim.compute.runtime import device
+from tsim.io.arguments import Array
 from tsim.simulation.stopwatch import Stopwatch
 
 
@@ -32,15 +33,9 @@ class Tsim:
             scene.add_car(tsim.CarSetup.load(layout.racer.car), driver="auto")
         elif (grid := layout.cloth) is not None:
             scene, corner, (rows, columns, _) = tsim.Scene(), grid[0, 0], grid.shape
-            scene.add_cloth(
-                corner,
-                grid[-1, 0] - corner,
-                grid[0, -1] - corner,
-                shape=(rows, columns),
-                mass=rows * columns,
-                pinned=[(0, 0), (0, -1)],
-                drag=CLOTH_DRAG,
-            )
+            edges = grid[-1, 0] - corner, grid[0, -1] - corner
+            fabric: dict[str, Any] = {"mass": rows * columns, "drag": CLOTH_DRAG}
+            scene.add_cloth(corner, *edges, shape=(rows, columns), pinned=[(0, 0), (0, -1)], **fabric)
         elif layout.cloud is not None:
             scene, (positions, velocities) = tsim.Scene(), layout.cloud
             scene.add_particles(positions, velocities=velocities)

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from tsim.apps.bench.layout import CLOTH_DRAG, FRICTION, Hills, Layout, State, Wall
 from tsim.constants import FRAME, GRAVITY
-from tsim.schema.extras import need
-from tsim.simulation.arguments import Array
+from tsim.io.arguments import Array
+from tsim.io.extras import need
 
 _FLOOR = Wall((0, 0, -1), (1200, 1200, 2))
 _LEVEL = (0.0, 0.0, 0.0, 1.0)
@@ -145,13 +145,9 @@ class Jolt(Peer):
 
     def _add_wheels(self, body: Any) -> Any:
         wheel = {"radius": _CAR.wheel_radius, "suspension": _CAR.travel}
-        return self._world.create_vehicle(
-            body,
-            [wheel | {"pos": _theirs(mount)} for mount in _CAR.mounts],
-            drive="AWD",
-            engine=self._library.Engine(max_torque=150.0),
-            transmission=self._library.Automatic(),
-        )
+        wheels = [wheel | {"pos": _theirs(mount)} for mount in _CAR.mounts]
+        engine, gearbox = self._library.Engine(max_torque=150.0), self._library.Automatic()
+        return self._world.create_vehicle(body, wheels, drive="AWD", engine=engine, transmission=gearbox)
 
     def _add_cloth(self, grid: Array) -> Any:
         rows, columns, _ = grid.shape
@@ -189,11 +185,8 @@ class Jolt(Peer):
         if self._cloth is not None:
             return (rows(world.get_soft_body_vertices(self._cloth), precise)[:, :3],)
         own = list(map(world.get_index, self._bodies))
-        return (
-            rows(world.positions, precise)[own, :3],
-            rows(world.velocities)[own, :3],
-            rows(world.rotations)[own],
-        )
+        position = rows(world.positions, precise)[own, :3]
+        return position, rows(world.velocities)[own, :3], rows(world.rotations)[own]
 
 
 class Rapier(Peer):

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from tsim.schema.files import replacing
+from tsim.io.files import replacing
 
 _PEERS = {"jolt": ("Jolt", "s", "#2272b5"), "rapier": ("Rapier", "^", "#3b9a57")}
 

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tsim.apps.bench.layout import State
 from tsim.constants import UPRIGHT
-from tsim.simulation.arguments import Array
+from tsim.io.arguments import Array
 
 TOUCHING = 0.02
 """m between two cars' boxes. Jolt and Rapier keep contacts within this distance."""

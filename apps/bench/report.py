@@ -5,7 +5,7 @@ from typing import Any
 from rich.table import Table
 
 from tsim.apps.options import out
-from tsim.simulation.memory import size
+from tsim.compute.runtime.memory import size
 
 _QUALITY = {
     "mean_speed": ("{:.2f} m/s", 1),

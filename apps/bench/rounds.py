@@ -9,7 +9,7 @@ from typing import Any
 from tsim.apps.bench import fresh
 from tsim.apps.bench.scenes import SCENES, Convoy, Fleet, Trial
 from tsim.apps.bench.timing import Run, time_peer, time_tsim
-from tsim.compute.device import Device
+from tsim.compute.runtime.device import Device
 from tsim.constants import FRAME_RATE
 
 QUICK = 16

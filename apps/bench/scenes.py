@@ -9,7 +9,7 @@ import numpy as np
 from tsim.apps.bench import quality
 from tsim.apps.bench.layout import Engine, Hills, Layout, Racer, Wall, square
 from tsim.constants import FRAME
-from tsim.simulation.arguments import Array
+from tsim.io.arguments import Array
 from tsim.stage.stage import Stage
 
 Figures = dict[str, float]

@@ -1,6 +1,5 @@
 """One timed run of one scene in one engine."""
 
-import gc
 import time
 from typing import Any
 
@@ -10,10 +9,10 @@ from tsim.apps.bench.layout import Engine
 from tsim.apps.bench.ours import Tsim
 from tsim.apps.bench.peers import PEERS
 from tsim.apps.bench.scenes import Trial
-from tsim.compute import device as devices
-from tsim.compute.kernels import Kernel
+from tsim.compute.runtime import device as devices
+from tsim.compute.runtime.kernels import versions_of
 from tsim.constants import FRAME_RATE
-from tsim.simulation import footprint
+from tsim.engine import footprint
 
 Run = dict[str, Any]
 _BREAK = 20
@@ -73,7 +72,7 @@ def _warmed(trial: Trial, seed: int, staged: bool) -> Tsim:
 
 def _compiled() -> int:
     """Kernels that this process has compiled, or loaded from the cache."""
-    return sum(len(item._compiled) for item in gc.get_objects() if type(item) is Kernel)
+    return sum(map(len, versions_of.values()))
 
 
 def time_tsim(scene: type[Trial], size: int, seed: int, device: str) -> Run:

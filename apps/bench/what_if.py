@@ -19,17 +19,8 @@ KEY = "drivetrain.front_share"
 def answer(bench: Workbench, copies: int, same_inputs: bool) -> tuple[float, float]:
     """Seconds from the question to the answer, building included; and those of the longest slice."""
     values, times = spread(KEY, 0, 1, copies), [time.perf_counter()]
-    work = Sliced(
-        what_if(
-            bench.stage,
-            bench.setup,
-            bench.section(),
-            KEY,
-            values,
-            same_inputs=same_inputs,
-            device=bench.device,
-        )
-    )
+    question = bench.stage, bench.setup, bench.section(), KEY, values
+    work = Sliced(what_if(*question, same_inputs=same_inputs, device=bench.device))
     outcome = None
     while outcome is None:
         outcome = work.advance(0)

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tsim import __version__
-from tsim.compute import gpu_check, probe
-from tsim.compute.probe import Failure
+from tsim.compute.runtime import gpu_check, probe
+from tsim.compute.runtime.probe import Failure
 from tsim.errors import WAY_OUT, DeviceError
-from tsim.schema import caches
-from tsim.schema.extras import EXTRAS, extra_cure, system_cure
-from tsim.schema.files import try_folder
-from tsim.schema.folders import home_folder
+from tsim.io import caches
+from tsim.io.extras import EXTRAS, extra_cure, system_cure
+from tsim.io.files import try_folder
+from tsim.io.folders import home_folder
 
 Answer = dict[str, Any]
 _DRIVER = "Update or reinstall the graphics driver"
@@ -104,11 +104,8 @@ def _folder(name: str, folder: Path, variable: str, loss: str) -> Finding:
 def _vulkan(answer: Answer) -> Verdict:
     if not answer["adapters"]:
         status = "absent" if sys.platform == "darwin" else "warning"
-        return (
-            status,
-            "none. OpenGL draws instead, so pictures and videos need a display",
-            system_cure("vulkan"),
-        )
+        detail = "none. OpenGL draws instead, so pictures and videos need a display"
+        return status, detail, system_cure("vulkan")
     names = "; ".join(each["name"] + ", in software" * (not each["hardware"]) for each in answer["adapters"])
     return ("ok", names) if answer["draws"] else ("failed", f"{names}: its picture is wrong")
 

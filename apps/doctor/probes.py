@@ -18,9 +18,9 @@ def vulkan() -> dict[str, Any]:
     """Its adapters, and whether GGUI can clear a picture with one."""
     import numpy as np
 
-    from tsim.compute import device
-    from tsim.compute.vulkan import adapters
-    from tsim.render import ggui
+    from tsim.compute.runtime import device
+    from tsim.compute.runtime.vulkan import adapters
+    from tsim.render.presenters import ggui
 
     found: dict[str, Any] = {"adapters": [adapter._asdict() for adapter in adapters()]}
     if adapters():
@@ -49,7 +49,7 @@ def display() -> dict[str, Any]:
 
 
 def opengl() -> dict[str, Any]:
-    from tsim.ui.display import open_window
+    from tsim.ui.window.opening import open_window
 
     with open_window("tsim doctor", (64, 64), renderer="gl", visible=False):
         from OpenGL import GL
@@ -62,7 +62,7 @@ def opengl() -> dict[str, Any]:
 
 def physics(name: str) -> dict[str, Any]:
     """With no more than a `cure` where there is no such device."""
-    from tsim.compute import device
+    from tsim.compute.runtime import device
     from tsim.simulation.self_test import run
 
     if not device.available(name):

@@ -13,7 +13,7 @@ from tsim.apps.bench.layout import State
 from tsim.apps.bench.peers import PEERS
 from tsim.apps.bench.scenes import SCENES, Cloth, Convoy, Crowd, Fleet, Pile, Pyramids
 from tsim.apps.bench.timing import time_peer, time_tsim
-from tsim.compute import device
+from tsim.compute.runtime import device
 from tsim.errors import InputError, TsimError
 
 LEVEL, EIGHTH_TURN = (0, 0, 0, 1), (0, 0, math.sin(math.pi / 8), math.cos(math.pi / 8))

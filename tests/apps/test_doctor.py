@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tsim.apps.doctor import findings
-from tsim.compute.probe import Failure
+from tsim.compute.runtime.probe import Failure
 from tsim.simulation import self_test
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="hides drivers and displays as Linux does")

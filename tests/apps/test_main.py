@@ -9,9 +9,9 @@ import sys
 
 import pytest
 from commands import every_command
+from scene_files import load_scene
 
 import tsim
-from tsim.simulation.scene_file import load_scene
 
 COMMANDS = every_command()
 

@@ -27,7 +27,7 @@ def seconds_to_reach(app, speed):
 def test_two_players_drive_and_a_slider_changes_one_car(display, vulkan, tmp_path):
     road = straight_road(tmp_path, 600)
     with App(display, "rally", "--stage", road, "--opponents", 0, "--json") as app:
-        assert app.ask("type(window.easel.presenter).__name__") == "GguiPresenter"
+        assert app.ask("type(window.display_target.presenter).__name__") == "GguiPresenter"
         app.hold("w")
         assert app.ask(f"screen.race.time < 0 and {SPEED}.tolist()") == [0, 0], "the countdown holds them"
         app.until(f"{SPEED}[0] > 4")
@@ -50,10 +50,10 @@ def test_two_players_drive_and_a_slider_changes_one_car(display, vulkan, tmp_pat
         slippery, standard = seconds_to_reach(app, 8)
         assert slippery > 1.5 * standard
 
-        app.ask("setattr(window.easel, '_opened', -1e6)")
-        app.until("type(window.easel.presenter).__name__ == 'GlPresenter'")
+        app.ask("setattr(window.display_target, '_opened', -1e6)")
+        app.until("type(window.display_target.presenter).__name__ == 'GlPresenter'")
         app.xdotool("windowsize", app.id, 500, 420)
-        app.until("window.easel.size[1] <= 420 and imgui.get_io().display_size.x == 500")
+        app.until("window.display_target.size[1] <= 420 and imgui.get_io().display_size.x == 500")
         app.press("F11")
         app.until(f"tuple(imgui.get_io().display_size) == {SCREEN}")
         app.press("F11")
@@ -113,7 +113,7 @@ def test_without_vulkan_and_with_damaged_settings_opengl_draws_until_ctrl_c(disp
     shot = tmp_path / "shot.png"
     files = "--screenshot", shot, "--record", tmp_path / "run.replay"
     with App(display, "rally", "--stage", "snow", "--players", 3, *files, **no_driver) as app:
-        assert app.ask("type(window.easel.presenter).__name__") == "GlPresenter"
+        assert app.ask("type(window.display_target.presenter).__name__") == "GlPresenter"
         app.until("screen.race.time > 0.2")
         app.process.send_signal(signal.SIGINT)
         assert app.exit_code() == 0

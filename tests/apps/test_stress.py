@@ -6,7 +6,7 @@ from desktop import App
 from PIL import Image
 
 import tsim
-from tsim.compute.vectors import Vec3
+from tsim.compute.lanes.vectors import Vec3
 from tsim.lab import stress as lab
 
 

@@ -16,10 +16,10 @@ from driving import on_plane, state_of
 from fleets import SHORT_STAGE, count_batches, rows_of
 
 import tsim
+from tsim.compute.runtime import memory
 from tsim.lab import trials
 from tsim.lab.journal import Journal
 from tsim.lab.sweep import Sweep
-from tsim.simulation import memory
 
 SWEEP = ["sweep", "--stage", "short.toml", "--vary"]
 
@@ -129,8 +129,8 @@ def test_two_writers_share_a_journal(tmp_path):
 
 
 TINY = """
-from tsim.compute.buffers import Buffer
-from tsim.compute.kernels import kernel
+from tsim.compute.runtime.buffers import Buffer
+from tsim.compute.runtime.kernels import kernel
 def put(into):
     into[0] = 7.0
 seven = Buffer(1)

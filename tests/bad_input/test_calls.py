@@ -13,7 +13,7 @@ import tsim
 import tsim.gym
 from tsim.gym.environments import RallyEnv, RallyVectorEnv
 from tsim.gym.rally import Rally
-from tsim.simulation.scene import _OPTIONS
+from tsim.scene.description import _OPTIONS
 
 CAR, PLANE = tsim.CarSetup.load("rally_awd"), tsim.Stage.plane()
 TETRAHEDRON = [(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1)]
@@ -194,8 +194,8 @@ def state_of(subject):
     if not isinstance(sim := getattr(subject, "sim", subject), tsim.Simulation):
         return None
     snapshot = sim.snapshot()
-    arrays = [table.blocks() for table in (*snapshot._tables.values(), sim._model.fleet.parameters)]
-    arrays += [snapshot._seeds, sim.world_time, sim.gravity, *sim.cars._values.values()]
+    arrays = [table.blocks() for table in (*snapshot._content.tables.values(), sim._model.fleet.parameters)]
+    arrays += [snapshot._content.clocks.seeds, sim.world_time, sim.gravity, *sim.cars._values.values()]
     return [array.tobytes() for array in arrays]
 
 

@@ -11,6 +11,7 @@ import trimesh
 from damage import Trials, damaged, damaged_members
 from posing import short_stage, steady_run
 from roads import csv, degrees, gpx, polyline
+from scene_files import build, load_scene
 
 import tsim
 from tsim.game.director import Director
@@ -20,8 +21,7 @@ from tsim.game.settings import load_settings, save_settings, settings_file
 from tsim.lab import stress
 from tsim.lab.journal import Journal
 from tsim.lab.trials import RESULT
-from tsim.render.model_file import load_model
-from tsim.simulation.scene_file import load_scene
+from tsim.render.meshes.model_file import load_model
 from tsim.stage import survey
 from tsim.ui.tuner.draft import Draft
 
@@ -144,7 +144,7 @@ FILES = {
     "road.csv": (lambda: csv(np.column_stack([BEND, [8] * len(BEND)]), "x,y,z,width"), use_stage),
     "road.gpx": (lambda: gpx(BEND), use_stage),
     "road.geojson": (geojson, use_stage),
-    "scene.toml": (lambda: SCENE, lambda path: load_scene(path).build().step(3)),
+    "scene.toml": (lambda: SCENE, lambda path: build(load_scene(path)).step(3)),
     "body.obj": (lambda: BOX.export(file_type="obj"), use_model),
     "body.gltf": (gltf, use_model),
     "body.glb": (lambda: BOX.export(file_type="glb"), use_model),

@@ -8,7 +8,7 @@ from colliding import Body, collisions, manifolds, move, terrain_of
 from scipy.spatial.transform import Rotation
 
 from tsim.collision.shapes import box, capsule, hull, sphere
-from tsim.compute.vectors import Vec3, unstack
+from tsim.compute.lanes.vectors import Vec3, unstack
 from tsim.constants import ANCHOR_GRID, SAME_POINT
 
 CUBE = box((1, 1, 1))

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tsim.compute import gpu_check, probe
+from tsim.compute.runtime import gpu_check, probe
 from tsim.errors import DeviceError
 
 STRESS = ("stress", "--worlds", "4", "--seconds", "1", "--stage", "tiles", "--json")

@@ -4,14 +4,14 @@ from typing import Annotated
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from tsim.compute.buffers import Buffer
-from tsim.compute.flow import Variable, any_lane, gather, loop, parallel, scatter, spread, when
-from tsim.compute.kernels import Bundle, func, kernel, lane_kernel
-from tsim.compute.lanes import Lanes, atan2, floor, select, sin_cos, whole
-from tsim.compute.picking import Best
-from tsim.compute.tables import Index, Many, Record, Table
+from tsim.compute.lanes.arithmetic import Lanes, atan2, floor, select, sin_cos, whole
+from tsim.compute.lanes.flow import Variable, any_lane, gather, loop, parallel, scatter, spread, when
+from tsim.compute.lanes.picking import Best
+from tsim.compute.lanes.tables import Index, Many, Record, Table
+from tsim.compute.lanes.vectors import Quat, Symmetric, Vec3, cross, stack, unit, unstack
+from tsim.compute.runtime.buffers import Buffer
+from tsim.compute.runtime.kernels import Bundle, func, kernel, lane_kernel
 from tsim.compute.taichi import ti
-from tsim.compute.vectors import Quat, Symmetric, Vec3, cross, stack, unit, unstack
 
 
 class Thing(Record):

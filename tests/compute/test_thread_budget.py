@@ -2,7 +2,7 @@
 
 import pytest
 
-from tsim.compute.thread_budget import ThreadBudget
+from tsim.compute.runtime.thread_budget import ThreadBudget
 
 
 def play(budget, machine, seconds):

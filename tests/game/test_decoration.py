@@ -9,10 +9,10 @@ from posing import RED, cast_of, short_stage, standing
 import tsim
 from tsim.constants import FRAME
 from tsim.game.decoration import Decoration
-from tsim.game.stagehand import Setting, Stagehand
-from tsim.render.glance import Glance
+from tsim.game.decoration_process import DecorationProcess, Setting
 from tsim.render.instances import Instances
 from tsim.render.overlay import Overlay
+from tsim.render.pose_reader import PoseReader
 from tsim.render.poses import Cast
 
 
@@ -20,7 +20,7 @@ def drive(sim, decoration, frames):
     for _ in range(frames):
         sim.step()
         if decoration:
-            decoration.follow(Glance(sim)(), FRAME)
+            decoration.follow(PoseReader(sim)(), FRAME)
 
 
 def drawn(decoration, sim):
@@ -61,12 +61,14 @@ def test_sliding_wheels_throw_only_loose_ground(surface):
     assert (drawn(decoration, sim) > 20) == (surface == "gravel")
 
 
-def test_a_stagehand_decorates_without_being_waited_for_and_its_death_stops_nothing(tmp_path, monkeypatch):
+def test_another_process_decorates_without_being_waited_for_and_its_death_stops_nothing(
+    tmp_path, monkeypatch
+):
     # At its own low priority, it would get no time to compile while other tests fill the cores.
     (tmp_path / "sitecustomize.py").write_text("import os\nos.nice = lambda increment: 0\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     stage, remarks, overlay = short_stage(), [], Overlay(lambda model: 0)
-    poses, stagehand = standing(stage.road(0).position), Stagehand(remarks)
+    poses, decoration_process = standing(stage.road(0).position), DecorationProcess(remarks)
     setting, deadline = Setting(stage, cast_of(RED), overlay), time.monotonic() + PATIENCE
 
     def decorate_until(done):
@@ -74,17 +76,17 @@ def test_a_stagehand_decorates_without_being_waited_for_and_its_death_stops_noth
             assert time.monotonic() < deadline
             time.sleep(0.01)
             overlay.take()
-            stagehand.decorate(setting, poses, 0, poses.position)
+            decoration_process.decorate(setting, poses, 0, poses.position)
         return Instances.join(overlay.take()).rows
 
     try:
-        stagehand.decorate(setting, poses, 0, poses.position)
+        decoration_process.decorate(setting, poses, 0, poses.position)
         assert overlay.take() == []
-        there = decorate_until(lambda: stagehand.shown or remarks)
+        there = decorate_until(lambda: decoration_process.shown or remarks)
         here = Decoration(stage, setting.cast)
         here.draw(overlay, poses.position)
         np.testing.assert_allclose(there, Instances.join(overlay.take()).rows, atol=1e-4)
-        stagehand._process.kill()
+        decoration_process._process.kill()
         assert len(decorate_until(lambda: remarks)) == 0 and "left out" in remarks[0]
     finally:
-        stagehand.close()
+        decoration_process.close()

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from scene_files import load_scene
 
 import tsim
 from tsim.game.sandbox import BALLS, Sandbox
-from tsim.simulation.scene_file import load_scene
 
 SCENE = """
 [ground]

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from scene_files import build, load_scene
 
 import tsim
 from tsim.game.sandbox import Sandbox
 from tsim.render.overlay import Overlay
 from tsim.render.particles import ParticleLooks
-from tsim.simulation.scene_file import load_scene
 
 
 def ray(eye, target):
@@ -56,7 +56,7 @@ def test_ragdolls_go_down_the_steps_and_one_can_be_thrown():
 
 
 def test_the_rope_tows_its_crate():
-    sim = load_scene("ropes").build()
+    sim = build(load_scene("ropes"))
     sim.cars.drive(throttle=0.4)
     sim.step(150)
     assert sim.bodies.position[0, 0, 0] > 0 and sim.finite.all()

@@ -1,7 +1,7 @@
 import pytest
 
 from tsim.game.settings import load_settings, save_settings, settings_file
-from tsim.ui.keyboard import Keyboard
+from tsim.ui.window.keyboard import Keyboard
 
 
 def test_a_changed_binding_is_saved_and_taken_from_whoever_had_it():

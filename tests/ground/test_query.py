@@ -1,10 +1,10 @@
 import numpy as np
 
-from tsim.compute.buffers import Buffer
-from tsim.compute.flow import parallel
-from tsim.compute.kernels import kernel
-from tsim.compute.lanes import Lanes, leaves
-from tsim.compute.vectors import Vec3
+from tsim.compute.lanes.arithmetic import Lanes, leaves
+from tsim.compute.lanes.flow import parallel
+from tsim.compute.lanes.vectors import Vec3
+from tsim.compute.runtime.buffers import Buffer
+from tsim.compute.runtime.kernels import kernel
 from tsim.constants import TILE
 from tsim.ground.query import Ground
 from tsim.ground.terrain import Terrain
@@ -35,7 +35,6 @@ def test_kernels_and_the_host_see_one_ground():
     height, slope_x, slope_y, surface = answers.read().T
     x, y = (anchors[:, :2] + offsets).T
     np.testing.assert_allclose(height + anchors[:, 2], terrain.height(x, y), atol=1e-5)
-    np.testing.assert_allclose(list(map(terrain.height_at, x, y)), terrain.height(x, y), atol=1e-9)
     np.testing.assert_allclose(
         slope_x, (terrain.height(x + 1e-3, y) - terrain.height(x, y)) / 1e-3, atol=1e-5
     )

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import tsim
-from tsim.compute.vectors import Vec3
-from tsim.schema.extras import need
+from tsim.compute.lanes.vectors import Vec3
+from tsim.io.extras import need
 
 gymnasium = pytest.importorskip("gymnasium")
 import tsim.gym  # noqa: E402

@@ -5,9 +5,9 @@ import pytest
 from driving import G
 from rigs import bmw
 
-from tsim.lab import lane_change
 from tsim.lab.derived import Derived
-from tsim.lab.handling import measure
+from tsim.lab.handling import lane_change
+from tsim.lab.handling.manoeuvres import measure
 
 SOFT_FRONT = {"tyres.front.cornering_stiffness": 12.0}
 SLIPPERY = {"tyres.front.grip": 0.6, "tyres.rear.grip": 0.6, "brakes.torque": 20000.0}

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from elsewhere import elsewhere
-from swarms import after_a_while, everything, fingerprint
+from particle_scenes import after_a_while, everything, fingerprint
 
 import tsim
 
@@ -31,7 +31,7 @@ def test_world_slots_restore_and_reset_are_bit_equal(tmp_path):
 
 def test_threads_and_lane_widths_are_bit_equal(running_device):
     if not running_device.is_cpu:
-        pytest.skip("a crew is a CPU's")
+        pytest.skip("a thread team is a CPU's")
     # One compile serves both comparisons: the other process has the other count of each.
     other = {
         "TSIM_THREADS": "2" if running_device.threads == 1 else "1",

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scene_files import build, load_scene
 
 import tsim
 from tsim.game.records import Records
 from tsim.game.replay import Replay
 from tsim.game.settings import load_settings, save_settings
+from tsim.io.values import flatten
 from tsim.lab import stress
 from tsim.lab.journal import Journal
-from tsim.schema.values import flatten
-from tsim.simulation import snapshot_file
-from tsim.simulation.scene_file import load_scene
+from tsim.simulation.snapshots import snapshot_file
 from tsim.ui.tuner.draft import Draft
 
 TYPED = Path(__file__).parent / "typed"
@@ -69,7 +69,7 @@ def test_typed_stages():
 
 
 def test_a_scene_and_its_snapshot(written):
-    sim = load_scene(TYPED / "scene.toml").build(worlds=2)
+    sim = build(load_scene(TYPED / "scene.toml"), worlds=2)
     sim.restore(tsim.Snapshot.load(written / "snapshot.npz"))
     with np.load(written / "snapshot.npz") as file:
         public = [name for name in file if name.partition(".")[0] in ("cars", "bodies", "particles")]

@@ -6,9 +6,9 @@ import pytest
 import trimesh
 
 import tsim
-from tsim.render.car import CarShape, body_model
-from tsim.render.mesh import normals
-from tsim.render.model_file import load_model
+from tsim.render.meshes.car import CarShape, body_model
+from tsim.render.meshes.mesh import normals
+from tsim.render.meshes.model_file import load_model
 
 # A wedge with y up and its thin nose toward +z, as Blender exports one; and a wheel far below it.
 WEDGE = """mtllib wedge.mtl

@@ -8,9 +8,9 @@ from posing import BLUE, RED, cast_of, short_stage, standing
 
 import tsim
 from tsim.ground.surfaces import surface_index
-from tsim.render import ggui
 from tsim.render.camera import View, split_screen
 from tsim.render.poses import AIRBORNE, BodyLook, Cast
+from tsim.render.presenters import ggui
 from tsim.render.renderer import Renderer
 
 pytestmark = pytest.mark.usefixtures("vulkan")

@@ -5,12 +5,12 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 import pytest
+from scene_files import load_scene
 from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 
 import tsim
 from tsim.collision import shapes
-from tsim.simulation.scene_file import load_scene
 
 G = 9.81
 ROCK = np.random.default_rng(3).normal(0, 0.35, (14, 3))

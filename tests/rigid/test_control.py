@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import tsim
-from tsim.compute import kernels
-from tsim.compute.buffers import Buffer
+from tsim.compute.runtime import kernels
+from tsim.compute.runtime.buffers import Buffer
 
 G = 9.81
 

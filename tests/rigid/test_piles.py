@@ -6,17 +6,19 @@ import sys
 
 import numpy as np
 import pytest
+from scene_files import build, load_scene
 
 import tsim
-from tsim.simulation.scene_file import load_scene
 
 PILE = """
 import sys
 import numpy as np
-from tsim.simulation.scene_file import make_scene, read_scene
+from scene_files import build
+from tsim.scene.scene_file import make_scene, read_scene
+from tsim import Scene
 tables, path = read_scene("pile")
 tables["bodies"][0]["count"][2] = 4
-sim = make_scene(tables, path).build(device="cpu")
+sim = (file := make_scene(tables, path, Scene)).scene.build(**file.options, device="cpu")
 sim.step(90)
 bodies = sim.bodies
 np.save(sys.argv[1], np.concatenate([bodies.position, bodies.orientation, bodies.velocity], axis=-1)[0])
@@ -54,14 +56,14 @@ def state(sim, world=0):
 def hulls():
     """The scene, and its state after two seconds."""
     file = load_scene("hulls")
-    sim = file.build()
+    sim = build(file)
     sim.step(120)
     return file, state(sim)
 
 
 def test_a_pile_is_the_same_in_any_world_whatever_the_others_do(hulls):
     file, expected = hulls
-    sim = file.build(worlds=2)
+    sim = build(file, worlds=2)
     sim.bodies.push(impulse=(1, 0, 0), where=np.array([[True], [False]]))
     sim.step(120)
     assert (state(sim, 1) == expected).all() and (state(sim, 0) != expected).any()
@@ -69,7 +71,7 @@ def test_a_pile_is_the_same_in_any_world_whatever_the_others_do(hulls):
 
 def test_a_pile_is_the_same_after_restore_and_after_reset(hulls):
     file, expected = hulls
-    sim, other = file.build(), file.build(worlds=2)
+    sim, other = build(file), build(file, worlds=2)
     sim.step(90)
     snapshot = sim.snapshot()
     sim.step(20)
@@ -89,7 +91,7 @@ def test_a_pile_is_the_same_on_one_thread_and_on_two(tmp_path):
 
 
 def test_rocks_come_to_rest_without_sinking(hulls):
-    sim = hulls[0].build()
+    sim = build(hulls[0])
     sim.step(420)
     assert sim.bodies.position[0, :, 2].min() > 0.1
     assert np.linalg.norm(sim.bodies.velocity[0, :300], axis=1).mean() < 0.01

@@ -10,7 +10,7 @@ from driving import bare, on_plane, state_of
 from scipy.spatial.transform import Rotation
 
 import tsim
-from tsim.compute.kernels import Kernel
+from tsim.compute.runtime.kernels import Kernel
 
 
 def fleet(worlds, cars):

@@ -6,7 +6,7 @@ import pytest
 from elsewhere import elsewhere
 
 from tsim.collision.colliders import Manifold
-from tsim.compute.tables import slots_in
+from tsim.compute.lanes.tables import slots_in
 
 pytestmark = pytest.mark.usefixtures("vulkan")
 COUNTERS = 64  # Bytes.

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import tsim
-from tsim.compute.vectors import Vec3
+from tsim.compute.lanes.vectors import Vec3
 
 
 @pytest.mark.parametrize("cars", [1, 3, 30])

@@ -3,7 +3,8 @@ import tracemalloc
 import pytest
 
 import tsim
-from tsim.simulation import footprint, memory
+from tsim.compute.runtime import memory
+from tsim.engine import footprint
 
 
 def scene_of(cars, boxes):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from scene_files import build, load_scene
 from scipy.spatial.transform import Rotation
 
 import tsim
-from tsim.schema import presets
-from tsim.simulation.scene_file import load_scene
+from tsim.io import presets
 
 BOX = '[[bodies]]\nshape = "box"\nsize = [1, 2, 0.5]\nposition = [0, 0, 1]\n'
 
@@ -19,7 +19,7 @@ def places(file):
 
 
 def run(name, seconds):
-    sim = load_scene(name).build()
+    sim = build(load_scene(name))
     sim.step(round(60 * seconds))
     return sim
 

@@ -2,8 +2,10 @@ import json
 import pickle
 import zipfile
 
+import added_member
 import numpy as np
 import pytest
+from elsewhere import elsewhere
 
 import tsim
 
@@ -192,3 +194,14 @@ def test_other_files_are_refused(saved, tmp_path):
             tsim.Snapshot.load(path)
     with pytest.raises(tsim.InputError, match="cannot be written"):
         crash(1).snapshot().save(tmp_path / "missing" / "crash.npz")
+
+
+def test_a_member_that_is_added_to_a_record_is_kept_and_is_zero_in_older_files(tmp_path):
+    older = added_member.build()
+    older.step(20)
+    older.snapshot().save(tmp_path / "older.npz")
+    files = tmp_path / "older.npz", tmp_path / "new.npz"
+    (*kept, lacking), positions = elsewhere({}, added_member.round_trips, *files, added_member.renumbered)
+    assert kept == [[[3, 4]] * 5] * 3
+    assert lacking == [[0, 0]] * 5
+    assert positions == pytest.approx(older.bodies.position, abs=1e-6)

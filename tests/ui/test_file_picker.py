@@ -1,6 +1,6 @@
 import os
 
-from tsim.ui.file_picker import listing
+from tsim.ui.window.file_picker import listing
 
 
 def test_folders_come_first_and_only_files_that_can_be_opened_follow(tmp_path):

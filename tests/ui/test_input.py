@@ -4,7 +4,7 @@ import pytest
 
 from tsim.game.controls import Hands, Intent
 from tsim.game.settings import load_settings
-from tsim.ui.input import BUTTONS, Input, PadState, unknown_bindings
+from tsim.ui.window.input import BUTTONS, Input, PadState, unknown_bindings
 
 
 class Devices:

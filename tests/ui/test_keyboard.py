@@ -7,7 +7,7 @@ from desktop import App, desktop
 from posing import straight_road
 
 from tsim.game.settings import load_settings
-from tsim.ui.keyboard import Keyboard
+from tsim.ui.window.keyboard import Keyboard
 
 
 @pytest.fixture

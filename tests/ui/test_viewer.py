@@ -9,14 +9,14 @@ import tsim
 
 SCRIPT = """
 import tsim
-from tsim.render.opengl import GlPresenter
+from tsim.render.presenters.opengl import GlPresenter
 
 
 def through_both_presenters():
     window, images = viewer._window, [viewer.image()]
-    ggui, window.easel._presenter = window.easel.presenter, GlPresenter()
+    ggui, window.display_target._presenter = window.display_target.presenter, GlPresenter()
     images.append(viewer.image())
-    window.easel._presenter = ggui
+    window.display_target._presenter = ggui
     return [image[::2, ::2] for image in images]
 
 

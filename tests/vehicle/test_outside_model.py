@@ -10,7 +10,7 @@ from driving import G
 from rigs import bmw, rig, steer_to, stopping_distance
 
 from tsim.lab.derived import attitude
-from tsim.lab.handling import first_crossing, measure
+from tsim.lab.handling.manoeuvres import first_crossing, measure
 
 STEPS = np.array(
     [

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated, Any
 
-from tsim.compute.buffers import Buffer
-from tsim.compute.kernels import Bundle
-from tsim.compute.lanes import Lanes, select
-from tsim.compute.tables import Index, Many, Record, Table
-from tsim.compute.vectors import Quat, Vec3
+from tsim.compute.lanes.arithmetic import Lanes, select
+from tsim.compute.lanes.tables import Index, Many, Record, Table
+from tsim.compute.lanes.vectors import Quat, Vec3
+from tsim.compute.runtime.buffers import Buffer
+from tsim.compute.runtime.kernels import Bundle
 from tsim.constants import BLOCK
 
 POINTS = 4
@@ -25,6 +25,7 @@ class Mode(IntEnum):
 class Collider(Record):
     """Where a body is and how it moves, in world axes. Its centre of mass is at `anchor + offset`."""
 
+    parameters = "shape", "scale", "shift", "skirt"
     anchor: Vec3
     """A multiple of ANCHOR_GRID."""
     offset: Vec3

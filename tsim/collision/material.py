@@ -9,10 +9,12 @@ from tsim.errors import InputError
 
 @dataclass(frozen=True)
 class Material:
-    """How a body bounces and slides.
+    """How a body bounces and slides. A pair's frictions combine by the scene's `friction_rule`.
 
-    A pair bounces by the lesser `restitution` (0 to 1), and their frictions combine by the scene's
-    `friction_rule`. A contact sticks up to the static friction, then slides at the dynamic one.
+    Args:
+        restitution: From 0 to 1: the share of its speed that a bounce keeps. A pair has the lesser.
+        static_friction: The coefficient up to which a contact sticks.
+        dynamic_friction: The coefficient at which it slides.
     """
 
     restitution: float = 0.0

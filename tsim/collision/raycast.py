@@ -6,21 +6,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.collision.broad import OFF, slot_of
+from tsim.collision.broad_phase.pairing import OFF, slot_of
+from tsim.collision.broad_phase.static_grid import StaticGrid, cell_of
 from tsim.collision.colliders import Collider, Layout
-from tsim.collision.ground import Cover, Relief, probe, skim, upward
+from tsim.collision.ground_bounds import GroundBounds, Relief, skim
+from tsim.collision.narrow_phase.ground import probe, upward
 from tsim.collision.pipeline import Collisions
 from tsim.collision.rays import cast
-from tsim.collision.scenery import SceneryGrid, cell_of
 from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Solid
 from tsim.collision.space import FAR, Scalar, Vector, dot, length, native, square, traced, vector
-from tsim.compute.flow import spread
-from tsim.compute.kernels import Bundle, func, kernel
-from tsim.compute.lanes import Lanes
-from tsim.compute.tables import Index, Record, Table
+from tsim.compute.lanes.arithmetic import Lanes
+from tsim.compute.lanes.flow import spread
+from tsim.compute.lanes.tables import Index, Record, Table
+from tsim.compute.lanes.vectors import Vec3, stack, unstack
+from tsim.compute.runtime.kernels import Bundle, func, kernel
 from tsim.compute.taichi import ti
-from tsim.compute.vectors import Vec3, stack, unstack
 from tsim.constants import ANCHOR_GRID, MARGIN, MAX_RAY_LENGTH, SCENERY_CELL, TILE
 from tsim.ground.query import Ground
 
@@ -45,7 +46,7 @@ class _Targets(Bundle):
     layout: Layout
     colliders: Table[Collider]
     shapes: Shapes
-    scenery: SceneryGrid
+    scenery: StaticGrid
 
 
 class Raycaster:
@@ -55,7 +56,7 @@ class Raycaster:
         self._targets = _Targets(
             collisions.layout, collisions.colliders, collisions.shapes, collisions.scenery
         )
-        self._ground, self._cover = collisions.ground, collisions.cover
+        self._ground, self._cover = collisions.ground, collisions.ground_bounds
         self._rays = Table(Ray, 0)
 
     def cast(
@@ -75,11 +76,8 @@ class Raycaster:
         rays.world, rays.distance, rays.member = worlds, np.minimum(reach, MAX_RAY_LENGTH), MISS
         self.trace(self._rays, count)
         hit = rays.member != MISS
-        return (
-            np.where(hit, rays.distance, np.inf),
-            np.where(hit[:, None], stack(rays.normal), 0),
-            rays.member,
-        )
+        normal = np.where(hit[:, None], stack(rays.normal), 0)
+        return np.where(hit, rays.distance, np.inf), normal, rays.member
 
     def trace(self, rays: Table[Ray], count: int) -> None:
         """Shorten rays that are already on the device to their first hits."""
@@ -139,24 +137,26 @@ def _leave_cell(start: Vector, direction: Vector, along: Scalar, size: Scalar) -
 
 @kernel
 @func
-def _cast_at_ground(rays: Table[Ray], count: Scalar, ground: Ground, cover: Cover, member: Scalar) -> None:
+def _cast_at_ground(
+    rays: Table[Ray], count: Scalar, ground: Ground, ground_bounds: GroundBounds, member: Scalar
+) -> None:
     spread(64)
     for index in range(count):
         ray = rays[index]
         anchor, offset, direction, reach = ray.anchor, ray.offset, ray.direction, ray.distance
         found, along, hit = probe(ground, anchor, offset), 0.0, FAR
-        is_plane = cover.relief == _PLANE
+        is_plane = ground_bounds.relief == _PLANE
         climb = direction.z - found.x * direction.x - found.y * direction.y
         if is_plane and found.z >= 0 and climb < 0:
             hit = found.z / -climb
         start = anchor - vector(ground.origin_x, ground.origin_y, 0)
         start = start - ti.floor(start / TILE) * TILE + offset  # Small, and in step with both grids.
         while not is_plane and found.z >= 0 and along < reach and hit == FAR:
-            clearance = anchor.z + offset.z + direction.z * along - cover.summit
+            clearance = anchor.z + offset.z + direction.z * along - ground_bounds.summit
             if clearance > 0 and direction.z >= 0:
                 break
             begun = along
-            along = skim(cover, anchor, offset, direction, along, reach)
+            along = skim(ground_bounds, anchor, offset, direction, along, reach)
             if along >= reach:
                 break
             if along > begun:
@@ -182,10 +182,8 @@ def _cast_at_ground(rays: Table[Ray], count: Scalar, ground: Ground, cover: Cove
 
 @func
 def _is_fine(ground: Ground, point: Vector) -> Scalar:
-    i, j = (
-        ti.floor((point.x - ground.origin_x) / TILE, ti.i32),
-        ti.floor((point.y - ground.origin_y) / TILE, ti.i32),
-    )
+    i = ti.floor((point.x - ground.origin_x) / TILE, ti.i32)
+    j = ti.floor((point.y - ground.origin_y) / TILE, ti.i32)
     fine = False
     if 0 <= i < ground.tile_at.shape[0] and 0 <= j < ground.tile_at.shape[1]:
         fine = ground.tile_at[i, j] >= 0

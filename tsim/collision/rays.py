@@ -17,7 +17,7 @@ from tsim.collision.space import (
     vector,
     within,
 )
-from tsim.compute.kernels import func
+from tsim.compute.runtime.kernels import func
 from tsim.compute.taichi import ti
 
 

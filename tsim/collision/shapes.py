@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsim.collision.polyhedra import CUBE, POINT, SEGMENT, Core, wrap
-from tsim.compute.kernels import Bundle
-from tsim.compute.lanes import Lanes
-from tsim.compute.tables import Index, Record, Table, slots_in
-from tsim.compute.vectors import Vec3
+from tsim.compute.lanes.arithmetic import Lanes
+from tsim.compute.lanes.tables import Index, Record, Table, slots_in
+from tsim.compute.lanes.vectors import Vec3
+from tsim.compute.runtime.kernels import Bundle
 from tsim.constants import BLOCK, MAX_SHAPE_SIZE, MIN_SHAPE_SIZE
 from tsim.errors import InputError
-from tsim.schema.values import floats
+from tsim.io.values import floats
 
 Array = NDArray[np.float64]
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from tsim.collision.colliders import Collider
 from tsim.collision.shapes import Edge, Face, Form, Shapes
-from tsim.compute.flow import Variable, loop, widen
-from tsim.compute.lanes import Lanes, clamp, leaves, map_leaves, maximum, minimum, select, whole
-from tsim.compute.tables import Index, Record
-from tsim.compute.vectors import Axes, Quat, Vec3, cross, dot, length
+from tsim.compute.lanes.arithmetic import Lanes, clamp, leaves, map_leaves, maximum, minimum, select, whole
+from tsim.compute.lanes.flow import Variable, loop, widen
+from tsim.compute.lanes.tables import Index, Record
+from tsim.compute.lanes.vectors import Axes, Quat, Vec3, cross, dot, length
 from tsim.constants import FRAME, MARGIN, MAX_SLACK, WHEEL_REACH
 
 
@@ -63,12 +63,10 @@ class Sweep:
     _data_oriented = True
 
     def __init__(self, collider: Collider, outline: Form) -> None:
-        self.collider, self.shape, self.kind, self.mode = (
-            collider,
-            collider.shape,
-            outline.kind,
-            collider.mode,
-        )
+        self.collider = collider
+        self.shape = collider.shape
+        self.kind = outline.kind
+        self.mode = collider.mode
         self.anchor, self.orientation = collider.anchor, collider.orientation
         self.axes: Axes = self.orientation.axes()
         self.shift, self.turn = self.axes.to_world(collider.shift), collider.angular_velocity * FRAME
@@ -93,10 +91,8 @@ class Sweep:
         middle, half, padding = self.middle, self.half, self.padding + MARGIN / 2
         if wheels:
             skirt = self.collider.skirt
-            middle, half = (
-                Vec3(middle.x, middle.y, middle.z - skirt / 2),
-                Vec3(half.x, half.y, half.z + skirt / 2),
-            )
+            middle = Vec3(middle.x, middle.y, middle.z - skirt / 2)
+            half = Vec3(half.x, half.y, half.z + skirt / 2)
             padding = padding + select(skirt > 0, WHEEL_REACH, 0.0)
         half = map_leaves(abs, self.axes).to_world(half) + Vec3(padding, padding, padding)
         middle = self.offset + self.axes.to_world(middle)

@@ -6,9 +6,10 @@ of the same name, which Taichi parses again at every call.
 
 from typing import Any
 
-from tsim.compute.lanes import Expr, Lanes, leaves
+from tsim.compute.lanes.arithmetic import Lanes, leaves
+from tsim.compute.lanes.vectors import Quat, Vec3
+from tsim.compute.runtime.tracing import Expr, hold, make_vector, part_of
 from tsim.compute.taichi import ti
-from tsim.compute.vectors import Quat, Vec3
 
 Vector = Any
 """Three floats in a kernel, or four for a quaternion."""
@@ -18,12 +19,10 @@ FAR = 1e30
 """Stands for infinity, on which GPUs do not agree."""
 TINY = 1e-30
 
-_impl = ti.lang.impl
-
 
 def vector(*components: Scalar) -> Vector:
     floats = [float(part) if isinstance(part, int) else part for part in components]
-    return _impl.expr_init(ti.lang.matrix.make_matrix(floats, ti.f32))
+    return hold(make_vector(floats, ti.f32))
 
 
 def native(value: Vec3) -> Vector:
@@ -36,13 +35,13 @@ def traced(value: Vector) -> Vec3:
 
 
 def parts(value: Vector) -> list[Lanes]:
-    held = _impl.expr_init(value)
-    return [Lanes(_impl.subscript(None, held, at)) for at in range(held.get_shape()[0])]
+    held = hold(value)
+    return [Lanes(part_of(held, at)) for at in range(held.get_shape()[0])]
 
 
 def _elements(value: Vector) -> list[Expr]:
-    held = _impl.expr_init(value)
-    return [_impl.subscript(None, held, at) for at in range(3)]
+    held = hold(value)
+    return [part_of(held, at) for at in range(3)]
 
 
 def dot(a: Vector, b: Vector) -> Scalar:
@@ -56,7 +55,7 @@ def cross(a: Vector, b: Vector) -> Vector:
 
 
 def square(value: Vector) -> Scalar:
-    held = _impl.expr_init(value)
+    held = hold(value)
     return dot(held, held)
 
 
@@ -66,7 +65,7 @@ def length(value: Vector) -> Scalar:
 
 def unit(value: Vector) -> Vector:
     """The direction of `value`; zero stays zero."""
-    held = _impl.expr_init(value)
+    held = hold(value)
     return held * (1 / ti.sqrt(square(held) + TINY))
 
 
@@ -89,5 +88,5 @@ class Frame:
         return self.x * x + self.y * y + self.z * z
 
     def inward(self, value: Vector) -> Vector:
-        held = _impl.expr_init(value)
+        held = hold(value)
         return vector(dot(self.x, held), dot(self.y, held), dot(self.z, held))

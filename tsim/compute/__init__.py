@@ -1,1 +1,1 @@
-"""Taichi start-up, lane arithmetic and the packed arrays that kernels work on."""
+"""Running physics in parallel, on any device."""

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tsim.compute import device
-from tsim.compute.buffers import Buffer
-from tsim.compute.flow import Variable, loop, parallel, serial, spread, when
-from tsim.compute.lanes import Lanes, minimum
+from tsim.compute.lanes.arithmetic import Lanes, minimum
+from tsim.compute.lanes.flow import Variable, loop, parallel, serial, spread, when
+from tsim.compute.runtime import device
+from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.taichi import ti
 
 _FAN = 128

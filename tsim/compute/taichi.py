@@ -3,7 +3,7 @@
 import os
 import warnings
 
-from tsim.schema.extras import MissingLibrary, system_cure
+from tsim.io.extras import MissingLibrary, system_cure
 
 os.environ.setdefault("TI_SKIP_VERSION_CHECK", "ON")
 os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "0")

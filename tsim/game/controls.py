@@ -65,9 +65,5 @@ class Hands:
         steer = min(max(wheel + intent.stick * (0.45 + 0.55 * abs(intent.stick)), -1), 1)
         # With automatic gears the brake alone stops the car and then reverses it.
         both = manual or intent.throttle > 0
-        return {
-            "throttle": intent.throttle if both else -intent.brake,
-            "brake": intent.brake if both else 0.0,
-            "steer": steer,
-            "handbrake": intent.handbrake,
-        }
+        throttle, brake = (intent.throttle, intent.brake) if both else (-intent.brake, 0.0)
+        return {"throttle": throttle, "brake": brake, "steer": steer, "handbrake": intent.handbrake}

@@ -7,21 +7,22 @@ race, and only a window pays for them.
 import copy
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsim.constants import FRAME, MAX_COORDINATE, MAX_MASS, MAX_SPEED
 from tsim.game.clock import Clock
-from tsim.render.car import CarShape
 from tsim.render.instances import POSITION, Instances
-from tsim.render.mesh import WHITE
+from tsim.render.meshes.car import CarShape
+from tsim.render.meshes.mesh import WHITE
 from tsim.render.overlay import Overlay
 from tsim.render.particles import ParticleLooks
 from tsim.render.poses import CarLook, Cast, Poses
 from tsim.render.renderer import REACH
 from tsim.render.trails import DUST, LOOSENESS
-from tsim.simulation.scene import Scene
+from tsim.simulation.simulation import Scene
 from tsim.stage.scenery import KINDS
 from tsim.stage.stage import Stage
 
@@ -55,10 +56,8 @@ def _beside(stage: Stage, progress: NDArray, side: float, out: float) -> NDArray
     """Points on the ground, `out` metres past the left (1) or the right (-1) edge."""
     road = stage.road(progress)
     offset = side * ((road.width_left if side > 0 else road.width_right) + out)
-    x, y = (
-        road.position[:, 0] - offset * np.sin(road.heading),
-        road.position[:, 1] + offset * np.cos(road.heading),
-    )
+    x = road.position[:, 0] - offset * np.sin(road.heading)
+    y = road.position[:, 1] + offset * np.cos(road.heading)
     return np.stack([x, y, stage.height(x, y)], axis=1)
 
 
@@ -86,10 +85,8 @@ class Decoration:
         scene._clouds[0] = replace(scene._clouds[0], drawn=False)
         scene._links = [replace(links, thickness=0.0) for links in scene._links]
         self._flags, self._random = ParticleLooks(scene), np.random.default_rng(0)
-        self._feet, self._heights = (
-            np.reshape([foot for foot, _ in self._posts], (-1, 3)),
-            np.array([[height] for _, height in self._posts]).reshape(-1, 1),
-        )
+        self._feet = np.reshape([foot for foot, _ in self._posts], (-1, 3))
+        self._heights = np.array([[height] for _, height in self._posts]).reshape(-1, 1)
         self._strips = np.concatenate([np.zeros((0, 2), int), *(pairs for pairs, _ in self._tape)])
         self.tape = np.concatenate([np.zeros(0, int), *(sticks for _, sticks in self._tape)])
         """The indices of its sticks."""
@@ -137,16 +134,8 @@ class Decoration:
 
     def _string(self, scene: Scene, start: NDArray, end: NDArray) -> None:
         first, length = scene._stick_count, 1.004 * float(np.linalg.norm(end - start))
-        tape = scene.add_rope(
-            start,
-            end,
-            segments=_PIECES,
-            length=length,
-            mass=0.05,
-            breaking_strain=0.25,
-            pinned=(0, -1),
-            drag=3,
-        )
+        plastic: dict[str, Any] = {"mass": 0.05, "breaking_strain": 0.25, "drag": 3}
+        tape = scene.add_rope(start, end, segments=_PIECES, length=length, pinned=(0, -1), **plastic)
         self._tape.append((np.stack([tape[:-1], tape[1:]], axis=1), first + np.arange(_PIECES)))
 
     def restart(self) -> None:
@@ -187,18 +176,11 @@ class Decoration:
             return
         chosen, axes = np.sort(np.argsort(self._thrown_at, kind="stable")[: len(car)]), poses.axes[car]
         outwards = np.where(wheel % 2, -1, 1)[:, None] * axes[..., 1]
-        start = (
-            poses.position[car]
-            + poses.wheel_offset[car, wheel]
-            + 0.25 * outwards
-            - 0.3 * axes[..., 0]
-            - 0.15 * _UP
-        )
+        hub = poses.position[car] + poses.wheel_offset[car, wheel]
+        start = hub + 0.25 * outwards - 0.3 * axes[..., 0] - 0.15 * _UP
         spray = self._random.normal(3.0 * _UP + 1.2 * outwards - 4 * axes[..., 0], 1.1)
-        where, values = (
-            np.zeros((1, len(self.sim.particles)), bool),
-            np.zeros((2, 1, len(self.sim.particles), 3)),
-        )
+        where = np.zeros((1, len(self.sim.particles)), bool)
+        values = np.zeros((2, 1, len(self.sim.particles), 3))
         where[0, self._stones[chosen]] = True
         values[:, 0, self._stones[chosen]] = start, 0.6 * poses.velocity[car] + spray
         self.sim.particles.set(position=values[0], velocity=values[1], where=where)

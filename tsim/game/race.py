@@ -12,10 +12,10 @@ from tsim.errors import InputError
 from tsim.game.controls import Hands, Intent
 from tsim.game.dash import Dash
 from tsim.game.replay import Recorder, Replay
-from tsim.render.glance import Glance
+from tsim.render.pose_reader import PoseReader
 from tsim.render.poses import CarLook, Cast, Poses
-from tsim.simulation import grid
-from tsim.simulation.scene import Scene
+from tsim.scene import starting_grid
+from tsim.simulation.simulation import Scene
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
 
@@ -66,7 +66,7 @@ class Plan:
         ]
 
         def fair(cars: int) -> bool:
-            progress = grid.slots(self.stage, cars, *size)[0]
+            progress = starting_grid.slots(self.stage, cars, *size)[0]
             return bool(progress.max() < 0 or (progress.min() > 0 and np.ptp(progress) <= 4 * GRID_ROW))
 
         if not fair(count):
@@ -110,9 +110,7 @@ class Race:
             scene.add_car(setup, driver="manual" if car < self.players else "auto", skill=skill)
         self.cast = Cast.of(scene) if watched or recorded else Cast()
         self.sim = scene.build(device=plan.device, seed=plan.seed)
-        self._original, self._glance = list(self.setups), Glance(self.sim)
-        # Hands keep within the controls' ranges, and `drive` would spend a tenth of the frame checking that.
-        self._controls = self.sim.cars._fleet.controls.host(self.sim.cars._slots[0, : self.players])
+        self._original, self._read_poses = list(self.setups), PoseReader(self.sim)
         self._limits = np.array([_value(setup, "engine.limit_rpm") for setup in self.setups])
         self._cars = np.arange(len(self.names))
         self.sim.step()  # Whatever is still to be compiled, let it be now and not at the green light.
@@ -170,7 +168,7 @@ class Race:
 
     def _observe(self) -> None:
         cars = self.sim.cars
-        poses = self._poses = self._glance(max(self.time, 0))
+        poses = self._poses = self._read_poses(max(self.time, 0))
         revs = cars.engine_rpm[0] / self._limits
         self.dash = Dash(poses.own_velocity[:, 0], cars.gear[0], revs, cars.progress[0], cars.finish_time[0])
         if self._recorded and self.frame % RECORD_EVERY == 0 and self.time < self._over_at + RUN_OUT:
@@ -185,8 +183,9 @@ class Race:
             wanted.append(
                 hands.controls(intent, math.atan2(aside, speed), FRAME, speed=speed, manual=by_hand)
             )
-        for name in wanted[0]:
-            setattr(self._controls, name, np.array([controls[name] for controls in wanted]))
+        rest = [0.0] * (len(self.names) - len(wanted))  # The computer's cars ignore these.
+        pedals: Any = {name: [controls[name] for controls in wanted] + rest for name in wanted[0]}
+        self.sim.cars.drive(**pedals)
 
     def _hold(self, player: int, gear: int | None) -> None:
         self._gears[player] = gear
@@ -223,10 +222,8 @@ class Race:
     def _road_at(self, car: int) -> tuple[np.ndarray, float]:
         road, progress = self.plan.stage._road, float(self.dash.progress[car])
         assert road
-        sample, count = (
-            round((progress + road.start) / road.spacing) if math.isfinite(progress) else 0,
-            len(road.heading),
-        )
+        sample = round((progress + road.start) / road.spacing) if math.isfinite(progress) else 0
+        count = len(road.heading)
         sample = sample % count if road.closed else min(max(sample, 0), count - 1)
         return road.position[sample], road.heading[sample]
 
@@ -264,14 +261,10 @@ class Race:
     def results(self) -> list[Result]:
         """From first to last, as things stand."""
         recoveries, times = self.sim.cars.recoveries[0] + self._asked_back, self.dash.finish_time.tolist()
+        finished = np.isfinite(times).tolist()
         return [
             Result(
-                place,
-                self.names[car],
-                self.car_name(car),
-                math.isfinite(times[car]),
-                times[car],
-                int(recoveries[car]),
+                place, self.names[car], self.car_name(car), finished[car], times[car], int(recoveries[car])
             )
             for place, car in enumerate(self.dash.order(), 1)
         ]

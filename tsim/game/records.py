@@ -17,9 +17,9 @@ from pydantic import Field
 from tsim.errors import InputError
 from tsim.game import storage
 from tsim.game.replay import SUFFIX, Replay
-from tsim.schema.files import NewerFormat
-from tsim.schema.folders import home_folder
-from tsim.schema.values import Section, option
+from tsim.io.files import NewerFormat
+from tsim.io.folders import home_folder
+from tsim.io.values import Section, option
 from tsim.stage.stage import Stage
 
 

@@ -18,12 +18,12 @@ from tsim.constants import MAX_RACE_LAPS, MAX_REPLAY_BYTES
 from tsim.errors import InputError
 from tsim.game.dash import Dash
 from tsim.ground.surfaces import SURFACES, surface_index
-from tsim.render.car import CarShape
+from tsim.io.files import PathLike, check_format, replacing
+from tsim.io.values import Section, validate
 from tsim.render.figures import Figures
-from tsim.render.mesh import solid
+from tsim.render.meshes.car import CarShape
+from tsim.render.meshes.mesh import solid
 from tsim.render.poses import BodyLook, CarLook, Cast, Poses
-from tsim.schema.files import PathLike, check_format, replacing
-from tsim.schema.values import Section, validate
 from tsim.stage.stage import Stage
 
 FORMAT, SUFFIX = 1, ".replay"

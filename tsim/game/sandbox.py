@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from tsim.collision.material import Material
 from tsim.constants import FRAME, MAX_SPEED
 from tsim.game.clock import Clock
-from tsim.render.glance import Glance
 from tsim.render.instances import rotations
+from tsim.render.pose_reader import PoseReader
 from tsim.render.poses import Poses
-from tsim.simulation.scene_file import SceneFile
+from tsim.scene.scene_file import SceneFile
+from tsim.simulation.simulation import Scene
 
 Array = NDArray[np.float64]
 BALLS = 12
@@ -54,28 +55,19 @@ class Grip:
 class Sandbox:
     """It adds a pool of balls to the file's scene, sized to suit the bodies there."""
 
-    def __init__(self, file: SceneFile, device: str = "auto", seed: int = 0) -> None:
+    def __init__(self, file: SceneFile[Scene], device: str = "auto", seed: int = 0) -> None:
         self.file, scene = file, file.scene
         loose = [(body._shape.volume, body.mass) for body in scene.bodies if body.mass < np.inf]
         volume, mass = np.median(loose or [(0.2, 1.0)], axis=0)
-        self._balls = scene.add_sphere(
-            0.6 * np.cbrt(volume),
-            np.zeros((BALLS, 3)),
-            mass=6 * mass,
-            active=False,
-            material=BALL_MATERIAL,
-            colour="#2b303b",
-        )
-        self.sim = file.build(device=device, seed=seed)
-        self.materials = {
-            name: material
-            for name, material in file.materials.items()
-            if name in file.users or name == file.ground_material
-        }
+        ball = {"mass": 6 * mass, "active": False, "material": BALL_MATERIAL, "colour": "#2b303b"}
+        self._balls = scene.add_sphere(0.6 * np.cbrt(volume), np.zeros((BALLS, 3)), **ball)
+        self.sim = scene.build(**file.options, device=device, seed=seed)
+        used = {*file.users, file.ground_material}
+        self.materials = {name: material for name, material in file.materials.items() if name in used}
         self.paused, self.pace = False, 1.0
         self.grip: Grip | Pinch | None = None
-        self._clock, self._shots, self._glance = Clock(), 0, Glance(self.sim)
-        self._before = self._now = self._glance()
+        self._clock, self._shots, self._read_poses = Clock(), 0, PoseReader(self.sim)
+        self._before = self._now = self._read_poses()
 
     @property
     def poses(self) -> Poses:
@@ -103,13 +95,13 @@ class Sandbox:
         elif self.grip:
             self._pull(self.grip)
         self.sim.step()
-        self._before, self._now = self._now, self._glance()
+        self._before, self._now = self._now, self._read_poses()
 
     def restart(self) -> None:
         """Gravity and the materials stay as they have been set."""
         self.sim.reset()
         self.grip, self._shots = None, 0
-        self._before = self._now = self._glance()
+        self._before = self._now = self._read_poses()
 
     def set_material(self, name: str, material: Material) -> None:
         self.materials[name] = material
@@ -118,17 +110,12 @@ class Sandbox:
         )
 
     def shoot(self, origin: Array, direction: Array, speed: float) -> None:
-        ball = self._balls[self._shots % BALLS]  # type: ignore[index]
+        ball = self._balls[self._shots % BALLS]
         self._shots += 1
         start = origin + direction * 6 * self.sim.scene.bodies[ball]._shape.radius
-        self.sim.bodies.set(
-            position=start,
-            velocity=direction * speed,
-            angular_velocity=(0, 0, 0),
-            active=True,
-            where=self._only(ball),
-        )
-        self._before = self._now = self._glance()
+        flight = {"position": start, "velocity": direction * speed, "angular_velocity": (0, 0, 0)}
+        self.sim.bodies.set(**flight, active=True, where=self._only(ball))
+        self._before = self._now = self._read_poses()
 
     def grab(self, origin: Array, direction: Array) -> bool:
         """Take hold of what a ray meets first, if that is loose. It sees through hidden bodies."""
@@ -197,17 +184,13 @@ class Sandbox:
 
     def _pull(self, grip: Grip) -> None:
         """Give the held point the velocity that takes it toward the hand."""
-        bodies, entry, (centre, axes) = (
-            self.sim.bodies,
-            self.sim.scene.bodies[grip.body],
-            self._pose(grip.body),
-        )
+        bodies = self.sim.bodies
+        entry = self.sim.scene.bodies[grip.body]
+        (centre, axes) = self._pose(grip.body)
         arm, spin = axes @ grip.arm, bodies.angular_velocity[0, grip.body]
         # The swing about the held point is damped, and that point's own velocity left as it is.
-        linear, spin = (
-            bodies.velocity[0, grip.body] + np.cross(spin, arm) * _HOLD_DAMPING,
-            spin * (1 - _HOLD_DAMPING),
-        )
+        linear = bodies.velocity[0, grip.body] + np.cross(spin, arm) * _HOLD_DAMPING
+        spin = spin * (1 - _HOLD_DAMPING)
         velocity = linear + np.cross(spin, arm) + self.sim.gravity * (FRAME / 2)
         lever = np.cross(np.eye(3), arm)
         give = np.eye(3) + lever @ axes @ np.linalg.inv(entry._shape.unit_inertia) @ axes.T @ lever.T

@@ -9,8 +9,8 @@ from pydantic import Field, model_validator
 from tsim.constants import MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS
 from tsim.errors import InputError
 from tsim.game import storage
-from tsim.schema.folders import home_folder
-from tsim.schema.values import Section, flatten, nest, number, option, validate
+from tsim.io.folders import home_folder
+from tsim.io.values import Section, flatten, nest, number, option, validate
 
 
 class Bindings(Section):

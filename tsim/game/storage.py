@@ -11,9 +11,9 @@ import locket
 import tomlkit
 
 from tsim.errors import InputError
-from tsim.schema.files import read_toml, spare_newer, write_text
-from tsim.schema.folders import home_folder
-from tsim.schema.values import Section, validate
+from tsim.io.files import read_toml, spare_newer, write_text
+from tsim.io.folders import home_folder
+from tsim.io.values import Section, validate
 
 FORMAT = 1
 S = TypeVar("S", bound=Section)

@@ -1,9 +1,9 @@
 """The kinds of ground, as a tyre meets them."""
 
 from tsim.errors import one_of
-from tsim.schema.files import read_toml
-from tsim.schema.presets import CONFIGS
-from tsim.schema.values import Section, number, validate
+from tsim.io.files import read_toml
+from tsim.io.presets import CONFIGS
+from tsim.io.values import Section, number, validate
 
 
 class Surface(Section):

@@ -1,6 +1,6 @@
 """The ground as arrays: fine tiles along the road, set into coarse land."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -10,15 +10,58 @@ from numpy.typing import ArrayLike, NDArray
 from tsim.constants import TILE
 
 T = TypeVar("T")
+CORNERS = ((0, 0), (1, 0), (0, 1), (1, 1))
 
 
 def bilinear(corners: Sequence[Any], u: T, v: T) -> tuple[T, T, T]:
-    """The value and its slopes along u and v, in a unit cell with corners (0,0), (1,0), (0,1), (1,1)."""
+    """The value and its slopes along u and v, in a unit cell with values at its CORNERS."""
     near, right, far, across = corners
     along_u, along_v = right - near, far - near
     twist = across - right - along_v
     slope_u = along_u + twist * v
     return near + slope_u * u + along_v * v, slope_u, along_v + twist * u
+
+
+@dataclass(frozen=True)
+class GroundPoint:
+    height: Any
+    """Above the anchor that was asked about."""
+    slope_x: Any
+    slope_y: Any
+    surface: Any
+
+
+def ground_under(grids: Any, anchor: Sequence[Any], x: Any, y: Any) -> GroundPoint:
+    """The ground at an offset (x, y) from an anchor.
+
+    `grids` is the `Terrain` on the host, or its `query.Ground` in a kernel. Both have the same means of
+    reading their arrays and of choosing, so that this needs no Taichi.
+    """
+    floor, select = grids.floor, grids.select
+    # Whole metres and their fraction stay apart, so that neither loses digits to the other.
+    metres = [floor(at) + (anchor[axis] - grids.origin[axis]) for axis, at in enumerate((x, y))]
+    fraction = x - floor(x), y - floor(y)
+    held = [grids.hold(metres[axis], axis) for axis in (0, 1)]
+    inside = [held[axis] == metres[axis] for axis in (0, 1)]
+    square = [floor(place * (1 / TILE)) for place in held]
+    cell = [held[axis] - square[axis] * TILE for axis in (0, 1)]
+    tile = select(inside[0] & inside[1], grids.tile(*square), -1.0)
+
+    def fine() -> tuple:
+        heights, edges, surface = grids.fine_cell(tile, *cell)
+        surface = select(bilinear(edges, *fraction)[0] < 0, surface, grids.land_surface)
+        return *bilinear([height - anchor[2] for height in heights], *fraction), surface
+
+    def coarse() -> tuple:
+        heights = [height - anchor[2] for height in grids.coarse_cell(*square)]
+        past = [select(inside[axis], fraction[axis], select(metres[axis] < 0, 0.0, 1.0)) for axis in (0, 1)]
+        height, *slopes = bilinear(heights, *((cell[axis] + past[axis]) * (1 / TILE) for axis in (0, 1)))
+        slopes = [select(inside[axis], slopes[axis] * (1 / TILE), 0.0) for axis in (0, 1)]
+        return height, *slopes, grids.land_surface
+
+    height, slope_x, slope_y, surface = grids.either(tile, fine, coarse)
+    height = height + anchor[0] * grids.slope + x * grids.slope
+    return GroundPoint(height, slope_x + grids.slope, slope_y, surface)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,34 +99,30 @@ class Terrain:
     def height(self, x: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
         """The ground's height at finite x and y, in their broadcast shape."""
         x, y = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
-        size = np.array(self.tile_at.shape)
-        place = (np.stack([x.ravel(), y.ravel()], axis=1) - self.origin) / TILE
-        inside = ((place >= 0) & (place < size)).all(axis=1)
-        place = np.clip(place, 0, size)
-        square = np.minimum(place.astype(int), size - 1)
-        within = place - square
-        height = _sample(self.coarse[None], np.zeros(len(place), int), square, within)
-        tile = self.tile_at[square[:, 0], square[:, 1]]
-        fine = inside & (tile >= 0)
-        cell, part = np.divmod(within[fine] * TILE, 1)
-        height[fine] = _sample(self.heights, tile[fine], cell.astype(int), part)
-        return height.reshape(x.shape) + self.slope * x
+        return ground_under(self, (*self.origin, 0), x - self.origin[0], y - self.origin[1]).height
 
-    def height_at(self, x: float, y: float) -> float:
-        """`height` at one point, in a small part of the time that arrays take."""
-        (nx, ny), u, v = self.tile_at.shape, (x - self.origin[0]) / TILE, (y - self.origin[1]) / TILE
-        tile = self.tile_at.item(int(u), int(v)) if 0 <= u < nx and 0 <= v < ny else -1
-        if tile >= 0:
-            grid, u, v = self.heights[tile], u % 1 * TILE, v % 1 * TILE
-            i, j = int(u), int(v)
-        else:
-            grid, u, v = self.coarse, min(max(0, u), nx), min(max(0, v), ny)
-            i, j = min(int(u), nx - 1), min(int(v), ny - 1)
-        corners = grid.item(i, j), grid.item(i + 1, j), grid.item(i, j + 1), grid.item(i + 1, j + 1)
-        return bilinear(corners, u - i, v - j)[0] + self.slope * x
+    # ---- For `ground_under` ----
 
+    floor, select = np.floor, staticmethod(np.where)
 
-def _sample(grids: NDArray, grid: NDArray, cell: NDArray, within: NDArray) -> NDArray[np.float64]:
-    i, j = cell.T
-    a, b, c, d = (grids[grid, i + di, j + dj].astype(float) for dj in (0, 1) for di in (0, 1))
-    return bilinear((a, b, c, d), within[:, 0], within[:, 1])[0]
+    def hold(self, metres: NDArray, axis: int) -> NDArray:
+        return np.fmin(np.fmax(metres, 0), self.tile_at.shape[axis] * TILE - 1)
+
+    def tile(self, i: NDArray, j: NDArray) -> NDArray:
+        return self.tile_at[i.astype(int), j.astype(int)]
+
+    def fine_cell(self, *place: NDArray) -> tuple[list[NDArray], list[NDArray], NDArray]:
+        tile, i, j = (part.astype(int) for part in place)
+        heights, edges = (
+            [grid[tile, i + di, j + dj].astype(float) for di, dj in CORNERS]
+            for grid in (self.heights, self.edge)
+        )
+        return heights, edges, self.road_surface[tile, i, j]
+
+    def coarse_cell(self, i: NDArray, j: NDArray) -> list[NDArray]:
+        return [self.coarse[i.astype(int) + di, j.astype(int) + dj].astype(float) for di, dj in CORNERS]
+
+    def either(self, tile: NDArray, fine: Callable[[], tuple], coarse: Callable[[], tuple]) -> Sequence:
+        if (tiled := tile >= 0).all() or not tiled.any():
+            return fine() if tiled.any() else coarse()
+        return [np.where(tiled, *both) for both in zip(fine(), coarse(), strict=True)]

@@ -1,6 +1,6 @@
 """Importing this registers the Gymnasium environment `tsim/Rally-v0`, for `make` and `make_vec`."""
 
-from tsim.schema.extras import need
+from tsim.io.extras import need
 
 need("gymnasium", "gym").register(
     "tsim/Rally-v0",

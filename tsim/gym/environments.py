@@ -1,5 +1,7 @@
 """Rally-v0 in Gymnasium's two forms. docs/fleets.md gives the options, actions and observations."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 from tsim.constants import FRAME_RATE, MOST_FILMED
 from tsim.errors import AssignmentError, InputError, one_of, unknown
 from tsim.gym.rally import Rally
-from tsim.simulation.arguments import whole_number
+from tsim.io.arguments import whole_number
 from tsim.simulation.simulation import Simulation
 
 _OPTIONS = Rally.__init__.__kwdefaults__ or {}
@@ -41,7 +43,7 @@ class _Shared:
         """One environment's observation and action spaces."""
         if render_mode is not None:
             one_of("render mode", render_mode, ["rgb_array"])
-            from tsim.ui.offscreen import check_size
+            from tsim.ui.window.offscreen import check_size
 
             check_size(size)
         for name in options.keys() - _OPTIONS.keys():
@@ -109,13 +111,8 @@ class RallyEnv(_Shared, gymnasium.Env):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self._advance(action, (3,))
         seen, reward, ended, info = self._rally.observe()
-        return (
-            seen[0],
-            reward.item(),
-            ended.item(),
-            False,
-            {name: value.item() for name, value in info.items()},
-        )
+        scalars = {name: value.item() for name, value in info.items()}
+        return seen[0], reward.item(), ended.item(), False, scalars
 
     def render(self) -> Any:
         return self._pictures()[0] if self.render_mode else None

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tsim.compute import device
-from tsim.compute.buffers import Buffer
-from tsim.compute.tables import Table
+from tsim.compute.lanes.tables import Table
+from tsim.compute.runtime import device
+from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.taichi import ti
 from tsim.errors import InputError
-from tsim.schema.extras import MissingLibrary
-from tsim.simulation import arguments
+from tsim.io import arguments
+from tsim.io.extras import MissingLibrary
 
 
 def _check_shape(shape: tuple[int, ...], wanted: tuple[int, ...]) -> None:

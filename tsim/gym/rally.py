@@ -8,17 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsim.collision.raycast import Ray, Raycaster
-from tsim.compute import device as devices
-from tsim.compute.buffers import Buffer
-from tsim.compute.tables import Table, slot_of
+from tsim.compute.lanes.tables import Table, slot_of
+from tsim.compute.runtime import device as devices
+from tsim.compute.runtime import memory
+from tsim.compute.runtime.buffers import Buffer
 from tsim.constants import FRAME_RATE, MAX_RAYS
+from tsim.engine import footprint
 from tsim.errors import InputError
 from tsim.gym import task
 from tsim.gym.exchange import Arrays, Tensors
+from tsim.io import arguments
+from tsim.io.files import PathLike
 from tsim.lab.ranges import Range, between
-from tsim.schema.files import PathLike
-from tsim.simulation import arguments, footprint, memory, saved_manifolds
-from tsim.simulation.scene import Scene
+from tsim.simulation.simulation import Scene
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
 
@@ -43,10 +45,8 @@ class Rally:
         self.count = arguments.whole_number("num_envs", count, 1, 10**12)
         self.frame_skip = arguments.whole_number("frame_skip", frame_skip, 1, FRAME_RATE)
         self.rays = arguments.whole_number("rays", rays, 0, MAX_RAYS)
-        self._random_start, self._ranges = (
-            arguments.switch("random_start", random_start),
-            _ranges(random_setup),
-        )
+        self._random_start = arguments.switch("random_start", random_start)
+        self._ranges = _ranges(random_setup)
         memory.require(count * (footprint.of_world(1) + 100 * rays), f"{count:,} environments")
         self._stage = stage if isinstance(stage, Stage) else Stage.load(stage)
         scene = Scene(self._stage, laps=laps)
@@ -62,17 +62,12 @@ class Rally:
         fleet.controls.constant = False  # Here a kernel sets them.
         tables: Any = (Table(record, count) for record in (task.Before, task.Observation, task.Outcome))
         self._task = task.Task(fleet, Buffer((count, 3)), *tables)
-        self._starts, self._start_count = Buffer((count, 2)), Buffer(1, np.int32)
-        self._starts.constant = self._start_count.constant = True
         self._act = task.act.bind(self._task)
-        self._restart = task.restart.bind(self._task, self._starts, self._start_count)
         self._observe = task.observe.bind(self._task, -(-count // devices.current().width))
         if rays:
             angles = np.linspace(np.pi / 2, -np.pi / 2, rays) if rays > 1 else np.zeros(1)
-            fan, self._rays = (
-                Buffer.of(np.column_stack([np.cos(angles), np.sin(angles)])),
-                Table(Ray, count * rays),
-            )
+            fan = Buffer.of(np.column_stack([np.cos(angles), np.sin(angles)]))
+            self._rays = Table(Ray, count * rays)
             self._aim = task.aim.bind(fleet, fan, self._rays, count * rays)
             self._caster = Raycaster(self.sim._model.collisions)
 
@@ -93,18 +88,10 @@ class Rally:
             self.sim.cars.tune(
                 dict(zip((each.key for each in self._ranges), values, strict=True)), where=chosen
             )
-        course, length = self._task.fleet.course, self._stage.length
+        length = self._stage.length
         span = length if self._stage.closed else max(length - _LAST_START, 0)
         span = span if self._random_start and math.isfinite(length) else 0
-        samples = np.rint((course.start + random.uniform(0, span, len(worlds))) / course.spacing)
-        self._starts.edit()[: len(worlds)], self._start_count.edit()[0] = (
-            np.column_stack([worlds, samples]),
-            len(worlds),
-        )
-        self._restart()
-        saved_manifolds.forget(self.sim._model, worlds)
-        self.sim._world_frames[worlds] = 0
-        self.sim._jumps[worlds] += 1
+        self.sim._reset(worlds, random.uniform(0, span, len(worlds)))
 
     def advance(self, actions: Any, shape: tuple[int, ...]) -> None:
         self.exchange.put(actions, shape, self._task.actions)

@@ -8,10 +8,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from tsim.collision.raycast import MISS, Ray
-from tsim.compute.buffers import Buffer
-from tsim.compute.flow import gather, loop, parallel
-from tsim.compute.kernels import Bundle, kernel, lane_kernel
-from tsim.compute.lanes import (
+from tsim.compute.lanes.arithmetic import (
     Lanes,
     atan2,
     below,
@@ -21,15 +18,16 @@ from tsim.compute.lanes import (
     maximum,
     select,
     total,
-    whole,
     within,
 )
-from tsim.compute.tables import Many, Record, Table
-from tsim.compute.vectors import Vec3, unit
+from tsim.compute.lanes.flow import gather, parallel
+from tsim.compute.lanes.tables import Many, Record, Table
+from tsim.compute.lanes.vectors import Vec3, unit
+from tsim.compute.runtime.buffers import Buffer
+from tsim.compute.runtime.kernels import Bundle, kernel, lane_kernel
+from tsim.driving.course import FleetOnCourse
 from tsim.vehicle.controls import feel
-from tsim.vehicle.placement import set_down
-from tsim.vehicle.state import Car, Fleet
-from tsim.vehicle.timing import locate
+from tsim.vehicle.state import Car
 
 AHEAD = (5.0, 10.0, 20.0, 30.0, 45.0, 60.0, 85.0, 120.0)
 """Metres along the road to each point that is observed."""
@@ -69,7 +67,7 @@ class Before(Record):
 
 @dataclass
 class Task(Bundle):
-    fleet: Fleet
+    fleet: FleetOnCourse
     actions: Buffer
     """(cars, 3): throttle, steer and handbrake."""
     before: Table[Before]
@@ -87,35 +85,6 @@ def act(task: Task) -> None:
         before.sample, before.along = race.sample, race.along
 
 
-@kernel
-def restart(task: Task, starts: Buffer, count: Buffer) -> None:
-    """Set cars down at rest on the centre line. Each row of `starts` is a car and a sample of the road."""
-    fleet, course, bodies = task.fleet, task.fleet.course, task.fleet.bodies
-    for row in parallel(0, Lanes(count[0]), 256):
-        index, sample = whole(Lanes(starts[row, 0])), Lanes(starts[row, 1])
-        for table in (fleet.states, bodies.motions):
-            cell = table.cell(index)
-            for slot in loop(0, table.slots):
-                cell(slot)._assign(0.0)
-        tables = fleet.parameters, fleet.controls, fleet.states, bodies.colliders, bodies.motions
-        car = Car(*(table.item(index) for table in tables))  # type: ignore[arg-type]
-        there = course.at(course.row(sample))
-        station, race, before = there.station, car.state.race, task.before.item(index)
-        set_down(
-            car,
-            course.origin(station, sample),
-            station.offset,
-            there.normal,
-            station.cosine,
-            station.sine,
-            0.0,
-        )
-        locate(course, car, sample, station)
-        race.finish, race.furthest = -1.0, sample  # type: ignore[assignment]
-        race.lap_start = sample * (course.closed - course.endless)
-        before.sample, before.along = sample, race.along
-
-
 @lane_kernel
 def observe(task: Task, groups: Any) -> None:
     for group in parallel(0, groups, 32):
@@ -130,7 +99,7 @@ def observe(task: Task, groups: Any) -> None:
         velocity, nose = axes.to_local(body.velocity), unit(Vec3(axes.x.x, axes.x.y, 0.0))
         note(velocity, axes.to_local(body.angular_velocity), axes.x.z, axes.y.z, axes.z.z)
         note(state.steer_angle, state.engine_speed, state.gear)
-        slips = [list(wheel.patch.slip) for wheel in state.wheels]
+        slips = [list(wheel.tyre.slip) for wheel in state.wheels]
         note([ratio for ratio, _ in slips], [atan2(tangent, tangent * 0 + 1) for _, tangent in slips])
         here = gather(lambda row: task.fleet.course.at(row).station, course.row(race.sample))
         left, right = here.width_left - race.offset, here.width_right + race.offset
@@ -141,6 +110,7 @@ def observe(task: Task, groups: Any) -> None:
 
         before, outcome = task.before.group(group), task.outcomes.group(group)
         gained = (race.sample - before.sample) * course.spacing + (race.along - before.along)
+        gained = select(race.clock > 0, gained, 0.0)  # Or the episode has just begun.
         sound = below(gained + total(leaves(velocity)), 1e30)
         driving = sound & (axes.z.z > 0) & (maximum(-left, -right) < OFF_ROAD) & (race.finish < 0)
         outcome.reward, outcome.terminated = select(sound, gained, 0.0), select(driving, 0.0, 1.0)
@@ -148,7 +118,7 @@ def observe(task: Task, groups: Any) -> None:
         outcome.progress = select(sound, race.sample * course.spacing + race.along - course.start, 0.0)
 
 
-def _road_ahead(fleet: Fleet, car: Car, nose: Vec3, distance: float) -> tuple[Vec3, Lanes]:
+def _road_ahead(fleet: FleetOnCourse, car: Car, nose: Vec3, distance: float) -> tuple[Vec3, Lanes]:
     """A point of the centre line from the car, in level axes that turn with its nose, and the curvature."""
     course, race = fleet.course, car.state.race
     exact = (race.along + distance) / course.spacing
@@ -162,7 +132,7 @@ def _road_ahead(fleet: Fleet, car: Car, nose: Vec3, distance: float) -> tuple[Ve
 
 
 @kernel
-def aim(fleet: Fleet, fan: Buffer, rays: Table[Ray], count: Any) -> None:
+def aim(fleet: FleetOnCourse, fan: Buffer, rays: Table[Ray], count: Any) -> None:
     """From each car's middle, so that it does not see itself. `fan` has each ray's cosine and sine."""
     for index in parallel(0, count, 1024):
         world, which = index // Lanes(fan.shape[0]), index % Lanes(fan.shape[0])

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from tsim.constants import BLOCK, CLUSTER_TIMEOUT
 from tsim.errors import DeviceError, InputError, TsimError
+from tsim.io.extras import need
 from tsim.lab import trials
 from tsim.lab.jobs import Progress
 from tsim.lab.trials import Runs, Trial
-from tsim.schema.extras import need
 
 _simulator = ThreadPoolExecutor(1, "tsim")
 """On a worker. Taichi must only ever be called from the thread that started it."""

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tsim.compute.tables import Table
-from tsim.compute.vectors import Quat
+from tsim.compute.lanes.tables import Table
+from tsim.compute.lanes.vectors import Quat
 from tsim.constants import GRAVITY
 from tsim.ground.surfaces import surface_index
-from tsim.simulation.arguments import Array
+from tsim.io.arguments import Array
 from tsim.vehicle import drivetrain, tyre
 from tsim.vehicle.parameters import RPM, Parameters, derive
 from tsim.vehicle.setup import CarSetup

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from tsim.constants import FRAME, REWIND_FRAMES, SNAPSHOT_EVERY
+from tsim.io.arguments import Array
 from tsim.render.poses import Poses
-from tsim.simulation.arguments import Array
 from tsim.simulation.simulation import Simulation
-from tsim.simulation.snapshots import Snapshot
+from tsim.simulation.snapshots.snapshot import Snapshot
 from tsim.vehicle.setup import CarSetup, spec_of
 
 Inputs = Mapping[str, Any]
@@ -66,13 +66,15 @@ def numbers(setup: CarSetup, unlike: CarSetup | None = None) -> dict[str, float]
     return {k: v for k, v in values if spec_of(k).low is not None and not (unlike and unlike._values[k] == v)}
 
 
-def take_up(sim: Simulation, snapshot: Snapshot, was: CarSetup, values: Mapping[str, Any]) -> None:
+def take_up(
+    sim: Simulation, snapshot: Snapshot, was: CarSetup, values: Mapping[str, Any], *, only_cars: bool = False
+) -> None:
     """Restore every world, as a car with these values.
 
     The snapshot's position is that of the centre of mass as it `was`. Tuning afterwards keeps the body still.
     """
     sim.cars.tune(numbers(was))
-    sim.restore(snapshot)
+    (sim._restore_cars if only_cars else sim.restore)(snapshot)
     sim.cars.tune(values)
 
 

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.compute.device import current
+from tsim.compute.runtime.device import current
 from tsim.lab import trials
 from tsim.lab.journal import Journal
 from tsim.lab.trials import Runs, Trial

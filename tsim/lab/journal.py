@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsim.errors import InputError
+from tsim.io.files import check_format
 from tsim.lab.trials import RESULT
-from tsim.schema.files import check_format
 
 FORMAT = 1
 

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from tsim.constants import CHECK_SEEDS, FINALISTS, RECOVERY_PENALTY
 from tsim.errors import InputError, TsimError
+from tsim.io.extras import need
 from tsim.lab.jobs import Job
 from tsim.lab.ranges import Range, parse, rounded
 from tsim.lab.trials import Runs, Trial
-from tsim.schema.extras import need
 from tsim.vehicle.setup import CarSetup, spec_of
 
 _FIRST_STEP = 0.25  # Of each range.

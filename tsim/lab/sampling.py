@@ -6,10 +6,10 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 
+from tsim.compute.runtime import memory
 from tsim.constants import MAX_RUNS
 from tsim.errors import InputError
 from tsim.lab.ranges import Range
-from tsim.simulation import memory
 
 
 def _check_size(count: int, ranges: list[Range]) -> None:

@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from tsim.compute.runtime import memory
 from tsim.constants import FRAME_RATE, GRID_ROW, MAX_GENERATED_LENGTH, MAX_LAPS, UPRIGHT
+from tsim.engine import footprint
 from tsim.errors import InputError
 from tsim.lab.watch import Watch
-from tsim.simulation import footprint, grid, memory, snapshot_file
-from tsim.simulation.scene import Scene
-from tsim.simulation.simulation import Simulation
-from tsim.simulation.snapshots import Snapshot
+from tsim.scene import starting_grid
+from tsim.simulation.simulation import Scene, Simulation
+from tsim.simulation.snapshots import snapshot_file
+from tsim.simulation.snapshots.snapshot import Snapshot
 from tsim.simulation.stopwatch import Stopwatch
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import SPECS, CarSetup, spec_of
@@ -40,7 +42,7 @@ def check_memory(cars: int, worlds: int, random_setups: bool) -> None:
 
 def has_room(stage: Stage, cars: int) -> bool:
     try:
-        grid.slots(stage, cars)
+        starting_grid.slots(stage, cars)
     except InputError:
         return False
     return True
@@ -224,12 +226,13 @@ def save_failure(sim: Simulation, failure: Failure, path: Path) -> None:
             if any(key in kind for kind in kinds.values())
         },
     }
-    snapshot_file.write(failure.snapshot, path, {"stress": notes})
+    snapshot_file.write(failure.snapshot._content, path, {"stress": notes})
 
 
 def load_failure(path: Path, device: str) -> Simulation:
     """That one world, about to fail again."""
-    snapshot, notes = snapshot_file.read(path)
+    stored = snapshot_file.read(path)
+    snapshot, notes = Snapshot(stored), stored.header.notes
     try:
         notes = notes["stress"]
         stage, setups = snapshot.stage, [CarSetup._of(each, "car") for each in notes["setups"]]

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tsim.io.files import replacing
 from tsim.lab.ranges import Range
-from tsim.schema.files import replacing
 
 _MOST_DOTS = 20_000  # In a panel of the plot. More only hide each other.
 
@@ -84,11 +84,9 @@ class Sweep:
     def _against(self, panel: Any, key: int, top: float, joined: bool) -> None:
         shown = self._shown()
         shown = shown[np.argsort(self.values[shown, key])]
-        x, time, recovered = (
-            self.values[shown, key],
-            self.results["time"][shown],
-            self.results["recoveries"][shown] > 0,
-        )
+        x = self.values[shown, key]
+        time = self.results["time"][shown]
+        recovered = self.results["recoveries"][shown] > 0
         size = float(np.clip(60 / math.sqrt(len(x)), 1.5, 6))
         if joined:
             panel.plot(x, np.where(time <= top, time, np.nan), color="#2a6fb0", linewidth=1, alpha=0.4)

@@ -13,17 +13,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.compute import device
-from tsim.compute.flow import parallel
-from tsim.compute.kernels import lane_kernel
-from tsim.compute.lanes import Lanes, atan2, maximum, select
-from tsim.compute.tables import Record, Table
-from tsim.compute.vectors import length
+from tsim.compute.lanes.arithmetic import Lanes, atan2, maximum, select
+from tsim.compute.lanes.flow import parallel
+from tsim.compute.lanes.tables import Record, Table
+from tsim.compute.lanes.vectors import length
+from tsim.compute.runtime import device, memory
+from tsim.compute.runtime.kernels import lane_kernel
 from tsim.constants import BLOCK, CPU_BATCH, FRAME_RATE, GPU_BATCH, MAX_LAPS, SLOWEST_RUN
+from tsim.engine import footprint
 from tsim.errors import InputError
-from tsim.simulation import arguments, footprint, memory
-from tsim.simulation.scene import Scene
-from tsim.simulation.simulation import Simulation
+from tsim.io import arguments
+from tsim.simulation.simulation import Scene, Simulation
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
 from tsim.vehicle.state import Fleet

@@ -3,11 +3,11 @@
 from typing import Any
 
 from tsim.collision.colliders import Contacts
-from tsim.compute.flow import Variable, loop, parallel
-from tsim.compute.kernels import kernel
-from tsim.compute.lanes import Lanes, maximum, select
-from tsim.compute.tables import Record, Table
-from tsim.compute.vectors import length
+from tsim.compute.lanes.arithmetic import Lanes, maximum, select
+from tsim.compute.lanes.flow import Variable, loop, parallel
+from tsim.compute.lanes.tables import Record, Table
+from tsim.compute.lanes.vectors import length
+from tsim.compute.runtime.kernels import kernel
 from tsim.constants import FRAME, UPRIGHT
 from tsim.simulation.simulation import Simulation
 from tsim.vehicle.state import Fleet

@@ -1,15 +1,15 @@
 """Copies of a car, each with another value of one key, that drive one section from the same state."""
 
 from collections.abc import Generator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsim.constants import FRAME, MAX_LAPS, SNAPSHOT_EVERY
+from tsim.io.arguments import Array
 from tsim.lab.history import COMPUTER, Section, drive, numbers, take_up, when_passed
-from tsim.simulation.arguments import Array
-from tsim.simulation.scene import Scene
+from tsim.simulation.simulation import Scene
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup, spec_of
 
@@ -69,18 +69,14 @@ def what_if(
     sim, start = scene.build(worlds=len(values), device=device), section.start
     yield 0.0
     assert start.snapshot
-    # A snapshot's tables begin with the car, so without its contacts it fits a scene that has nothing else.
-    bare = replace(start.snapshot, _scene=sim._digest, _manifolds=None)
-    take_up(sim, bare, start.setup, numbers(setup) | {key: values[:, None]})
+    take_up(sim, start.snapshot, start.setup, numbers(setup) | {key: values[:, None]}, only_cars=True)
     drive(sim, COMPUTER)
 
     cars, inputs = sim.cars, [moment.inputs for moment in section.moments[1:]]
     paths, progress, recoveries = [cars.position[:, 0]], [cars.progress[:, 0]], cars.recoveries[:, 0]
-    running, on_road, failed = (
-        np.ones(len(values), bool),
-        np.ones(len(values), bool),
-        np.zeros(len(values), bool),
-    )
+    running = np.ones(len(values), bool)
+    on_road = np.ones(len(values), bool)
+    failed = np.zeros(len(values), bool)
     for frame in range(0, round(section.patience / FRAME), SAMPLE):
         if same_inputs and frame < len(inputs):
             for index in range(frame, frame + SAMPLE):

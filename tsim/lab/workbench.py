@@ -7,22 +7,11 @@ import numpy as np
 
 from tsim.constants import FRAME, FRAME_RATE, MAX_LAPS, SHORTEST_SECTION, SNAPSHOT_EVERY
 from tsim.errors import InputError
-from tsim.lab.history import (
-    COMPUTER,
-    History,
-    Inputs,
-    Moment,
-    Section,
-    drive,
-    numbers,
-    take_up,
-    when_passed,
-)
-from tsim.render.glance import Glance
-from tsim.schema.files import PathLike
+from tsim.io.files import PathLike
+from tsim.lab.history import COMPUTER, History, Inputs, Moment, Section, drive, numbers, take_up, when_passed
+from tsim.render.pose_reader import PoseReader
 from tsim.simulation.recording import TELEMETRY, Channel, write_csv
-from tsim.simulation.scene import Scene
-from tsim.simulation.simulation import Simulation
+from tsim.simulation.simulation import Scene, Simulation
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
 
@@ -48,7 +37,7 @@ class Workbench:
         self.sim = self._build(setup)
         self.rival: CarSetup | None = None
         self._rival_sim: Simulation | None = None
-        self._glances = [Glance(self.sim)]
+        self._pose_readers = [PoseReader(self.sim)]
         self._channels = [Channel(self.sim, name) for name in TELEMETRY]
         self._units = {"time": "s"} | {name: each.unit for each in self._channels for name in each.columns}
         self.history = History([*self._units, *_RIVAL])
@@ -86,7 +75,7 @@ class Workbench:
         if rival and set(rival) != set(self.setup):
             raise InputError(f'"{rival.name}" is another kind of car, so it cannot start from the same state')
         self.rival, self._rival_sim = rival, (self._rival_sim or self._build(rival)) if rival else None
-        self._glances = [Glance(sim) for sim in self._sims]
+        self._pose_readers = [PoseReader(sim) for sim in self._sims]
         self.line_up()
 
     def line_up(self) -> None:
@@ -111,7 +100,7 @@ class Workbench:
 
     def _observe(self, inputs: Inputs) -> None:
         time, sim = self._frame * FRAME, self.sim
-        poses = tuple(glance(time) for glance in self._glances)
+        poses = tuple(read_poses(time) for read_poses in self._pose_readers)
         snapshot = None if self._frame % SNAPSHOT_EVERY else sim.snapshot()
         moment = Moment(self._frame, float(sim.cars.progress[0, 0]), poses, inputs, self.setup, snapshot)
         rival = [math.nan] * len(_RIVAL)

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from tsim.collision.colliders import Mode
-from tsim.compute import device
-from tsim.compute.flow import Variable, loop, when
-from tsim.compute.lanes import Lanes, floor, leaves, maximum, minimum, select, total, whole, within
+from tsim.compute.lanes.arithmetic import Lanes, floor, leaves, maximum, minimum, select, total, whole, within
+from tsim.compute.lanes.flow import Variable, loop, when
+from tsim.compute.lanes.vectors import ZERO, Vec3, cross, dot, length
+from tsim.compute.runtime import device
 from tsim.compute.taichi import ti
-from tsim.compute.vectors import ZERO, Vec3, cross, dot, length
 from tsim.constants import MAX_PUSH_OUT, STEADY_ACCELERATION, TIE_SPEED, TOUCHES
 from tsim.particles.obstacles import COUNT, HITS, arm_to, surface
-from tsim.particles.swarm import Obstacle, Particle, Swarm
+from tsim.particles.system import Obstacle, Particle, ParticleSystem
 from tsim.particles.verlet import friction
 
 # A row of reactions: six coarse sums, six fine ones, and the number of particles that hit.
@@ -30,36 +30,39 @@ def _at_most(vector: Vec3, size: Lanes) -> Vec3:
     return vector * minimum(size / (length(vector) + 1e-30), 1.0)
 
 
-def follow(swarm: Swarm, number: Lanes) -> None:
+def follow(system: ParticleSystem, number: Lanes) -> None:
     """As a rigid substep begins, take the body's pose and motion."""
-    obstacle = swarm.obstacles.item(number)
+    obstacle = system.obstacles.item(number)
     with when(obstacle.near > 0):
-        bodies, slot = swarm.bodies, obstacle.slot
+        bodies, slot = system.bodies, obstacle.slot
         body, motion = bodies.colliders.item(slot), bodies.motions.item(slot)
         obstacle.offset, obstacle.orientation = body.offset + motion.moved, body.orientation
         obstacle.axes = body.orientation.axes()
         awake = body.mode == int(Mode.AWAKE)
         obstacle.velocity, obstacle.spin = select(awake, (body.velocity, body.angular_velocity), (ZERO, ZERO))
-        obstacle.inverse_mass = select(awake, bodies.builds.item(slot).inverse_mass, 0.0)
+        obstacle.inverse_mass = select(awake, bodies.properties.item(slot).inverse_mass, 0.0)
         obstacle.inverse_inertia = motion.inverse_inertia
         obstacle.velocity_gain = obstacle.spin_gain = obstacle.moved = obstacle.turned = ZERO
 
 
-def take_forces(swarm: Swarm, number: Lanes) -> None:
+def take_forces(system: ParticleSystem, number: Lanes) -> None:
     """Spread what the body has gained since then over the particle substeps, so that a steady load on it
     meets a steady reaction. More than that is the solver's first guess at an impact, and is left out."""
-    obstacle = swarm.obstacles.item(number)
+    obstacle = system.obstacles.item(number)
     with when((obstacle.near > 0) & (obstacle.inverse_mass > 0)):
-        body, build = swarm.bodies.colliders.item(obstacle.slot), swarm.bodies.builds.item(obstacle.slot)
-        share, most = 1.0 / Lanes(swarm.substeps), Lanes(swarm.h) * STEADY_ACCELERATION
+        body = system.bodies.colliders.item(obstacle.slot)
+        properties = system.bodies.properties.item(obstacle.slot)
+        share, most = 1.0 / Lanes(system.substeps), Lanes(system.h) * STEADY_ACCELERATION
         obstacle.velocity_change = _at_most((body.velocity - obstacle.velocity) * share, most)
-        obstacle.spin_change = _at_most((body.angular_velocity - obstacle.spin) * share, most / build.reach)
+        obstacle.spin_change = _at_most(
+            (body.angular_velocity - obstacle.spin) * share, most / properties.reach
+        )
         obstacle.velocity += obstacle.velocity_change
         obstacle.spin += obstacle.spin_change
 
 
-def _step_at(swarm: Swarm, obstacle: Obstacle, arm: Vec3) -> Vec3:
-    return (obstacle.velocity + cross(obstacle.spin, arm)) * swarm.h
+def _step_at(system: ParticleSystem, obstacle: Obstacle, arm: Vec3) -> Vec3:
+    return (obstacle.velocity + cross(obstacle.spin, arm)) * system.h
 
 
 def _turning(obstacle: Obstacle, arm: Vec3, direction: Vec3) -> Lanes:
@@ -68,18 +71,18 @@ def _turning(obstacle: Obstacle, arm: Vec3, direction: Vec3) -> Lanes:
     return select(obstacle.inverse_mass > 0, dot(moment, obstacle.inverse_inertia @ moment), 0.0)
 
 
-def _react(swarm: Swarm, number: Lanes, arm: Vec3, push: Vec3) -> None:
+def _react(system: ParticleSystem, number: Lanes, arm: Vec3, push: Vec3) -> None:
     """`push` is in kilogram metres: an impulse times the substep."""
-    obstacle = swarm.obstacles.item(number)
+    obstacle = system.obstacles.item(number)
     with when(obstacle.inverse_mass > 0):
-        impulse = push * (1 / swarm.h)
+        impulse = push * (1 / system.h)
         changes = impulse * obstacle.inverse_mass, obstacle.inverse_inertia @ cross(arm, impulse)
         for column, change in enumerate(leaves(changes)):
             units = within(change, _LARGEST) * (1 / _COARSE_UNIT)
             coarse = floor(units + 0.5)
             fine = floor((units - coarse) * (_COARSE_UNIT / _FINE_UNIT) + 0.5)
-            Lanes(ti.atomic_add(swarm.reactions[number, column], whole(coarse)))
-            Lanes(ti.atomic_add(swarm.reactions[number, column + _FINE], whole(fine)))
+            Lanes(ti.atomic_add(system.reactions[number, column], whole(coarse)))
+            Lanes(ti.atomic_add(system.reactions[number, column + _FINE], whole(fine)))
 
 
 def _columns(count: Lanes) -> Iterator[tuple[Any, Any]]:
@@ -93,47 +96,49 @@ def _columns(count: Lanes) -> Iterator[tuple[Any, Any]]:
                 yield fixed, 1 << fixed
 
 
-def _approach(swarm: Swarm, particle: Particle, obstacle: Obstacle) -> tuple[Lanes, Vec3, Vec3, Vec3]:
+def _approach(
+    system: ParticleSystem, particle: Particle, obstacle: Obstacle
+) -> tuple[Lanes, Vec3, Vec3, Vec3]:
     """How deep the step would take it, with the normal, the arm and the step as the body sees it.
 
     The surface is the one that it faced as the substep began, so it cannot pass through, however fast.
     """
     arm = arm_to(obstacle, particle)
-    travel = length(particle.step - _step_at(swarm, obstacle, arm))
-    distance, normal = surface(swarm.shapes, obstacle, arm, particle.radius + travel)
+    travel = length(particle.step - _step_at(system, obstacle, arm))
+    distance, normal = surface(system.shapes, obstacle, arm, particle.radius + travel)
     arm -= normal * distance
-    step = particle.step - _step_at(swarm, obstacle, arm)
-    gap = maximum(distance - particle.radius, swarm.h * -MAX_PUSH_OUT)
+    step = particle.step - _step_at(system, obstacle, arm)
+    gap = maximum(distance - particle.radius, system.h * -MAX_PUSH_OUT)
     return -(gap + dot(normal, step)), normal, arm, step
 
 
-def count_hits(swarm: Swarm, index: Lanes) -> None:
+def count_hits(system: ParticleSystem, index: Lanes) -> None:
     """Note which of its touches a particle would hit, so that each body knows how many share its mass."""
-    particle, hits = swarm.particles.item(index), Variable[Any](0)
-    for column, bit in _columns(Lanes(swarm.touches[index, COUNT])):
-        number = Lanes(swarm.touches[index, column])
-        obstacle = swarm.obstacles.item(number)
-        with when(_approach(swarm, particle, obstacle)[0] > 0):
+    particle, hits = system.particles.item(index), Variable[Any](0)
+    for column, bit in _columns(Lanes(system.touches[index, COUNT])):
+        number = Lanes(system.touches[index, column])
+        obstacle = system.obstacles.item(number)
+        with when(_approach(system, particle, obstacle)[0] > 0):
             hits.value |= bit
             with when(obstacle.inverse_mass > 0):
-                Lanes(ti.atomic_add(swarm.reactions[number, _HITTERS], 1))
-    swarm.touches[index, HITS] = hits.value
+                Lanes(ti.atomic_add(system.reactions[number, _HITTERS], 1))
+    system.touches[index, HITS] = hits.value
 
 
-def collide(swarm: Swarm, index: Lanes) -> None:
+def collide(system: ParticleSystem, index: Lanes) -> None:
     """Push a particle out of each body that it hits, with friction, and push those back."""
-    particle, hits = swarm.particles.item(index), Lanes(swarm.touches[index, HITS])
-    for column, bit in _columns(select(hits != 0, Lanes(swarm.touches[index, COUNT]), 0)):
+    particle, hits = system.particles.item(index), Lanes(system.touches[index, HITS])
+    for column, bit in _columns(select(hits != 0, Lanes(system.touches[index, COUNT]), 0)):
         with when((hits & bit) != 0):
-            _hit(swarm, particle, Lanes(swarm.touches[index, column]))
+            _hit(system, particle, Lanes(system.touches[index, column]))
 
 
-def _hit(swarm: Swarm, particle: Particle, number: Lanes) -> None:
-    obstacle = swarm.obstacles.item(number)
-    depth, normal, arm, step = _approach(swarm, particle, obstacle)
+def _hit(system: ParticleSystem, particle: Particle, number: Lanes) -> None:
+    obstacle = system.obstacles.item(number)
+    depth, normal, arm, step = _approach(system, particle, obstacle)
     with when((depth > 0) & (particle.inverse_mass + obstacle.inverse_mass > 0)):
         row = select(obstacle.inverse_mass > 0, number, 0)  # Scenery has none, and needs none.
-        sharers = Lanes(swarm.reactions[row, _HITTERS]) + obstacle.ties
+        sharers = Lanes(system.reactions[row, _HITTERS]) + obstacle.ties
 
         def give(direction: Vec3) -> Lanes:
             return (
@@ -144,25 +149,25 @@ def _hit(swarm: Swarm, particle: Particle, number: Lanes) -> None:
         size = length(slip)
         along, load = slip * (1 / (size + 1e-20)), depth / give(normal)
         push = normal * load - along * friction(
-            size / give(along), load, swarm.bodies.builds.item(obstacle.slot)
+            size / give(along), load, system.bodies.properties.item(obstacle.slot)
         )
         particle.step += push * particle.inverse_mass
-        _react(swarm, number, arm, -push)
+        _react(system, number, arm, -push)
 
 
-def join(swarm: Swarm, index: Lanes) -> None:
+def join(system: ParticleSystem, index: Lanes) -> None:
     """For this substep, an attached particle and its share of the body become one heavier particle.
 
     So a light rope holds a heavy crate as firmly as if it were tied to the crate itself.
     """
-    tie = swarm.ties.item(index)
-    particle, obstacle = swarm.particles.item(tie.particle), swarm.obstacles.item(tie.obstacle)
+    tie = system.ties.item(index)
+    particle, obstacle = system.particles.item(tie.particle), system.obstacles.item(tie.obstacle)
     own = tie.own_inverse_mass = particle.inverse_mass
     tie.body_inverse_mass = 0.0  # type: ignore[assignment]
-    with when(swarm.bodies.colliders.item(obstacle.slot).mode != int(Mode.OFF)):
+    with when(system.bodies.colliders.item(obstacle.slot).mode != int(Mode.OFF)):
         arm = obstacle.axes.to_world(tie.point)
-        astray = _at_most(arm - arm_to(obstacle, particle), Lanes(swarm.h) * TIE_SPEED)
-        step = tie.body_step = _step_at(swarm, obstacle, arm) + astray
+        astray = _at_most(arm - arm_to(obstacle, particle), Lanes(system.h) * TIE_SPEED)
+        step = tie.body_step = _step_at(system, obstacle, arm) + astray
         # No direction yields more than this.
         body = (
             obstacle.inverse_mass + total(_turning(obstacle, arm, axis) for axis in _AXES)
@@ -173,42 +178,42 @@ def join(swarm: Swarm, index: Lanes) -> None:
         particle.inverse_mass = body * share
 
 
-def release(swarm: Swarm, index: Lanes) -> None:
+def release(system: ParticleSystem, index: Lanes) -> None:
     """Give the body its share of whatever has moved the two since."""
-    tie = swarm.ties.item(index)
-    particle, obstacle = swarm.particles.item(tie.particle), swarm.obstacles.item(tie.obstacle)
+    tie = system.ties.item(index)
+    particle, obstacle = system.particles.item(tie.particle), system.obstacles.item(tie.obstacle)
     particle.inverse_mass = tie.own_inverse_mass
     with when(tie.body_inverse_mass > 0):
         push = (particle.step - tie.body_step) * (1 / tie.body_inverse_mass)
-        _react(swarm, tie.obstacle, obstacle.axes.to_world(tie.point), push)
+        _react(system, tie.obstacle, obstacle.axes.to_world(tie.point), push)
 
 
-def respond(swarm: Swarm, number: Lanes) -> None:
+def respond(system: ParticleSystem, number: Lanes) -> None:
     """The body takes the particles' reactions, and moves through the particle substep."""
-    obstacle = swarm.obstacles.item(number)
+    obstacle = system.obstacles.item(number)
     with when((obstacle.near > 0) & (obstacle.inverse_mass > 0)):
-        sums = [Lanes(swarm.reactions[number, column]) for column in range(_HITTERS)]
+        sums = [Lanes(system.reactions[number, column]) for column in range(_HITTERS)]
         for column in range(_HITTERS + 1):
-            swarm.reactions[number, column] = 0
+            system.reactions[number, column] = 0
         gains = [sums[part] * _COARSE_UNIT + sums[part + _FINE] * _FINE_UNIT for part in range(_FINE)]
         linear, angular = Vec3(*gains[:3]), Vec3(*gains[3:])
         obstacle.velocity_gain += linear
         obstacle.spin_gain += angular
         velocity, spin = obstacle.velocity + linear, obstacle.spin + angular
-        obstacle.offset += velocity * swarm.h
-        obstacle.moved += velocity * swarm.h
-        obstacle.turned += spin * swarm.h
-        obstacle.orientation = obstacle.orientation.turned(spin * swarm.h)
+        obstacle.offset += velocity * system.h
+        obstacle.moved += velocity * system.h
+        obstacle.turned += spin * system.h
+        obstacle.orientation = obstacle.orientation.turned(spin * system.h)
         obstacle.axes = obstacle.orientation.axes()
         obstacle.velocity, obstacle.spin = velocity + obstacle.velocity_change, spin + obstacle.spin_change
 
 
-def hand_back(swarm: Swarm, number: Lanes) -> None:
+def hand_back(system: ParticleSystem, number: Lanes) -> None:
     """The body will now take one rigid substep at its last velocity. Let that end where its obstacle did."""
-    obstacle = swarm.obstacles.item(number)
+    obstacle = system.obstacles.item(number)
     pushed = length(obstacle.velocity_gain) + length(obstacle.spin_gain) > 0
     with when((obstacle.near > 0) & pushed):
-        bodies, slot = swarm.bodies, obstacle.slot
+        bodies, slot = system.bodies, obstacle.slot
         body, motion = bodies.colliders.item(slot), bodies.motions.item(slot)
         body.velocity += obstacle.velocity_gain
         body.angular_velocity += obstacle.spin_gain

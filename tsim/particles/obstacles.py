@@ -7,13 +7,10 @@ So a particle rules out 32 bodies with two ANDs, and nothing has to be sorted or
 from dataclasses import dataclass
 from typing import Any
 
+from tsim.collision.broad_phase.static_grid import StaticGrid
 from tsim.collision.colliders import Mode
-from tsim.collision.scenery import SceneryGrid
 from tsim.collision.shapes import Kind, Shapes
-from tsim.compute.buffers import Buffer
-from tsim.compute.flow import Variable, as_long_as, loop, parallel, when
-from tsim.compute.kernels import Bundle, kernel
-from tsim.compute.lanes import (
+from tsim.compute.lanes.arithmetic import (
     Lanes,
     clamp_index,
     floor,
@@ -25,26 +22,29 @@ from tsim.compute.lanes import (
     sign,
     whole,
 )
-from tsim.compute.vectors import Vec3, dot, length, unit
+from tsim.compute.lanes.flow import Variable, as_long_as, loop, parallel, when
+from tsim.compute.lanes.vectors import Vec3, dot, length, unit
+from tsim.compute.runtime.buffers import Buffer
+from tsim.compute.runtime.kernels import Bundle, kernel
 from tsim.constants import FRAME, PARTICLE_MARGIN, SCENERY_CELL, SLAB, TOUCHES, WAKING_SPEED
 from tsim.ground.query import Ground
-from tsim.particles.swarm import Floor, Obstacle, Particle, Swarm
+from tsim.particles.system import Floor, Obstacle, Particle, ParticleSystem
 
 SLABS = 64
 """Along each axis, before they repeat."""
 WORD = 31
 """Bodies to an integer, whose sign is left alone."""
 COUNT, HITS = TOUCHES, TOUCHES + 1
-"""The last columns of `Swarm.touches`."""
+"""The last columns of `ParticleSystem.touches`."""
 _FAR = 1e9
 
 
 @dataclass
-class Search(Bundle):
-    """What the surveys need besides the swarm."""
+class ObstacleSearch(Bundle):
+    """What the surveys need besides the particle system."""
 
     ground: Ground
-    scenery: SceneryGrid
+    scenery: StaticGrid
     slabs: Buffer
     """(worlds * words, 3, SLABS)."""
     words: Any
@@ -88,17 +88,18 @@ def surface(shapes: Shapes, obstacle: Obstacle, arm: Vec3, enough: Lanes) -> tup
     return distance - obstacle.radius, axes.to_world(way)
 
 
-def _describe(swarm: Swarm, obstacle: Obstacle) -> None:
+def _describe(system: ParticleSystem, obstacle: Obstacle) -> None:
     """Copy its body's shape and pose."""
-    body, build = swarm.bodies.colliders.item(obstacle.slot), swarm.bodies.builds.item(obstacle.slot)
-    outline = swarm.shapes.outlines.item(body.shape)
+    body = system.bodies.colliders.item(obstacle.slot)
+    properties = system.bodies.properties.item(obstacle.slot)
+    outline = system.shapes.outlines.item(body.shape)
     form = outline.form
     obstacle.anchor, obstacle.offset, obstacle.axes = body.anchor, body.offset, body.orientation.axes()
     obstacle.scale, obstacle.shift = body.scale.stretched(form.stretch), body.shift
     obstacle.half = (map_leaves(abs, form.middle) + form.half).stretched(obstacle.scale)
     obstacle.radius, obstacle.first_face = form.radius * body.scale.x, outline.first_face
     obstacle.faces = select(form.kind == int(Kind.HULL), outline.faces, 0)
-    obstacle.pace = (length(body.velocity) + length(body.angular_velocity) * build.reach) * FRAME
+    obstacle.pace = (length(body.velocity) + length(body.angular_velocity) * properties.reach) * FRAME
     obstacle.near = obstacle.ties
 
 
@@ -110,26 +111,26 @@ def _cells(middle: Lanes, reach: Lanes, size: float, most: Any) -> tuple[Lanes, 
     return first, minimum(last + 1, first + most)
 
 
-def _wake(swarm: Swarm, obstacle: Obstacle) -> None:
-    body = swarm.bodies.colliders.item(obstacle.slot)
+def _wake(system: ParticleSystem, obstacle: Obstacle) -> None:
+    body = system.bodies.colliders.item(obstacle.slot)
     with when(body.mode >= int(Mode.ASLEEP)):
         body.mode = int(Mode.AWAKE)  # type: ignore[assignment]
-        swarm.bodies.motions.item(obstacle.slot).rest_time = 0.0  # type: ignore[assignment]
+        system.bodies.motions.item(obstacle.slot).rest_time = 0.0  # type: ignore[assignment]
 
 
-def _mark_slabs(swarm: Swarm, search: Search, row: Lanes) -> None:
+def _mark_slabs(system: ParticleSystem, search: ObstacleSearch, row: Lanes) -> None:
     """For one word's bodies of one world: describe each, and set its bit in the slabs that it may reach."""
-    world, first, movers = row // search.words, row % search.words * WORD, swarm.counts.movers
+    world, first, movers = row // search.words, row % search.words * WORD, system.counts.movers
     for slab in loop(0, SLABS):
         for axis in range(3):
             search.slabs[row, axis, slab] = 0
     bit = Variable[Any](1)
     for member in loop(first, minimum(first + WORD, movers)):
-        obstacle = swarm.obstacles.item(world * movers + member)
-        _describe(swarm, obstacle)
+        obstacle = system.obstacles.item(world * movers + member)
+        _describe(system, obstacle)
         with when(obstacle.ties > 0):
-            _wake(swarm, obstacle)
-        with when(swarm.bodies.colliders.item(obstacle.slot).mode != int(Mode.OFF)):
+            _wake(system, obstacle)
+        with when(system.bodies.colliders.item(obstacle.slot).mode != int(Mode.OFF)):
             extent = map_leaves(abs, obstacle.axes).to_world(obstacle.half + map_leaves(abs, obstacle.shift))
             centre = obstacle.anchor + obstacle.offset
             for axis, (middle, half) in enumerate(zip(leaves(centre), leaves(extent), strict=True)):
@@ -139,7 +140,7 @@ def _mark_slabs(swarm: Swarm, search: Search, row: Lanes) -> None:
         bit.value = bit.value + bit.value
 
 
-def _find_floor(search: Search, particle: Particle, plane: Floor, travel: Vec3) -> None:
+def _find_floor(search: ObstacleSearch, particle: Particle, plane: Floor, travel: Vec3) -> None:
     """The terrain's tangent plane at the middle of its path, raised by its radius."""
     middle = particle.previous + travel * 0.5
     ground = search.ground.under(particle.anchor, middle.x, middle.y)
@@ -147,18 +148,18 @@ def _find_floor(search: Search, particle: Particle, plane: Floor, travel: Vec3) 
     plane.level = dot(normal, Vec3(middle.x, middle.y, ground.height)) + particle.radius
 
 
-def _find_touches(swarm: Swarm, search: Search, index: Lanes, travel: Lanes) -> None:
+def _find_touches(system: ParticleSystem, search: ObstacleSearch, index: Lanes, travel: Lanes) -> None:
     """List the nearest bodies and scenery that a particle may meet, if it goes `travel` in this frame."""
-    particle, counts, layout = swarm.particles.item(index), swarm.counts, swarm.bodies.layout
+    particle, counts, layout = system.particles.item(index), system.counts, system.bodies.layout
     world, place = index // counts.particles, particle.anchor + particle.previous
     reach, host = particle.radius + travel + PARTICLE_MARGIN, Lanes(search.hosts[index % counts.particles])
     nearest = Variable[Any]([(reach, -1)] * TOUCHES)
 
     def offer(number: Lanes) -> None:
         """Keep the nearest, in order."""
-        obstacle = swarm.obstacles.item(number)
+        obstacle = system.obstacles.item(number)
         arm, furthest = arm_to(obstacle, particle), nearest.value[-1][0]
-        new = surface(swarm.shapes, obstacle, arm, furthest + obstacle.pace)[0] - obstacle.pace, number
+        new = surface(system.shapes, obstacle, arm, furthest + obstacle.pace)[0] - obstacle.pace, number
         kept = []
         for old in nearest.value:
             nearer = (new[0] < old[0]) & (new[1] != old[1])
@@ -192,37 +193,37 @@ def _find_touches(swarm: Swarm, search: Search, index: Lanes, travel: Lanes) -> 
     count = Variable[Any](0)
     for column, (gap, number) in enumerate(nearest.value):
         with when(number >= 0):
-            swarm.touches[index, column], count.value = number, column + 1
+            system.touches[index, column], count.value = number, column + 1
             with when(number < layout.worlds * counts.movers):  # Threads that write here all write alike.
-                obstacle = swarm.obstacles.item(number)
+                obstacle = system.obstacles.item(number)
                 obstacle.near = 1.0  # type: ignore[assignment]
                 with when((travel > WAKING_SPEED * FRAME) & (gap < particle.radius + 2 * travel)):
-                    _wake(swarm, obstacle)
-    swarm.touches[index, COUNT] = count.value
+                    _wake(system, obstacle)
+    system.touches[index, COUNT] = count.value
 
 
 @kernel
-def describe_scenery(swarm: Swarm) -> None:
-    layout = swarm.bodies.layout
+def describe_scenery(system: ParticleSystem) -> None:
+    layout = system.bodies.layout
     for index in parallel(0, layout.scenery, 256):
-        _describe(swarm, swarm.obstacles.item(index + layout.worlds * swarm.counts.movers))
+        _describe(system, system.obstacles.item(index + layout.worlds * system.counts.movers))
 
 
 @kernel
-def survey_bodies(swarm: Swarm, search: Search) -> None:
-    for row in parallel(0, swarm.bodies.layout.worlds * search.words, 16):
-        _mark_slabs(swarm, search, row)
+def survey_bodies(system: ParticleSystem, search: ObstacleSearch) -> None:
+    for row in parallel(0, system.bodies.layout.worlds * search.words, 16):
+        _mark_slabs(system, search, row)
 
 
 @kernel
-def survey_particles(swarm: Swarm, search: Search) -> None:
+def survey_particles(system: ParticleSystem, search: ObstacleSearch) -> None:
     """It wakes the bodies that are about to be hit, so it comes before their own collision detection."""
-    counts = swarm.counts
-    for index in parallel(0, swarm.bodies.layout.worlds * counts.particles, 512):
+    counts = system.counts
+    for index in parallel(0, system.bodies.layout.worlds * counts.particles, 512):
         with when(index % counts.particles < search.particles):
-            particle = swarm.particles.item(index)
-            travel = particle.step * (FRAME / swarm.h)
-            with when(swarm.surroundings.item(0).grounded > 0):
-                _find_floor(search, particle, swarm.floors.item(index), travel)
+            particle = system.particles.item(index)
+            travel = particle.step * (FRAME / system.h)
+            with when(system.surroundings.item(0).grounded > 0):
+                _find_floor(search, particle, system.floors.item(index), travel)
             with when(counts.touchers):
-                _find_touches(swarm, search, index, length(travel + particle.step))
+                _find_touches(system, search, index, length(travel + particle.step))

@@ -1,11 +1,11 @@
 """Jakobsen's step, and the projections out of the ground and into the bounds."""
 
-from tsim.compute.flow import Variable, when, widen
-from tsim.compute.lanes import Lanes, clamp, floor, map_leaves, maximum, minimum, mix, select
-from tsim.compute.vectors import Vec3, dot, length
+from tsim.compute.lanes.arithmetic import Lanes, clamp, floor, map_leaves, maximum, minimum, mix, select
+from tsim.compute.lanes.flow import Variable, when, widen
+from tsim.compute.lanes.vectors import Vec3, dot, length
 from tsim.constants import FRAME, GUST_LENGTH, GUST_PERIOD
-from tsim.particles.swarm import Swarm
-from tsim.rigid.bodies import Build, anchored
+from tsim.particles.system import ParticleSystem
+from tsim.rigid.bodies import BodyProperties, anchored
 
 
 def _wave(turns: Lanes) -> Lanes:
@@ -22,40 +22,37 @@ def _gust(place: Vec3, time: Lanes) -> Vec3:
     )
 
 
-def integrate(swarm: Swarm, group: Lanes) -> None:
+def integrate(system: ParticleSystem, group: Lanes) -> None:
     """Each particle repeats its last step, with gravity's share added and the air's taken away."""
-    particle, around, h = swarm.particles.group(group), swarm.surroundings.item(0), Lanes(swarm.h)
+    particle, around, h = system.particles.group(group), system.surroundings.item(0), Lanes(system.h)
     step = particle.step
     previous = particle.previous = particle.previous + step
     wind = Variable(map_leaves(widen, around.wind))
     with when(around.gusts > 0):
-        time = swarm.clocks.item(group // swarm.counts.groups).frames * FRAME
+        time = system.clocks.item(group // system.counts.groups).frames * FRAME
         wind.value += _gust(particle.anchor + previous, time) * around.gusts
-    fallen = step + swarm.bodies.conditions.item(0).gravity * (h * h)
+    fallen = step + system.bodies.conditions.item(0).gravity * (h * h)
     blown = mix(fallen, wind.value * h, particle.damping)
     particle.step = select(particle.inverse_mass > 0, blown, step)
 
 
-def friction(stopping: Lanes, load: Lanes, surface: Build) -> Lanes:
+def friction(stopping: Lanes, load: Lanes, surface: BodyProperties) -> Lanes:
     """The push along a surface: what would stop the slip while that is within the static limit."""
-    return select(
-        stopping <= surface.static_friction * load,
-        stopping,
-        minimum(stopping, surface.dynamic_friction * load),
-    )
+    sticks = stopping <= surface.static_friction * load
+    return select(sticks, stopping, minimum(stopping, surface.dynamic_friction * load))
 
 
-def confine(swarm: Swarm, group: Lanes) -> None:
+def confine(system: ParticleSystem, group: Lanes) -> None:
     """A particle that began the substep on the wrong side is moved, and gains no speed by that."""
-    particle, around = swarm.particles.group(group), swarm.surroundings.item(0)
+    particle, around = system.particles.group(group), system.surroundings.item(0)
     free = particle.inverse_mass > 0
     with when(around.grounded > 0):
-        plane = swarm.floors.group(group)
+        plane = system.floors.group(group)
         normal, previous, step = plane.normal, particle.previous, particle.step
         gap, closing = dot(normal, previous) - plane.level, -dot(normal, step)
         particle.previous = select(free, previous - normal * minimum(gap, 0.0), previous)
         depth, slip = closing - maximum(gap, 0.0), step + normal * closing
-        size, ground = length(slip), swarm.bodies.builds.item(swarm.bodies.layout.slots - 1)
+        size, ground = length(slip), system.bodies.properties.item(system.bodies.layout.slots - 1)
         held = step + normal * depth - slip * (friction(size, depth, ground) / (size + 1e-30))
         particle.step = select(free & (depth > 0), held, step)
 
@@ -69,10 +66,10 @@ def confine(swarm: Swarm, group: Lanes) -> None:
         particle.previous, particle.step = select(free, (previous, step), before)
 
 
-def end_frame(swarm: Swarm, group: Lanes) -> None:
+def end_frame(system: ParticleSystem, group: Lanes) -> None:
     """Keep each particle's anchor near it, and count the frame."""
-    particle = swarm.particles.group(group)
+    particle = system.particles.group(group)
     shift, particle.previous = anchored(particle.previous)
     particle.anchor += shift
-    with when(group % swarm.counts.groups == 0):
-        swarm.clocks.item(group // swarm.counts.groups).frames += 1
+    with when(group % system.counts.groups == 0):
+        system.clocks.item(group // system.counts.groups).frames += 1

@@ -80,19 +80,17 @@ def _unit(vector: Triple, otherwise: Triple) -> Triple:
 
 def above_ground(views: Sequence[View], terrain: Terrain) -> list[View]:
     """The same views, each raised until the ground hides neither its eye nor its subject."""
-    return [_raised(view, terrain) for view in views]
+    shares = np.array([1, *_SIGHT_LINE])[:, None]
+    subjects = np.array([view.eye if view.subject is None else view.subject for view in views])[:, None]
+    lines = subjects + (np.array([view.eye for view in views])[:, None] - subjects) * shares
+    rooms = lines[..., 2] - terrain.height(lines[..., 0], lines[..., 1])
+    return list(map(_raised, views, rooms[:, 0].tolist(), ((_CLEARANCE - rooms) / shares.T).tolist()))
 
 
-def _raised(view: View, terrain: Terrain) -> View:
-    x, y, z = view.eye.tolist()
-    altitude = z - terrain.height_at(x, y)
-    lift = max(_CLEARANCE - altitude, 0)
-    if view.subject is not None:
-        a, b, c = view.subject.tolist()
-        for share in _SIGHT_LINE:
-            room = c + (z - c) * share - terrain.height_at(a + (x - a) * share, b + (y - b) * share)
-            lift = max(lift, (_CLEARANCE - room) / share)
-    eye = np.array([x, y, z + lift]) if lift else view.eye
+def _raised(view: View, altitude: float, lifts: list[float]) -> View:
+    """`lifts` are what its eye needs, and then each point of the line to its subject."""
+    lift = max(0, *(lifts[:1] if view.subject is None else lifts))
+    eye = view.eye + np.array([0, 0, lift]) if lift else view.eye
     return View(eye, view.target, view.up, view.field_deg, view.rect, view.subject, altitude + lift)
 
 

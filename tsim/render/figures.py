@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tsim.render.car import body_model, brake_light_model, wheel_model
 from tsim.render.instances import EVERY_VIEW, Instances, rotations
-from tsim.render.mesh import Mesh, Model, ball, hull, solid
+from tsim.render.meshes.car import body_model, brake_light_model, wheel_model
+from tsim.render.meshes.mesh import Mesh, Model, ball, hull, solid
+from tsim.render.meshes.scenery_meshes import scenery_models
 from tsim.render.poses import BodyLook, Cast, Poses
-from tsim.render.scenery import scenery_models
 
 
 def _rounded(look: BodyLook, points: int) -> NDArray:
@@ -84,12 +84,9 @@ class Figures:
             offset = np.where(missing, self._hubs[like] @ poses.axes.transpose(0, 2, 1), offset)
             axes = np.where(np.isnan(axes), poses.axes[:, None], axes)
         shade = colour if np.shape(colour) == (4,) else (1, 1, 1)
-        return [
-            Instances.of(self._body[like], poses.position, poses.axes, colour, views),
-            Instances.of(
-                self._wheel, poses.position[:, None] + offset, axes * self._wheel_size[like], shade, views
-            ),
-        ]
+        hubs = poses.position[:, None] + offset
+        wheels = Instances.of(self._wheel, hubs, axes * self._wheel_size[like], shade, views)
+        return [Instances.of(self._body[like], poses.position, poses.axes, colour, views), wheels]
 
     def bodies(self, poses: Poses) -> Instances:
         axes = rotations(poses.body_orientation) * self._stretch

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsim.render.instances import EVERY_VIEW, Instances
-from tsim.render.mesh import Model, Placing, ball, hull, lathe, solid
+from tsim.render.meshes.mesh import Model, Placing, ball, hull, lathe, solid
 
 
 def _along(starts: NDArray, ends: NDArray, width: ArrayLike) -> NDArray:

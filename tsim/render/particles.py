@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tsim.render.meshes.palette import BODY_COLOURS
 from tsim.render.overlay import Overlay
-from tsim.render.palette import BODY_COLOURS
-from tsim.simulation.particle_entries import column
+from tsim.scene.particle_entries import column
 
 if TYPE_CHECKING:
-    from tsim.simulation.scene import Scene
+    from tsim.scene.description import Description
 
 MOST_BALLS = 20_000
 """Of a larger cloud, an even sample is drawn."""
@@ -23,7 +23,7 @@ def _shades(count: int, depth: float) -> NDArray[np.float64]:
 
 
 class ParticleLooks:
-    def __init__(self, scene: "Scene") -> None:
+    def __init__(self, scene: "Description") -> None:
         def colour(part: Any, particle: int) -> NDArray[np.float64]:
             """By default, that of the particles which it was added with."""
             cloud = np.searchsorted(firsts, particle, "right") - 1

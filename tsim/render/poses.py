@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.render.car import CarShape
 from tsim.render.instances import rotations
-from tsim.render.mesh import Colour, Mesh
-from tsim.render.model_file import load_model
-from tsim.render.palette import BODY_COLOURS, PAINTS
+from tsim.render.meshes.car import CarShape
+from tsim.render.meshes.mesh import Colour, Mesh
+from tsim.render.meshes.model_file import load_model
+from tsim.render.meshes.palette import BODY_COLOURS, PAINTS
 from tsim.vehicle.classic_schema import completed
 
 if TYPE_CHECKING:
-    from tsim.simulation.scene import Scene
+    from tsim.scene.description import Description
     from tsim.vehicle.setup import CarSetup
 
 AIRBORNE = -1.0
@@ -61,7 +61,7 @@ class Cast:
     bodies: tuple[BodyLook, ...] = ()
 
     @staticmethod
-    def of(scene: "Scene") -> "Cast":
+    def of(scene: "Description") -> "Cast":
         def chosen(colour: Any, index: int, defaults: tuple[Colour, ...]) -> Colour:
             return defaults[index % len(defaults)] if colour is None else (colour[0], colour[1], colour[2])
 
@@ -73,12 +73,9 @@ class Cast:
         ]
         bodies = [
             BodyLook(
-                body._shape.points,
-                body._shape.radius,
-                chosen(body.colour, index, BODY_COLOURS),
-                body._prop_kind,
+                body._shape.points, body._shape.radius, chosen(body.colour, at, BODY_COLOURS), body._prop_kind
             )
-            for index, body in enumerate(scene.bodies)
+            for at, body in enumerate(scene.bodies)
         ]
         return Cast(tuple(cars), tuple(bodies))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tsim.compute.tables import Table
+from tsim.compute.lanes.tables import Table
 from tsim.render.instances import AXES, MODEL, POSITION, SLOTS
 from tsim.render.poses import Cast, Poses
 from tsim.render.trails import CARS

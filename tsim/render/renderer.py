@@ -7,27 +7,33 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.compute import device
-from tsim.compute.buffers import Buffer
-from tsim.compute.kernels import Launch
-from tsim.compute.tables import Table, slots_in
+from tsim.compute.lanes.tables import Table, slots_in
+from tsim.compute.runtime import device, progress, warm_up
+from tsim.compute.runtime.buffers import Buffer
+from tsim.compute.runtime.kernels import Launch
 from tsim.constants import MAX_VIEWS
 from tsim.ground.terrain import Terrain
 from tsim.render.camera import Follow, Orbit, View, above_ground
-from tsim.render.canvas import Canvas, Lens
 from tsim.render.figures import Figures
 from tsim.render.instances import Instances
-from tsim.render.land import LEAST_ROAD_REACH, build_land
-from tsim.render.library import Instance, pack
-from tsim.render.mesh import Model
+from tsim.render.meshes.mesh import Model
+from tsim.render.meshes.palette import PALETTES
+from tsim.render.meshes.scenery_meshes import (
+    place_gates,
+    place_markings,
+    place_objects,
+    place_undergrowth,
+    scenery_models,
+)
+from tsim.render.meshes.sky import sky_model
 from tsim.render.overlay import Overlay
-from tsim.render.palette import PALETTES
 from tsim.render.poses import Cast, Poses
 from tsim.render.posts import Posts
-from tsim.render.scenery import place_gates, place_markings, place_objects, place_undergrowth, scenery_models
-from tsim.render.sky import sky_model
 from tsim.render.trails import Trails
-from tsim.render.triangles import Drawing, draw_views
+from tsim.render.triangles.canvas import Canvas, Lens
+from tsim.render.triangles.drawing import Drawing, draw_views
+from tsim.render.triangles.land import LEAST_ROAD_REACH, build_land
+from tsim.render.triangles.library import Instance, pack
 from tsim.stage.stage import Stage
 
 REACH, ROAD_REACH, SHADOW_REACH = 400.0, 175.0, 130.0
@@ -39,6 +45,7 @@ _FURTHEST = 3500.0
 
 class Renderer:
     def __init__(self, stage: Stage | None, cast: Cast) -> None:
+        warm_up.ensure(progress.COMPILING_PICTURE, f"{__name__}:compile_picture")
         self.stage = stage
         self.palette = PALETTES[stage.biome if stage else "tarmac"]
         self.detail = 1.0
@@ -170,3 +177,10 @@ class Renderer:
             lenses += [reach, road_reach, SHADOW_REACH * detail**1.3, view.altitude, detail * zoom, *light]
         drawing.lenses.edit()[: len(lenses)] = lenses
         drawing.counts.edit()[:] = len(self.views), len(moving)
+
+
+def compile_picture() -> dict:
+    """For `warm_up`."""
+    device.start("cpu")
+    Renderer(None, Cast()).warm_up()
+    return {}

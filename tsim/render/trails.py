@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from tsim.ground.surfaces import SURFACES
 from tsim.render.instances import COLOUR, SLOTS, Instances, upright
-from tsim.render.mesh import SQUARE, Model, Placing, solid
-from tsim.render.palette import SURFACE_LOOKS
+from tsim.render.meshes.mesh import SQUARE, Model, Placing, solid
+from tsim.render.meshes.palette import SURFACE_LOOKS
 from tsim.render.poses import AIRBORNE, Poses
 
 CARS = 68

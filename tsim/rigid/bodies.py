@@ -4,19 +4,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from tsim.collision.colliders import Collider, Layout, Mode
-from tsim.compute.flow import any_lane, loop, when
-from tsim.compute.kernels import Bundle
-from tsim.compute.lanes import Lanes, floor, map_leaves, minimum, select
-from tsim.compute.tables import Record, Table
-from tsim.compute.vectors import ZERO, Quat, Symmetric, Vec3, cross, length, square
+from tsim.compute.lanes.arithmetic import Lanes, floor, map_leaves, minimum, select
+from tsim.compute.lanes.flow import any_lane, loop, when
+from tsim.compute.lanes.tables import Record, Table
+from tsim.compute.lanes.vectors import ZERO, Quat, Symmetric, Vec3, cross, length, square
+from tsim.compute.runtime.kernels import Bundle
 from tsim.constants import ANCHOR_GRID, FRAME, SLEEP_SPEED
 
 _LARGEST_TURN, _MOST_STEPS = 0.1, 32
 """Radians in one step of a free body's turning, which then loses a ten-millionth of its energy; and steps."""
 
 
-class Build(Record):
-    """What a body is made of. A fixed one has zeros for its inverses."""
+class BodyProperties(Record):
+    """A body's mass properties and material. A fixed one has zeros for its inverses."""
 
     inverse_mass: Lanes
     inertia: Symmetric
@@ -65,7 +65,7 @@ class Bodies(Bundle):
 
     layout: Layout
     colliders: Table[Collider]
-    builds: Table[Build]
+    properties: Table[BodyProperties]
     motions: Table[Motion]
     conditions: Table[Conditions]
     substeps: Any
@@ -75,12 +75,15 @@ class Bodies(Bundle):
     @classmethod
     def of(cls, layout: Layout, substeps: int) -> "Bodies":
         slots = layout.slots
-        tables = Table(Collider, slots), Table(Build, slots), Table(Motion, slots), Table(Conditions, 1)
+        tables = (
+            *(Table(record, slots) for record in (Collider, BodyProperties, Motion)),
+            Table(Conditions, 1),
+        )
         tables[1].constant = tables[3].constant = True
         return cls(layout, *tables, substeps, FRAME / substeps)
 
-    def group(self, index: Lanes) -> tuple[Collider, Build, Motion]:
-        return self.colliders.group(index), self.builds.group(index), self.motions.group(index)
+    def group(self, index: Lanes) -> tuple[Collider, BodyProperties, Motion]:
+        return self.colliders.group(index), self.properties.group(index), self.motions.group(index)
 
 
 def anchored(position: Vec3) -> tuple[Vec3, Vec3]:
@@ -90,25 +93,25 @@ def anchored(position: Vec3) -> tuple[Vec3, Vec3]:
 
 
 def begin_frame(bodies: Bodies, group: Lanes) -> None:
-    body, build, motion = bodies.group(group)
-    motion.inverse_inertia = body.orientation.axes().tensor_to_world(build.inverse_inertia)
+    body, properties, motion = bodies.group(group)
+    motion.inverse_inertia = body.orientation.axes().tensor_to_world(properties.inverse_inertia)
     motion.moved = motion.turned = ZERO
     motion.impact *= 1 - bodies.conditions.item(0).first_frame
 
 
 def integrate_velocity(bodies: Bodies, group: Lanes) -> None:
-    body, build, motion = bodies.group(group)
+    body, properties, motion = bodies.group(group)
     awake, h = body.mode == Mode.AWAKE, bodies.h
-    acceleration = motion.force * build.inverse_mass + bodies.conditions.item(0).gravity
+    acceleration = motion.force * properties.inverse_mass + bodies.conditions.item(0).gravity
     body.velocity = select(awake, body.velocity + acceleration * h, body.velocity)
     with when(any_lane(square(motion.torque) > 0)):
         axes = body.orientation.axes()
-        change = axes.to_world(build.inverse_inertia @ axes.to_local(motion.torque) * h)
+        change = axes.to_world(properties.inverse_inertia @ axes.to_local(motion.torque) * h)
         body.angular_velocity = select(awake, body.angular_velocity + change, body.angular_velocity)
 
 
 def integrate_position(bodies: Bodies, group: Lanes) -> None:
-    body, build, motion = bodies.group(group)
+    body, properties, motion = bodies.group(group)
     awake = body.mode == Mode.AWAKE
     h = select(awake, bodies.h, 0.0)
     motion.moved += body.velocity * h
@@ -121,7 +124,7 @@ def integrate_position(bodies: Bodies, group: Lanes) -> None:
     )
     for step in loop(0, most):
         live = awake & (steps > step * 1.0)
-        turn, orientation, spin = _tumble(body, build, minimum(h / steps, 0.8 / (speed + 1e-9)))
+        turn, orientation, spin = _tumble(body, properties, minimum(h / steps, 0.8 / (speed + 1e-9)))
         body.orientation, body.angular_velocity, motion.turned = select(
             live,
             (orientation, spin, motion.turned + turn),
@@ -129,18 +132,16 @@ def integrate_position(bodies: Bodies, group: Lanes) -> None:
         )
 
 
-def _tumble(body: Collider, build: Build, h: Lanes) -> tuple[Vec3, Quat, Vec3]:
+def _tumble(body: Collider, properties: BodyProperties, h: Lanes) -> tuple[Vec3, Quat, Vec3]:
     """A free body's turn in so many seconds, and its orientation and angular velocity after that.
 
     Euler's equation, I·dω/dt = −ω × Iω, is solved in the body's axes by the implicit midpoint rule, which
     keeps the energy. Turning by that same middle ω keeps the angular momentum. It converges while hω < 1.
     """
-    axes, spin, inertia, inverse_inertia = (
-        body.orientation.axes(),
-        body.angular_velocity,
-        build.inertia,
-        build.inverse_inertia,
-    )
+    axes = body.orientation.axes()
+    spin = body.angular_velocity
+    inertia = properties.inertia
+    inverse_inertia = properties.inverse_inertia
     # The rule turns by 2·atan(hω/2), so a slightly longer step turns by the true angle.
     stretched = h * (1 + square(spin) * h * h * (1 / 12))
     start, change = axes.to_local(spin), ZERO
@@ -151,18 +152,15 @@ def _tumble(body: Collider, build: Build, h: Lanes) -> tuple[Vec3, Quat, Vec3]:
     middle, end = spin + change * 0.5, spin + change
     half = middle * (stretched * 0.5)
     swing = cross(half, change * 0.5)  # As half × end, since the middle itself lies along the axis.
-    return (
-        middle * h,
-        body.orientation.turned(middle * h),
-        end + (swing + cross(half, swing)) * (2 / (1 + square(half))),
-    )
+    end += (swing + cross(half, swing)) * (2 / (1 + square(half)))
+    return middle * h, body.orientation.turned(middle * h), end
 
 
 def end_frame(bodies: Bodies, group: Lanes) -> None:
-    body, build, motion = bodies.group(group)
+    body, properties, motion = bodies.group(group)
     step, body.offset = anchored(body.offset + motion.moved)
     body.anchor += step
-    fastest = length(body.velocity) + length(body.angular_velocity) * build.reach
+    fastest = length(body.velocity) + length(body.angular_velocity) * properties.reach
     pushed = length(motion.force) + length(motion.torque) > 0
     motion.rest_time = select((fastest > SLEEP_SPEED) | pushed, 0.0, motion.rest_time + FRAME)
     kept = 1 - bodies.conditions.item(0).last_frame

@@ -1,6 +1,6 @@
-"""Ordering contacts so that those solved side by side share no moving body.
+"""Ordering constraints so that those solved side by side share no moving body.
 
-A manifold's colour depends on its own world alone, and each body meets its contacts in order of colour. So
+An edge's colour depends on its own world alone, and each body meets its edges in order of colour. So
 results never depend on how colours are then shared among lanes and threads.
 """
 
@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from tsim.collision.colliders import Mode
-from tsim.compute import device
-from tsim.compute.buffers import Buffer
-from tsim.compute.flow import spread
-from tsim.compute.gate import Gate
-from tsim.compute.kernels import Bundle, func, kernel
+from tsim.compute.lanes.flow import spread
+from tsim.compute.overflow import OverflowFlag
+from tsim.compute.runtime import device
+from tsim.compute.runtime.buffers import Buffer
+from tsim.compute.runtime.kernels import Bundle, func, kernel
 from tsim.compute.taichi import ti
 from tsim.rigid.constraints import Solver
+from tsim.rigid.graph import Edges
 from tsim.rigid.islands import settle
 
 _MASK_COLOURS = 30
@@ -29,24 +30,24 @@ BY_WORLD = -1
 
 @dataclass
 class Colouring(Bundle):
-    """A *task* is `span` worlds in a row. Its contacts are packed into lane groups, by colour."""
+    """A world batch is `span` worlds in a row. Its constraints are packed into lane groups, by colour."""
 
     span: Any
     sleep: Any
     notes: Buffer
     """(worlds * movers, 2): scratch."""
     colours: Buffer
-    """(manifolds,): -1 for one that sleeps."""
+    """(edges,): -1 for one that sleeps."""
     tally: Buffer
-    """Scratch for each task's colours."""
+    """Scratch for each batch's colours."""
     groups: Buffer
-    """(tasks, 2): where each task's lane groups start and stop."""
+    """(batches, 2): where each batch's lane groups start and stop."""
     colour_stop: Buffer
     """For the first group of a colour: where that colour stops."""
     handed_out: Buffer
-    """(1,): the groups that tasks have taken."""
+    """(1,): the groups that batches have taken."""
     colour_first: Buffer
-    """Where each colour's constraints begin, if `wide_colouring` has sorted them in place of the tasks."""
+    """Where each colour's constraints begin, if `parallel_colouring` has sorted them."""
 
     @classmethod
     def of(cls, solver: Solver, span: int, sleep: bool) -> "Colouring":
@@ -54,23 +55,21 @@ class Colouring(Bundle):
         shapes = (layout.worlds * layout.movers, 2), 1, 1, (-(-layout.worlds // span), 2), 1, 1, 2
         return cls(span, int(sleep and layout.bodies > 0), *(Buffer(shape, np.int32) for shape in shapes))
 
-    def reserve(self, manifolds: int) -> None:
-        if manifolds > self.colours.shape[0] or self.tally.shape[0] == 1:
-            self.colours.allocate(2 * manifolds)
-            self.tally.allocate(2 * manifolds + self.groups.shape[0] * _MASK_COLOURS)
+    def reserve(self, edges: int) -> None:
+        if edges > self.colours.shape[0] or self.tally.shape[0] == 1:
+            self.colours.allocate(2 * edges)
+            self.tally.allocate(2 * edges + self.groups.shape[0] * _MASK_COLOURS)
 
 
 @func
-def moving_pair(solver: Solver, row: int) -> tuple[int, int]:
-    """A manifold's two movers. If only one is awake, that one twice; and if neither, -1."""
-    layout, manifold = solver.bodies.layout, solver.contacts.manifolds[row]
-    world, a, b = manifold.world, manifold.a, manifold.b
+def moving_pair(solver: Solver, edge: int) -> tuple[int, int]:
+    """An edge's two movers. If only one is awake, that one twice; and if neither, -1."""
+    layout = solver.bodies.layout
+    world, a, b = solver.ends(edge)
     a_moves = solver.bodies.colliders[layout.slot(world, a)].mode == int(Mode.AWAKE)
     b_moves = solver.bodies.colliders[layout.slot(world, b)].mode == int(Mode.AWAKE)
-    one, other = (
-        world * layout.movers + ti.select(a_moves, a, b),
-        world * layout.movers + ti.select(b_moves, b, a),
-    )
+    one = world * layout.movers + ti.select(a_moves, a, b)
+    other = world * layout.movers + ti.select(b_moves, b, a)
     return ti.select(a_moves | b_moves, one, -1), other
 
 
@@ -95,95 +94,95 @@ def take_colour(notes: Buffer, one: int, other: int) -> int:
 
 @func
 def _colour_world(solver: Solver, plan: Colouring, world: int) -> int:
-    """Greedily, in the order of the manifolds."""
-    movers, first = solver.bodies.layout.movers, solver.contacts.first
-    base, highest = world * movers, -1
-    for node in range(base, base + movers):
+    """Greedily, in the order of its edges."""
+    movers, edges, highest = solver.bodies.layout.movers, solver.edges_of(world, world + 1), -1
+    for node in range(world * movers, (world + 1) * movers):
         forget_colours(plan.notes, node)
-    for row in range(first[base], first[base + movers]):
-        one, other = moving_pair(solver, row)
+    for rank in range(edges.count):
+        one, other = moving_pair(solver, edges.at(rank))
         colour = -1
         if one >= 0:
             colour = take_colour(plan.notes, one, other)
-        plan.colours[row] = colour
+        plan.colours[edges.at(rank)] = colour
         highest = ti.max(highest, colour)
     return highest
 
 
 @func
-def _pack(solver: Solver, plan: Colouring, task: int, first_row: int, stop_row: int, colours: int) -> None:
+def _pack(solver: Solver, plan: Colouring, batch: int, edges: Edges, colours: int) -> None:
     """A counting sort by colour, each colour padded to whole groups. It stops short if they do not fit."""
-    width, tally = ti.static(device.current().width), first_row + task * _MASK_COLOURS
+    width, tally = ti.static(device.current().width), edges.before + batch * _MASK_COLOURS
     for colour in range(colours):
         plan.tally[tally + colour] = 0
-    for row in range(first_row, stop_row):
-        if plan.colours[row] >= 0:
-            plan.tally[tally + plan.colours[row]] = plan.tally[tally + plan.colours[row]] + 1
+    for rank in range(edges.count):
+        own = plan.colours[edges.at(rank)]
+        if own >= 0:
+            plan.tally[tally + own] = plan.tally[tally + own] + 1
     needed = 0
     for colour in range(colours):
         needed += (plan.tally[tally + colour] + width - 1) // width
     group = 0
     if needed:
         group = ti.atomic_add(plan.handed_out[0], needed)
-    plan.groups[task, 0], plan.groups[task, 1] = group, group + needed
+    plan.groups[batch, 0], plan.groups[batch, 1] = group, group + needed
     if group + needed <= plan.colour_stop.shape[0]:
         for colour in range(colours):
             count = plan.tally[tally + colour]
             if count:
                 stop = group + (count + width - 1) // width
                 for padding in range(group * width + count, stop * width):
-                    solver.constraints[padding].manifold = -1
+                    solver.constraints[padding].edge = -1
                 plan.tally[tally + colour], plan.colour_stop[group] = group * width, stop
                 group = stop
-        for row in range(first_row, stop_row):
-            if plan.colours[row] >= 0:
-                place = plan.tally[tally + plan.colours[row]]
-                plan.tally[tally + plan.colours[row]] = place + 1
-                solver.constraints[place].manifold = row
+        for rank in range(edges.count):
+            own = plan.colours[edges.at(rank)]
+            if own >= 0:
+                place = plan.tally[tally + own]
+                plan.tally[tally + own] = place + 1
+                solver.constraints[place].edge = edges.at(rank)
 
 
 @kernel
 @func
-def _arrange(solver: Solver, plan: Colouring, gate: Gate) -> None:
-    layout, first = solver.bodies.layout, solver.contacts.first
+def _colour_batches(solver: Solver, plan: Colouring, overflow: OverflowFlag) -> None:
+    layout = solver.bodies.layout
     plan.handed_out[0] = 0
     spread(1)
-    for task in range(gate.admit(plan.groups.shape[0])):
-        start, stop = task * plan.span, ti.min((task + 1) * plan.span, layout.worlds)
-        first_row, stop_row = first[start * layout.movers], first[stop * layout.movers]
+    for batch in range(overflow.unless_set(plan.groups.shape[0])):
+        start, stop = batch * plan.span, ti.min((batch + 1) * plan.span, layout.worlds)
         highest = -1
         for world in range(start, stop):
-            if first[(world + 1) * layout.movers] > first[world * layout.movers]:
+            if solver.edges_of(world, world + 1).count > 0:
                 if plan.sleep:
-                    settle(solver.bodies, solver.contacts, plan.notes, world)
+                    settle(solver, plan.notes, world)
                 highest = ti.max(highest, _colour_world(solver, plan, world))
-        _pack(solver, plan, task, first_row, stop_row, highest + 1)
+        _pack(solver, plan, batch, solver.edges_of(start, stop), highest + 1)
 
 
-class Arranger:
+class Colourer:
     """Each frame: lets islands sleep or wake, then colours the contacts of those that are awake.
 
-    One thread does so for a whole task.
+    One thread does so for a whole batch.
     """
 
-    def __init__(self, solver: Solver, plan: Colouring, gate: Gate) -> None:
+    def __init__(self, solver: Solver, plan: Colouring, overflow: OverflowFlag) -> None:
         self._solver, self._plan = solver, plan
-        self._launch = _arrange.bind(solver, plan, gate)
+        self._launch = _colour_batches.bind(solver, plan, overflow)
         self._launch.rehearse()
         self.colours: Sequence[int] = ()
         """Those that a GPU's solver must launch in this frame."""
 
-    def launch(self, manifolds: int) -> None:
-        """`manifolds` is the most that there can be."""
+    def launch(self, edges: int) -> None:
+        """`edges` is the most that there can be."""
         plan, running = self._plan, device.current()
-        if not manifolds:
+        if not edges:
             if self.colours and running.is_cpu:
                 plan.groups.edit()[:] = 0
             self.colours = ()
             return
         self.colours = (BY_WORLD,)
-        plan.reserve(manifolds)
-        groups = 0 if running.is_cpu else manifolds  # Without lanes there is no padding to find room for.
+        plan.reserve(edges)
+        groups = 0 if running.is_cpu else edges  # Without lanes there is no padding to find room for.
         while True:
             if groups > plan.colour_stop.shape[0]:
                 plan.colour_stop.allocate(groups + groups // 2 * running.is_cpu)

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from typing import Annotated, Any
 
-from tsim.collision.colliders import POINTS, Contacts
-from tsim.compute.flow import gather, scatter, when
-from tsim.compute.kernels import Bundle
-from tsim.compute.lanes import Lanes, select, total, whole
-from tsim.compute.tables import Index, Many, Record, Table
-from tsim.compute.vectors import Symmetric, Vec3, cross, dot
-from tsim.rigid.bodies import Bodies
+from tsim.collision.colliders import POINTS
+from tsim.compute.lanes.arithmetic import Lanes, select, total, whole
+from tsim.compute.lanes.flow import gather, scatter, when
+from tsim.compute.lanes.tables import Index, Many, Record, Table
+from tsim.compute.lanes.vectors import Symmetric, Vec3, cross, dot
+from tsim.rigid.graph import ConstraintGraph
 
 ABSENT = 1e6  # Metres: the separation of a point that a manifold does not have.
 _PAIRINGS = list(combinations_with_replacement(range(POINTS), 2))
@@ -58,15 +57,15 @@ class Row(Record):
 
 
 class Constraint(Record):
-    manifold: Index
-    """Its row among the contacts, or -1 in a padding lane."""
+    edge: Index
+    """Of the constraint graph, or -1 in a padding lane. The phases for contacts pass over joints too."""
     a: Side
     b: Side
     normal: Vec3
     tangents: Annotated[Many[Vec3], 2]
     rows: Annotated[Many[Row], POINTS]
-    gives: Annotated[Many[Lanes], len(_PAIRINGS)]
-    """Half of a symmetric matrix: see `give`."""
+    inverse_effective_masses: Annotated[Many[Lanes], len(_PAIRINGS)]
+    """Half of a symmetric matrix: see `inverse_effective_mass`."""
     friction: Lanes
     restitution: Lanes
     most_impulse: Lanes
@@ -78,26 +77,22 @@ class Constraint(Record):
     lever: Lanes
     """The mean distance of the load from the centre of pressure."""
 
-    def give(self, one: int, other: int) -> Lanes:
+    def inverse_effective_mass(self, one: int, other: int) -> Lanes:
         """The change in one point's speed along the normal, for a unit impulse at another."""
-        return self.gives[_PAIRINGS.index((min(one, other), max(one, other)))]
+        return self.inverse_effective_masses[_PAIRINGS.index((min(one, other), max(one, other)))]
 
     def opening(self, a: Twist, b: Twist) -> list[Lanes]:
         """How fast or how far these motions part each point. It uses n · (ω × r) = (n × ω) · r."""
         normal = self.normal
-        straight, swing_a, swing_b = (
-            dot(b.linear - a.linear, normal),
-            cross(normal, a.angular),
-            cross(normal, b.angular),
-        )
+        straight = dot(b.linear - a.linear, normal)
+        swing_a = cross(normal, a.angular)
+        swing_b = cross(normal, b.angular)
         arms = zip(self.a.arms, self.b.arms, strict=True)
         return [straight + (dot(swing_b, arm_b) - dot(swing_a, arm_a)) for arm_a, arm_b in arms]
 
 
 @dataclass
-class Solver(Bundle):
-    bodies: Bodies
-    contacts: Contacts
+class Solver(ConstraintGraph):
     constraints: Table[Constraint]
     friction_rule: Any
     """An index into FRICTION_RULES."""
@@ -129,12 +124,9 @@ class Pair:
     def push(self, impulse: Vec3, moment_a: Vec3, moment_b: Vec3) -> None:
         """Give b an impulse and its moment, and a the opposite."""
         a, b = self.contact.a, self.contact.b
-        self.a = Twist(
-            self.a.linear - impulse * a.inverse_mass, self.a.angular - a.inverse_inertia @ moment_a
-        )
-        self.b = Twist(
-            self.b.linear + impulse * b.inverse_mass, self.b.angular + b.inverse_inertia @ moment_b
-        )
+        pushed = impulse * a.inverse_mass, impulse * b.inverse_mass
+        self.a = Twist(self.a.linear - pushed[0], self.a.angular - a.inverse_inertia @ moment_a)
+        self.b = Twist(self.b.linear + pushed[1], self.b.angular + b.inverse_inertia @ moment_b)
 
     def push_points(self, sizes: Sequence[Lanes]) -> None:
         """Give each point an impulse along the normal."""
@@ -152,7 +144,9 @@ class Pair:
         )
 
 
-def gives_of(contact: Constraint, pushes: Sequence[tuple[Vec3, Vec3, Vec3]]) -> dict[tuple[int, int], Lanes]:
+def turning_inverse_masses(
+    contact: Constraint, pushes: Sequence[tuple[Vec3, Vec3, Vec3]]
+) -> dict[tuple[int, int], Lanes]:
     """What a unit of each push adds to the speed along each other one, by turning the two bodies.
 
     A push is an arm from a, an arm from b, and a direction.
@@ -167,10 +161,12 @@ def gives_of(contact: Constraint, pushes: Sequence[tuple[Vec3, Vec3, Vec3]]) -> 
 
 def weigh_rows(contact: Constraint) -> None:
     normal, straight = contact.normal, contact.a.inverse_mass + contact.b.inverse_mass
-    turning = gives_of(
+    turning = turning_inverse_masses(
         contact, [(*arms, normal) for arms in zip(contact.a.arms, contact.b.arms, strict=True)]
     )
     for index, pairing in enumerate(_PAIRINGS):
-        contact.gives[index] = straight + turning[pairing]
+        contact.inverse_effective_masses[index] = straight + turning[pairing]
     for index, row in enumerate(contact.rows):
-        row.mass = select(row.start_separation < ABSENT, 1 / (contact.give(index, index) + 1e-30), 0.0)
+        row.mass = select(
+            row.start_separation < ABSENT, 1 / (contact.inverse_effective_mass(index, index) + 1e-30), 0.0
+        )

@@ -7,8 +7,7 @@ row against twisting. No two lanes of a group share a moving body.
 import math
 from collections.abc import Callable
 
-from tsim.compute.flow import Variable, any_lane, gather, loop, scatter, when, widen
-from tsim.compute.lanes import (
+from tsim.compute.lanes.arithmetic import (
     Lanes,
     clamp,
     map_leaves,
@@ -21,7 +20,8 @@ from tsim.compute.lanes import (
     whole,
     within,
 )
-from tsim.compute.vectors import Vec3, dot, length
+from tsim.compute.lanes.flow import Variable, any_lane, gather, loop, scatter, when, widen
+from tsim.compute.lanes.vectors import Vec3, dot, length
 from tsim.constants import (
     BOUNCE_PASSES,
     BOUNCE_SPEED,
@@ -33,7 +33,7 @@ from tsim.constants import (
     SLIDING_SPEED,
     SLOP,
 )
-from tsim.rigid.constraints import ABSENT, Constraint, Pair, Solver, Twist, gives_of, weigh_rows
+from tsim.rigid.constraints import ABSENT, Constraint, Pair, Solver, Twist, turning_inverse_masses, weigh_rows
 from tsim.rigid.corrections import join_arms, renew_inertia, take_back_gain, time_bounces, turn_capsules
 
 _UNYIELDING = 1e30
@@ -71,12 +71,14 @@ def prepare(solver: Solver, group: Lanes) -> None:
     bodies, contact = solver.bodies, solver.constraints.group(group)
 
     def read_body(slot: Lanes) -> tuple:
-        build, motion = bodies.builds.item(whole(slot)), bodies.motions.item(whole(slot))
-        material = build.restitution, build.static_friction, build.dynamic_friction, build.strength
-        return build.inverse_mass, motion.inverse_inertia, build.capsule_radius, material
+        properties, motion = bodies.properties.item(whole(slot)), bodies.motions.item(whole(slot))
+        frictions = properties.static_friction, properties.dynamic_friction
+        material = properties.restitution, *frictions, properties.strength
+        return properties.inverse_mass, motion.inverse_inertia, properties.capsule_radius, material
 
     # A padding lane takes the first manifold's shape, between the ground and itself.
-    padding, manifold = contact.manifold < 0, solver.contacts.manifolds.across(maximum(contact.manifold, 0.0))
+    number = contact.edge - widen(solver.joint_count)
+    padding, manifold = number < 0, solver.contacts.manifolds.across(maximum(number, 0.0))
     layout = map_leaves(widen, bodies.layout)
     slots = [
         layout.slot(manifold.world, select(padding, layout.ground, member))
@@ -148,7 +150,9 @@ def _solve_rows(pair: Pair, wanted: Callable[[int, Lanes, Lanes], Lanes], bounci
             before, speed = row.impulse, now[index]
             impulse = row.impulse = select(live, minimum(wanted(index, before, speed), most), before)
             change = impulse - before
-            now = [was + change * contact.give(index, other) for other, was in enumerate(now)]
+            now = [
+                was + change * contact.inverse_effective_mass(index, other) for other, was in enumerate(now)
+            ]
             row.approach = select(live, -now[index], row.approach)
             contact.work += change * (speed + now[index]) * 0.5
         speeds.value = now
@@ -169,15 +173,13 @@ def _solve_friction(pair: Pair) -> None:
     most_twist = limit * contact.lever * select(drift > SLIDING_SPEED, rim * share, 1.0)
     limit *= select(rim > SLIDING_SPEED, drift * share, 1.0)
 
-    give = dot(contact.a.inverse_inertia @ normal + contact.b.inverse_inertia @ normal, normal)
-    twist = within(contact.twist_impulse - spin / (give + 1e-30), most_twist)
+    inverse_mass = dot(contact.a.inverse_inertia @ normal + contact.b.inverse_inertia @ normal, normal)
+    twist = within(contact.twist_impulse - spin / (inverse_mass + 1e-30), most_twist)
 
     # The impulse that would stop the slip. Past the limit, friction must oppose the slip itself, which that
     # does only where a push yields alike in all directions: so the step is then taken with the larger yield.
-    straight, turning = (
-        contact.a.inverse_mass + contact.b.inverse_mass,
-        gives_of(contact, [(*arms, u), (*arms, v)]),
-    )
+    straight = contact.a.inverse_mass + contact.b.inverse_mass
+    turning = turning_inverse_masses(contact, [(*arms, u), (*arms, v)])
     uu, uv, vv = straight + turning[0, 0], turning[0, 1], straight + turning[1, 1]
     stop = (u * (vv * along_u - uv * along_v) + v * (uu * along_v - uv * along_u)) * (
         1 / (uu * vv - uv * uv + 1e-30)
@@ -300,4 +302,5 @@ def store(solver: Solver, group: Lanes) -> None:
 
     impulses = [(row.impulse, row.frame_impulse) for row in contact.rows]
     sides = [(side.slot, side.inverse_mass) for side in (contact.a, contact.b)]
-    scatter(write, contact.manifold, impulses, contact.friction_impulse, contact.twist_impulse, sides)
+    rows = contact.edge - widen(solver.joint_count)
+    scatter(write, rows, impulses, contact.friction_impulse, contact.twist_impulse, sides)

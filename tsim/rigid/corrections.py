@@ -1,8 +1,8 @@
 """Corrections for fast contacts, to a solver that otherwise holds arms and inertia fixed through a frame."""
 
-from tsim.compute.flow import gather
-from tsim.compute.lanes import Lanes, clamp, maximum, minimum, select, total, whole, within
-from tsim.compute.vectors import ZERO, Vec3, cross, dot, length
+from tsim.compute.lanes.arithmetic import Lanes, clamp, maximum, minimum, select, total, whole, within
+from tsim.compute.lanes.flow import gather
+from tsim.compute.lanes.vectors import ZERO, Vec3, cross, dot, length
 from tsim.constants import SLOP
 from tsim.rigid.constraints import Pair, weigh_rows
 
@@ -11,7 +11,7 @@ def renew_inertia(pair: Pair, struck: Lanes) -> None:
     """Resting contacts make do with the inertia of the frame's start. For a blow that would make energy."""
 
     def read(slot: Lanes) -> tuple:
-        return pair.bodies.colliders.item(whole(slot)).orientation, pair.bodies.builds.item(
+        return pair.bodies.colliders.item(whole(slot)).orientation, pair.bodies.properties.item(
             whole(slot)
         ).inverse_inertia
 
@@ -51,10 +51,8 @@ def join_arms(pair: Pair) -> None:
     (anchor_a, offset_a, turned_a), (anchor_b, offset_b, turned_b) = (
         gather(read, side.slot) for side in (contact.a, contact.b)
     )
-    apart, free = (
-        (anchor_b - anchor_a) + (offset_b - offset_a),
-        minimum(contact.a.inverse_mass, contact.b.inverse_mass) > 0,
-    )
+    apart = (anchor_b - anchor_a) + (offset_b - offset_a)
+    free = minimum(contact.a.inverse_mass, contact.b.inverse_mass) > 0
     for index, row in enumerate(contact.rows):
         arm_a, arm_b = contact.a.arms[index], contact.b.arms[index]
         wait = maximum(row.separation, 0.0) / (row.blow + 1e-9)

@@ -1,18 +1,19 @@
-"""Bodies that touch form an island, which sleeps and wakes as one.
+"""Bodies that touch or are joined form an island, which sleeps and wakes as one.
 
 An island sleeps if all of it rests on something fixed. A car never does. `settle` works through a world on
-one thread, and the kernels below it do the same with a thread for each contact or body. Both take `notes`
+one thread, and the kernels below it do the same with a thread for each edge or body. Both take `notes`
 as scratch, with two integers for each mover.
 """
 
-from tsim.collision.colliders import Contacts, Mode
-from tsim.compute.buffers import Buffer
-from tsim.compute.flow import spread
-from tsim.compute.gate import Gate
-from tsim.compute.kernels import func, kernel
+from tsim.collision.colliders import Mode
+from tsim.compute.lanes.flow import spread
+from tsim.compute.overflow import OverflowFlag
+from tsim.compute.runtime.buffers import Buffer
+from tsim.compute.runtime.kernels import func, kernel
 from tsim.compute.taichi import ti
 from tsim.constants import SLEEP_TIME
 from tsim.rigid.bodies import Bodies
+from tsim.rigid.graph import ConstraintGraph
 
 _PARENT, _FLAGS = 0, 1
 _RESTLESS, _HELD = 1, 2
@@ -29,10 +30,10 @@ def _root(notes: Buffer, start: int) -> int:
 
 
 @func
-def _meet(bodies: Bodies, contacts: Contacts, notes: Buffer, row: int) -> tuple[int, int]:
-    """The lesser and the greater root that a manifold joins. They are equal if it joins nothing new."""
-    layout, manifold = bodies.layout, contacts.manifolds[row]
-    world, a, b = manifold.world, manifold.a, manifold.b
+def _meet(graph: ConstraintGraph, notes: Buffer, edge: int) -> tuple[int, int]:
+    """The lesser and the greater root that an edge joins. They are equal if it joins nothing new."""
+    bodies, layout = graph.bodies, graph.bodies.layout
+    world, a, b = graph.ends(edge)
     a_moves = bodies.colliders[layout.slot(world, a)].mode >= int(Mode.ASLEEP)
     b_moves = bodies.colliders[layout.slot(world, b)].mode >= int(Mode.ASLEEP)
     base, root_a, root_b = world * layout.movers, 0, 0
@@ -64,14 +65,14 @@ def _follow_island(bodies: Bodies, notes: Buffer, world: int, member: int) -> No
 
 
 @func
-def settle(bodies: Bodies, contacts: Contacts, notes: Buffer, world: int) -> None:
+def settle(graph: ConstraintGraph, notes: Buffer, world: int) -> None:
     """Put each of a world's islands to sleep, or wake it. To do so twice changes nothing more."""
-    movers = bodies.layout.movers
-    base = world * movers
+    bodies, movers = graph.bodies, graph.bodies.layout.movers
+    base, edges = world * movers, graph.edges_of(world, world + 1)
     for node in range(base, base + movers):
         notes[node, _PARENT], notes[node, _FLAGS] = node, 0
-    for row in range(contacts.first[base], contacts.first[base + movers]):
-        lesser, greater = _meet(bodies, contacts, notes, row)
+    for rank in range(edges.count):
+        lesser, greater = _meet(graph, notes, edges.at(rank))
         if lesser != greater:
             notes[greater, _PARENT] = lesser
     for member in range(movers):
@@ -91,12 +92,10 @@ def part(notes: Buffer) -> None:
 
 
 @func
-def join(
-    bodies: Bodies, contacts: Contacts, notes: Buffer, needed: Buffer, slot: int, row: int, turn: int
-) -> None:
-    """For each manifold, in rounds. Threads may undo each other's links, so the islands are whole only after
+def join(graph: ConstraintGraph, notes: Buffer, needed: Buffer, slot: int, edge: int, turn: int) -> None:
+    """For each edge, in rounds. Threads may undo each other's links, so the islands are whole only after
     a round that joins nothing. `needed[slot]` becomes the number of rounds that this is known to take."""
-    lesser, greater = _meet(bodies, contacts, notes, row)
+    lesser, greater = _meet(graph, notes, edge)
     if lesser != greater:
         ti.atomic_min(notes[greater, _PARENT], lesser)
         needed[slot] = turn + 1
@@ -105,17 +104,22 @@ def join(
 @kernel
 @func
 def settle_joined(
-    bodies: Bodies, contacts: Contacts, notes: Buffer, gate: Gate, needed: Buffer, slot: int, turns: int
+    graph: ConstraintGraph,
+    notes: Buffer,
+    overflow: OverflowFlag,
+    needed: Buffer,
+    slot: int,
+    turns: int,
 ) -> None:
-    """After so many rounds of `join`. If they were too few, it shuts the gate."""
-    movers = bodies.layout.movers
+    """After so many rounds of `join`. If they were too few, it sets `overflow`."""
+    bodies, movers = graph.bodies, graph.bodies.layout.movers
     if needed[slot] > turns:
-        gate[0] = 1
+        overflow[0] = 1
     spread(1)
     for node in range(notes.shape[0]):
         ti.atomic_or(notes[_root(notes, node), _FLAGS], _flags(bodies, notes, node // movers, node % movers))
     spread(1)
-    for node in range(gate.admit(notes.shape[0])):
+    for node in range(overflow.unless_set(notes.shape[0])):
         world = node // movers
-        if contacts.first[(world + 1) * movers] > contacts.first[world * movers]:
+        if graph.edges_of(world, world + 1).count > 0:
             _follow_island(bodies, notes, world, node - world * movers)

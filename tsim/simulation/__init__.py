@@ -1,1 +1,1 @@
-"""Scene describes, Simulation runs."""
+"""What users hold while a scene runs: `Simulation`, its views, recordings and snapshots."""

@@ -1,5 +1,7 @@
 """`sim.bodies`."""
 
+from __future__ import annotations
+
 import math
 from typing import ClassVar
 
@@ -8,13 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from tsim.collision.colliders import Mode
 from tsim.collision.material import Material
-from tsim.compute.vectors import unstack
+from tsim.compute.lanes.vectors import unstack
 from tsim.constants import MAX_COORDINATE, MAX_SPEED
+from tsim.engine.model import Model, set_material
+from tsim.io import arguments
+from tsim.io.sealing import taking_turns
 from tsim.rigid.bodies import anchored
-from tsim.schema.public import taking_turns
-from tsim.simulation import arguments, manifolds
-from tsim.simulation.entries import BodyEntry
-from tsim.simulation.model import Model, set_material
+from tsim.scene.entries import BodyEntry
+from tsim.simulation import contacts
 from tsim.simulation.views import RigidView
 
 _MOTION = ("position", "orientation", "velocity", "angular_velocity")
@@ -40,6 +43,7 @@ class BodyView(RigidView):
 
     @property
     def asleep(self) -> NDArray[np.bool_]:
+        """Whether each has come to rest, and costs no time until it is disturbed."""
         return self._body.mode == Mode.ASLEEP
 
     def set(
@@ -52,7 +56,16 @@ class BodyView(RigidView):
         active: ArrayLike | None = None,
         where: ArrayLike | None = None,
     ) -> None:
-        """Move bodies, or switch them on and off. A fixed body can be moved, but takes no velocity."""
+        """Move bodies, or switch them on and off. A fixed body can be moved, but takes no velocity.
+
+        Args:
+            position: (x, y, z) of the centre of mass, in m.
+            orientation: A quaternion (x, y, z, w).
+            velocity: (x, y, z) in m/s.
+            angular_velocity: (x, y, z) in rad/s.
+            active: Whether it moves and collides.
+            where: A mask of shape (worlds, count), which picks those to change. By default all are.
+        """
         chosen, slots = self._select(where)
         values: dict[str, NDArray] = {}
         for name, given, limit, tail in (
@@ -75,7 +88,7 @@ class BodyView(RigidView):
         self._wake(slots)
         if values.keys() & {"position", "orientation", "active"}:
             # What rested on them must notice. A sleeper does not look for a fixed body that has come near.
-            self._wake(manifolds.partners(self._model, slots))
+            self._wake(contacts.partners(self._model, slots))
             self._wake(self._slots[np.unique(chosen.items[fixed] // len(self))])
 
     def _write(self, slots: NDArray[np.intp], fixed: NDArray[np.bool_], values: dict[str, NDArray]) -> None:
@@ -92,7 +105,7 @@ class BodyView(RigidView):
     def _set_material(self, material: Material, bodies: list[int], ground: bool) -> None:
         """For some bodies of every world, and perhaps the ground."""
         slots = np.append(self._slots[:, bodies], [self._model.layout.slots - 1] * ground).astype(int)
-        set_material(self._model.bodies.builds.host(slots), [material])
+        set_material(self._model.bodies.properties.host(slots), [material])
         self._wake(self._slots)
 
     def _reset(self, worlds: NDArray[np.intp]) -> None:

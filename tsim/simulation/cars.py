@@ -1,23 +1,29 @@
 """`sim.cars`: driving, tuning and placing."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsim.collision.colliders import Mode
+from tsim.compute.runtime.buffers import Buffer
+from tsim.compute.runtime.kernels import Launch
 from tsim.constants import GRID_ROW, MAX_CAR_SPEED, MAX_COORDINATE
+from tsim.driving import timing
+from tsim.engine import placing
+from tsim.engine.model import Model
 from tsim.errors import InputError, one_of
-from tsim.schema.public import taking_turns
-from tsim.simulation import start
-from tsim.simulation.arguments import Array, Selection, bounded, place_size
-from tsim.simulation.model import Model
+from tsim.io.arguments import Array, Selection, bounded, place_size
+from tsim.io.sealing import taking_turns
+from tsim.scene.description import DRIVERS, Description
 from tsim.simulation.readings import CarReadings
-from tsim.simulation.scene import DRIVERS, Scene
 from tsim.vehicle import chassis, classic, classic_schema
 from tsim.vehicle.parameters import body_centre, derive
 from tsim.vehicle.schema import MOST_GEARS
@@ -51,11 +57,11 @@ class CarView(CarReadings):
         ),
     }
 
-    def __init__(self, model: Model, scene: Scene) -> None:
+    def __init__(self, model: Model, scene: Description) -> None:
         self._classic = np.array([entry.setup.kind == "classic" for entry in scene.cars], bool)
         super().__init__(model, self._classic)
         self._stage, self._entries = scene.stage, scene.cars
-        self._spots = start.starting_spots(scene.stage, self._entries)
+        self._spots = placing.starting_spots(scene.stage, self._entries)
         self._fleet: Any = model.fleet
         fixed = any(body.mass == math.inf for body in scene.bodies) or bool(
             scene.stage and scene.stage._has_own_scenery
@@ -74,13 +80,11 @@ class CarView(CarReadings):
     def _derive(self, slots: NDArray[np.intp], values: Mapping[str, Array]) -> None:
         bodies = self._model.bodies
         derive(self._fleet.parameters.host(slots), values)
-        chassis.fit(bodies.colliders.host(slots), bodies.builds.host(slots), values)
+        chassis.fit(bodies.colliders.host(slots), bodies.properties.host(slots), values)
         if self._classic.any():
+            is_classic = self._classic[slots % len(self)]
             classic.derive(
-                self._fleet.parameters.host(slots),
-                bodies.builds.host(slots),
-                values,
-                self._classic[slots % len(self)],
+                self._fleet.parameters.host(slots), bodies.properties.host(slots), values, is_classic
             )
 
     def drive(
@@ -97,21 +101,20 @@ class CarView(CarReadings):
     ) -> None:
         """Set controls, each of which holds until it is changed. Computer-driven cars ignore them.
 
-        `throttle` and `steer` (positive to the left) span -1 to 1, `brake` and `handbrake` 0 to 1. Throttle
-        against the direction of travel brakes, then reverses. `gear` holds a gear (-1 is reverse and 0
-        neutral) until it is "auto" again. `speed` is a cruise control, until `throttle` is next set.
-        `driver` hands the car to the computer ("auto") or takes it back ("manual").
+        Args:
+            throttle: From -1 to 1. Against the direction of travel it brakes, and then reverses.
+            brake, handbrake: From 0 to 1.
+            steer: From -1 to 1, positive to the left.
+            gear: A gear to hold (-1 is reverse and 0 neutral), or "auto".
+            speed: m/s for the cruise control to hold, until `throttle` is next set.
+            driver: "auto" hands the car to the computer, and "manual" takes it back.
+            where: A mask of shape (worlds, count), which picks those to change. By default all are.
         """
         chosen, slots = self._select(where)
-        pedals = {
-            "throttle": (throttle, -1),
-            "brake": (brake, 0),
-            "steer": (steer, -1),
-            "handbrake": (handbrake, 0),
-        }
+        pedals = {"throttle": throttle, "brake": brake, "steer": steer, "handbrake": handbrake}
         pressed = {
-            name: chosen.take(name, given, low, 1)
-            for name, (given, low) in pedals.items()
+            name: chosen.take(name, given, 0 if "brake" in name else -1, 1)
+            for name, given in pedals.items()
             if given is not None
         }
         changes: dict[str, Any] = {}
@@ -161,12 +164,23 @@ class CarView(CarReadings):
         return having
 
     def parameter(self, key: str) -> Array:
-        """The present value of a setup's key, for each car: NaN for one of a kind that lacks it."""
+        """Each car's present value of a setup's number: NaN for a kind of car that lacks it.
+
+        Args:
+            key: Such as "chassis.mass". The value is in the unit of the setup file.
+        """
         having = self._having(self._number(key), np.arange(len(self)))
         return np.where(np.broadcast_to(having, self._slots.shape), in_effect(self._values, key), np.nan)
 
     def tune(self, changes: Mapping[str, ArrayLike], *, where: ArrayLike | None = None) -> None:
-        """Change keys of the cars' setups from the next frame on. Nothing is compiled, and no car jumps."""
+        """Change the cars' setups from the next frame on. Nothing is compiled, and no car jumps.
+
+            sim.cars.tune({"brakes.bias": np.linspace(0.4, 0.9, sim.worlds)})
+
+        Args:
+            changes: Values by key, in the units of the setup file.
+            where: A mask of shape (worlds, count), which picks those to change. By default all are.
+        """
         if not isinstance(changes, Mapping):
             raise InputError(f"tune takes a mapping from keys to values, not {changes!r:.60}")
         chosen, slots = self._select(where)
@@ -204,17 +218,20 @@ class CarView(CarReadings):
         speed: ArrayLike = 0.0,
         where: ArrayLike | None = None,
     ) -> None:
-        """Set cars down as `add_car` does: at a `position` (x, y) or (x, y, z), or else on the road.
+        """Set cars down as `add_car` does: at a `position`, or else on the road.
 
-        On the road, `progress` is by default the car's own, `offset` is to the left of the centre line, and
-        `heading` is by default the road's. At a position, it is by default the car's own.
+        Args:
+            progress: m along the road from the start line. By default the car's own.
+            offset: m to the left of the centre line.
+            position: (x, y) or (x, y, z) in m, in place of those two.
+            heading: Radians left of +x. By default the road's, or at a `position` the car's own.
+            speed: m/s along the nose.
+            where: A mask of shape (worlds, count), which picks those to change. By default all are.
         """
         chosen, slots = self._select(where)
         far, items = MAX_COORDINATE, chosen.items
-        aside, rolling = (
-            chosen.take("offset", offset, -far, far),
-            chosen.take("speed", speed, -MAX_CAR_SPEED, MAX_CAR_SPEED),
-        )
+        aside = chosen.take("offset", offset, -far, far)
+        rolling = chosen.take("speed", speed, -MAX_CAR_SPEED, MAX_CAR_SPEED)
         present = np.nan_to_num(self.progress.reshape(-1)[items])
         if position is None:
             along = (
@@ -222,7 +239,7 @@ class CarView(CarReadings):
                 if progress is None
                 else chosen.take("progress", progress, *self._ends())
             )
-            spots = start.by_road(self._stage, along, aside)
+            spots = placing.by_road(self._stage, along, aside)
         elif progress is not None or aside.any():
             raise InputError("place takes a position, or else progress and offset, not both")
         else:
@@ -230,18 +247,13 @@ class CarView(CarReadings):
                 "position, (x, y) or (x, y, z),", position, -far, far, (place_size(position),)
             ).T
             lap = self._stage.length if self._stage and self._stage.closed else 1
-            near = start.first_lap(self._stage) + lap * np.maximum(present // lap, 0)
-            spots = start.Spots(
-                x,
-                y,
-                np.nan_to_num(self.heading.reshape(-1)[items]),
-                start.nearest_progress(self._stage, x, y, near),
-                *z,
-            )
+            near = placing.first_lap(self._stage) + lap * np.maximum(present // lap, 0)
+            facing = np.nan_to_num(self.heading.reshape(-1)[items])
+            spots = placing.Spots(x, y, facing, placing.nearest_progress(self._stage, x, y, near), *z)
         if heading is not None:
             spots = replace(spots, heading=chosen.take("heading", heading, -far, far))
         if len(slots):
-            start.put(self._model, self._stage, slots, spots, rolling)
+            placing.put(self._model, self._stage, slots, spots, rolling)
 
     @contextmanager
     def _recovering_clear(self) -> Iterator[None]:
@@ -249,17 +261,33 @@ class CarView(CarReadings):
         something fixed may stand on that, the car is set down again here: further on, if it is in the way."""
         before = self._race.recoveries
         yield
-        moved = (self._race.recoveries > before).reshape(-1)
-        if moved.any():
-            slots, progress, offset = (
-                each.reshape(-1)[moved] for each in (self._slots, self.progress, self.offset)
-            )
-            for _ in range(_TRIES):
-                spots = start.by_road(self._stage, self._on_road(progress), offset)
-                blocked = start.put(self._model, self._stage, slots, spots, 0 * progress) > 0
-                if not blocked.any():
-                    break
-                slots, progress, offset = slots[blocked], progress[blocked] + GRID_ROW / 2, offset[blocked]
+        self._move_clear(self._race.recoveries > before)
+
+    def _move_clear(self, moved: NDArray[np.bool_]) -> None:
+        if not moved.any():
+            return
+        slots, progress, offset = self._slots[moved], self.progress[moved], self.offset[moved]
+        for _ in range(_TRIES):
+            spots = placing.by_road(self._stage, self._on_road(progress), offset)
+            blocked = placing.put(self._model, self._stage, slots, spots, 0 * progress) > 0
+            if not blocked.any():
+                break
+            slots, progress, offset = slots[blocked], progress[blocked] + GRID_ROW / 2, offset[blocked]
+
+    @cached_property
+    def _restarter(self) -> tuple[Launch, Buffer, Buffer]:
+        starts, count = Buffer((self._slots.size, 2)), Buffer(1, np.int32)
+        starts.constant = count.constant = True
+        return timing.restart.bind(self._fleet, starts, count), starts, count
+
+    def _restart(self, worlds: NDArray[np.intp], progress: Array) -> None:
+        """On the device, which for a few worlds of many takes a small part of the time that `_reset` does."""
+        (launch, starts, count), course = self._restarter, self._fleet.course
+        samples = np.rint((course.start + progress) / course.spacing)
+        starts.edit()[: len(worlds)], count.edit()[0] = np.column_stack([worlds, samples]), len(worlds)
+        launch()
+        if self._road_may_be_blocked:
+            self._move_clear(np.isin(self._slots, worlds))
 
     def _ends(self) -> tuple[float, float]:
         """The least and the most progress that the road has."""
@@ -285,4 +313,4 @@ class CarView(CarReadings):
         car.body.mode, car.state.race.finish, car.controls.computer = Mode.AWAKE, -1, computer
         car.controls.pace = (0.6 + 0.4 * skill) * (0.98 + 0.02 * _chance(seeds, len(self), 0).reshape(-1))
         car.controls.habit = 0.25 * _chance(seeds, len(self), 1).reshape(-1)
-        start.put(self._model, self._stage, slots, self._spots[entry], speed)
+        placing.put(self._model, self._stage, slots, self._spots[entry], speed)

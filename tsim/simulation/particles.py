@@ -1,25 +1,25 @@
 """`sim.particles`."""
 
+from __future__ import annotations
+
 import math
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tsim.compute.tables import Table
-from tsim.compute.vectors import Vec3, stack, unstack
+from tsim.compute.lanes.tables import Table
+from tsim.compute.lanes.vectors import Vec3, stack, unstack
 from tsim.constants import MAX_COORDINATE, MAX_SPEED
+from tsim.engine.model import Model
 from tsim.errors import InputError
-from tsim.particles.swarm import Particle
+from tsim.io.arguments import Array, Selection
+from tsim.io.sealing import Sealed, taking_turns
+from tsim.particles.system import Particle
 from tsim.rigid.bodies import anchored
-from tsim.schema.public import Sealed, taking_turns
-from tsim.simulation.arguments import Array, Selection
-from tsim.simulation.model import Model
-from tsim.simulation.particle_entries import Indices
-from tsim.simulation.particle_scene import wind_of
-
-if TYPE_CHECKING:
-    from tsim.simulation.scene import Scene
+from tsim.scene.description import Description
+from tsim.scene.particle_entries import Indices
+from tsim.scene.particle_scene import wind_of
 
 _CHUNK = 1 << 16  # Particles that are set down at once, so that the temporary arrays stay small.
 
@@ -40,40 +40,45 @@ class ParticleView(Sealed):
 
     _INSTEAD: ClassVar = {"": "Change particles with sim.particles.set"}
 
-    def __init__(self, model: Model, scene: "Scene") -> None:
+    def __init__(self, model: Model, scene: Description) -> None:
         self._model, self._scene, self._turn = model, scene, model.turn
         self._shape = model.layout.worlds, scene._particle_count
         self._own: Any = model.particles
-        """The `SwarmModel`, or None in a scene without particles."""
+        """The `ParticleModel`, or None in a scene without particles."""
         self._tied = False
 
     def __len__(self) -> int:
         """How many each world has."""
         return self._shape[1]
 
+    def __repr__(self) -> str:
+        return f"<sim.particles: arrays of shape ({self._shape[0]}, {len(self)}, ...)>"
+
     def _records(self, rows: Indices | None = None) -> Particle:
         """Those in some rows of the table, or all of them by world and index."""
         if not self._own:
             return Table(Particle, 0).host(np.zeros(self._shape, np.intp))
-        return self._own.swarm.particles.host(self._own.rows_of() if rows is None else rows)
+        return self._own.system.particles.host(self._own.rows_of() if rows is None else rows)
 
     @property
     def previous_position(self) -> Array:
-        """One particle substep ago."""
+        """m, one particle substep ago."""
         particles = self._records()
         return stack(particles.anchor + particles.previous)
 
     @property
     def position(self) -> Array:
+        """m."""
         return _position(self._records())
 
     @property
     def velocity(self) -> Array:
-        """The last substep's displacement over its time."""
-        return stack(self._records().step) / (self._own.swarm.h if self._own else 1)
+        """m/s, over the last substep."""
+        return stack(self._records().step) / (self._own.system.h if self._own else 1)
 
     @property
     def pinned(self) -> NDArray[np.bool_]:
+        """Whether each stays put."""
         return self._records().inverse_mass == 0
 
     @property
@@ -84,7 +89,7 @@ class ParticleView(Sealed):
     def _broken(self, worlds: Indices) -> NDArray[np.bool_]:
         if not self._own:
             return np.zeros((len(worlds), 0), bool)
-        return self._own.swarm.sticks.host(self._own.stick_rows.of(worlds)).intact == 0
+        return self._own.system.sticks.host(self._own.stick_rows.of(worlds)).intact == 0
 
     def _of(self, world: int) -> tuple[Array, NDArray[np.bool_]]:
         """One world's `position` and `broken`."""
@@ -102,8 +107,12 @@ class ParticleView(Sealed):
     ) -> None:
         """Move particles, or pin and free them.
 
-        A pinned one stays where it is put. Given `pinned=True` and a `velocity` in one call, it keeps that
-        velocity whatever pulls on it, which is the way to drag something smoothly.
+        Args:
+            position: (x, y, z) in m.
+            velocity: (x, y, z) in m/s.
+            pinned: A pinned one stays where it is put. With a `velocity` in the same call it keeps that
+                velocity whatever pulls on it, which is the way to drag something smoothly.
+            where: A mask of shape (worlds, count), which picks those to change. By default all are.
         """
         chosen = Selection(self._shape, "particles", where)
         worlds, indices = np.divmod(chosen.items, max(len(self), 1))
@@ -114,7 +123,7 @@ class ParticleView(Sealed):
         if not len(indices):
             return
         own = self._own
-        particles: Any = self._records(worlds * own.swarm.counts.particles + own.rows.first[indices])
+        particles: Any = self._records(worlds * own.system.counts.particles + own.rows.first[indices])
         if pins is not None:
             mass = own.cloud.mass[indices]
             for index in indices[~pins & (mass == math.inf)][:1]:
@@ -123,7 +132,7 @@ class ParticleView(Sealed):
                     "Give it a mass, and pin it with set(pinned=True)"
                 )
             particles.inverse_mass = np.where(pins, 0, 1 / mass)
-        step = stack(particles.step) if speed is None else speed * own.swarm.h
+        step = stack(particles.step) if speed is None else speed * own.system.h
         moving = (particles.inverse_mass > 0) | (pins is not None and speed is not None)
         _set_down(particles, _position(particles) if place is None else place, step, moving)
         bodies = self._model.bodies
@@ -132,42 +141,47 @@ class ParticleView(Sealed):
 
     def _break(self, broken: NDArray[np.bool_]) -> None:
         """Set `broken`."""
-        self._own.swarm.sticks.host(self._own.stick_rows.of(np.arange(self._shape[0]))).intact = ~broken
+        self._own.system.sticks.host(self._own.stick_rows.of(np.arange(self._shape[0]))).intact = ~broken
 
     def set_wind(self, velocity: ArrayLike, *, gusts: float = 0.0) -> None:
-        """As `Scene.set_wind`, for all worlds, from the next frame on."""
+        """Set the air of all worlds, from the next frame on.
+
+        Args:
+            velocity: (x, y, z) in m/s.
+            gusts: m/s: the speed of the eddies that come on top of it.
+        """
         wind, strength = wind_of(velocity, gusts)
         if self._own:
-            around = self._own.swarm.surroundings.host()
+            around = self._own.system.surroundings.host()
             around.wind, around.gusts = Vec3(*wind), strength
 
     def _reset(self, worlds: Indices) -> None:
         """After the cars and bodies."""
         if not self._own:
             return
-        swarm, cloud = self._own.swarm, self._own.cloud
+        system, cloud = self._own.system, self._own.cloud
         for first in range(0, len(self), _CHUNK):
             some = slice(first, first + _CHUNK)
             particles: Any = self._records(self._own.rows_of(some, worlds))
             particles.inverse_mass = 1 / cloud.mass[some]
-            step = cloud.velocity[some] * swarm.h + cloud.last_step[some]
+            step = cloud.velocity[some] * system.h + cloud.last_step[some]
             _set_down(particles, cloud.position[some], step, cloud.mass[some] < math.inf)
-        swarm.clocks.host(worlds).frames, swarm.clocks.host(worlds).h = 0, swarm.h
-        swarm.sticks.host(self._own.stick_rows.of(worlds)).intact = 1
-        if swarm.counts.grains:
-            swarm.grains.host(self._own.rows.of(worlds)).count = 0
-        if swarm.counts.ties and not self._tied:
+        system.clocks.host(worlds).frames, system.clocks.host(worlds).h = 0, system.h
+        system.sticks.host(self._own.stick_rows.of(worlds)).intact = 1
+        if system.counts.grains:
+            system.grains.host(self._own.rows.of(worlds)).count = 0
+        if system.counts.ties and not self._tied:
             self._find_tie_points()
 
     def _find_tie_points(self) -> None:
         """Only now is it known where the cars stand."""
-        swarm, attachments = self._own.swarm, self._scene._attachments
-        hosts = swarm.ties.host(np.arange(len(attachments))).obstacle
-        body = swarm.bodies.colliders.host(swarm.obstacles.host(hosts).slot)
+        system, attachments = self._own.system, self._scene._attachments
+        hosts = system.ties.host(np.arange(len(attachments))).obstacle
+        body = system.bodies.colliders.host(system.obstacles.host(hosts).slot)
         starts = unstack(self._own.cloud.position[[tie.particle for tie in attachments]])
         found = stack(body.orientation.axes().to_local(starts - body.anchor - body.offset))
         points = [
             here if tie.point is None else tie.point for tie, here in zip(attachments, found, strict=True)
         ]
-        swarm.ties.host().point = unstack(np.tile(points, (self._shape[0], 1)))
+        system.ties.host().point = unstack(np.tile(points, (self._shape[0], 1)))
         self._tied = True

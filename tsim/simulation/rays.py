@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from tsim.collision.colliders import Layout
 from tsim.collision.raycast import MISS, Raycaster
+from tsim.compute.runtime import memory
 from tsim.constants import MAX_COORDINATE
 from tsim.errors import InputError
-from tsim.simulation import arguments, memory
-from tsim.simulation.arguments import Array
-from tsim.simulation.manifolds import name_members
+from tsim.io import arguments
+from tsim.io.arguments import Array
+from tsim.simulation.contacts import name_members
 
 _RAY_BYTES = 300  # At the peak, with NumPy's temporaries.
 
@@ -55,12 +56,8 @@ def raycast(
     distance, normal, member = caster.cast(worlds, start, along, np.broadcast_to(reach, shape).reshape(-1))
     kind, index = name_members(layout, member.reshape(shape))
     missed = member.reshape(shape) == MISS
-    return RayHits(
-        distance.reshape(shape),
-        normal.reshape(*shape, 3),
-        np.where(missed, "none", kind),
-        np.where(missed, -1, index),
-    )
+    kind, index = np.where(missed, "none", kind), np.where(missed, -1, index)
+    return RayHits(distance.reshape(shape), normal.reshape(*shape, 3), kind, index)
 
 
 def _vectors(name: str, given: ArrayLike) -> Array:

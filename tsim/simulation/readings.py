@@ -1,5 +1,7 @@
 """The arrays of `sim.cars`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -7,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.compute.tables import Table
-from tsim.compute.vectors import Quat, Vec3, dot, stack
+from tsim.compute.lanes.tables import Table
+from tsim.compute.lanes.vectors import Quat, Vec3, dot, stack
 from tsim.constants import FRAME
-from tsim.schema.public import taking_turns
-from tsim.simulation.arguments import Array
-from tsim.simulation.model import Model
+from tsim.engine.model import Model
+from tsim.io.arguments import Array
+from tsim.io.sealing import taking_turns
 from tsim.simulation.views import RigidView
 from tsim.vehicle.parameters import RPM, Parameters, hub_at_rest
 from tsim.vehicle.state import Car, CarState, Controls, Wheel
@@ -33,7 +35,7 @@ def wheel_turn(wheel: Wheel, sin_cos: Callable[[Any], tuple[Any, Any]]) -> Quat:
 
 def _rally_only(read: Callable[[Any], Array]) -> Callable[[Any], Array]:
     @wraps(read)
-    def masked(cars: "CarReadings") -> Array:
+    def masked(cars: CarReadings) -> Array:
         values = read(cars)
         if cars._lacking is not None:
             values[:, cars._lacking] = np.nan
@@ -51,11 +53,9 @@ class CarReadings(RigidView):
         super().__init__(model, range(model.layout.cars), "cars")
         self._car: Any
         if fleet := model.fleet:
-            self._car, self._spacing, self._run_up = (
-                fleet.host(self._slots),
-                fleet.course.spacing,
-                fleet.course.start,
-            )
+            self._car = fleet.host(self._slots)
+            self._spacing = fleet.course.spacing
+            self._run_up = fleet.course.start
         else:
             records = (Table(record, 0).host(self._slots) for record in (Parameters, Controls, CarState))
             self._car = Car(*records, self._body, model.bodies.motions.host(self._slots))  # type: ignore[call-arg]
@@ -71,7 +71,7 @@ class CarReadings(RigidView):
 
     @property
     def speed(self) -> Array:
-        """Along the car's nose: negative when it goes backwards."""
+        """m/s along the car's nose: negative when it goes backwards."""
         return dot(self._body.orientation.axes().x, self._body.velocity)
 
     @property
@@ -90,17 +90,18 @@ class CarReadings(RigidView):
 
     @property
     def acceleration(self) -> Array:
-        """Over the last frame, in the car's axes. It is zero at rest: gravity is not added."""
+        """m/s² over the last frame, in the car's axes. It is zero at rest: gravity is not added."""
         return stack(self._state.acceleration)
 
     @property
     def steer_angle(self) -> Array:
-        """The mean of the front road wheels."""
+        """Radians to the left: the mean of the front road wheels."""
         return self._state.steer_angle
 
     @property
     @_rally_only
     def engine_rpm(self) -> Array:
+        """Revolutions a minute."""
         return self._state.engine_speed / RPM
 
     @property
@@ -123,7 +124,7 @@ class CarReadings(RigidView):
     @property
     @_rally_only
     def wheel_position(self) -> Array:
-        """Of the hubs."""
+        """m, of the hubs."""
         chassis, hub = self._chassis, hub_now(self._setup, self._wheel, _WHEELS)
         return stack(chassis.anchor + chassis.offset + chassis.orientation.axes().to_world(hub))
 
@@ -137,13 +138,14 @@ class CarReadings(RigidView):
     @property
     @_rally_only
     def wheel_load(self) -> Array:
+        """N."""
         return self._wheel.load
 
     @property
     @_rally_only
     def wheel_force(self) -> Array:
-        """From the ground, along the wheel and to its left: the mean over the last frame."""
-        return stack(list(self._wheel.patch.mean_force))
+        """N from the ground, along the wheel and to its left: the mean over the last frame."""
+        return stack(list(self._wheel.tyre.mean_force))
 
     @property
     @_rally_only
@@ -155,13 +157,13 @@ class CarReadings(RigidView):
     @_rally_only
     def wheel_slip_ratio(self) -> Array:
         """Tread speed less ground speed, over the ground speed or 1 m/s. 0 in the air."""
-        return self._wheel.patch.slip[0]
+        return self._wheel.tyre.slip[0]
 
     @property
     @_rally_only
     def wheel_slip_angle(self) -> Array:
         """Radians, positive when the wheel slips to its left. 0 in the air."""
-        return np.arctan(self._wheel.patch.slip[1])
+        return np.arctan(self._wheel.tyre.slip[1])
 
     @property
     @_rally_only

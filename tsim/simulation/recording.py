@@ -1,22 +1,22 @@
 """`sim.record`: a simulation's arrays, frame by frame, and as the columns of a table."""
 
+from __future__ import annotations
+
 import csv
 import itertools
 import math
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsim.errors import InputError, one_of, unknown
-from tsim.schema.files import PathLike, replacing
-from tsim.schema.public import Sealed, taking_turns
-from tsim.simulation.arguments import Array, whole_number
-
-if TYPE_CHECKING:
-    from tsim.simulation.simulation import Simulation
+from tsim.io.arguments import Array, whole_number
+from tsim.io.files import PathLike, replacing
+from tsim.io.sealing import Sealed, taking_turns
+from tsim.simulation.worlds import Worlds
 
 WHEELS = ("fl", "fr", "rl", "rr")
 _XYZ, _XYZW = tuple("xyz"), tuple("xyzw")
@@ -69,7 +69,7 @@ TELEMETRY = (
 class Channel:
     """One array of `sim.cars`, `sim.bodies` or `sim.particles`, under the name that the user gave it."""
 
-    def __init__(self, sim: "Simulation", name: str) -> None:
+    def __init__(self, sim: Worlds, name: str) -> None:
         present = [group for group in _ARRAYS if len(getattr(sim, group, ()))]
         known = {array: group for group in reversed(present) for array in _ARRAYS[group]}
         known |= {f"{group}.{array}": group for group in present for array in _ARRAYS[group]}
@@ -105,25 +105,25 @@ class Recording(Sealed):
 
     _INSTEAD: ClassVar = {"": "A recording is only read. Name its channels in sim.record"}
 
-    def __init__(self, sim: "Simulation", channels: str | Iterable[str] | None) -> None:
+    def __init__(self, sim: Worlds, running: list[Recording], channels: str | Iterable[str] | None) -> None:
         names = TELEMETRY if channels is None else [channels] if isinstance(channels, str) else channels
         if not isinstance(names, Iterable) or not (listed := [Channel(sim, name) for name in names]):
             raise InputError(f'record takes names, such as ["speed", "wheel_load"], not {channels!r:.60}')
         self._sim, self._channels = sim, {channel.name: channel for channel in listed}
-        self._turn = sim._turn
+        self._turn, self._running = sim._turn, running
         self._times: list[float] = []
         self._frames: dict[str, list[NDArray]] = {name: [] for name in self._channels}
 
     def __enter__(self) -> Self:
         with self._turn:
-            if self in self._sim._recordings:
+            if self in self._running:
                 raise InputError("this recording is already running")
-            self._sim._recordings.append(self)
+            self._running.append(self)
         return self
 
     def __exit__(self, *_: object) -> None:
         with self._turn:
-            self._sim._recordings.remove(self)
+            self._running.remove(self)
 
     def _take(self) -> None:
         for name, channel in self._channels.items():
@@ -156,7 +156,11 @@ class Recording(Sealed):
     def columns(
         self, world: int = 0, car: int = 0, *, body: int = 0, particle: int = 0
     ) -> dict[str, NDArray]:
-        """For `pandas.DataFrame`: "time", then names like "speed", "position_x" and "wheel_load_fl"."""
+        """For `pandas.DataFrame`: "time", then names like "speed", "position_x" and "wheel_load_fl".
+
+        Args:
+            world, car, body, particle: The indices of those whose channels are taken.
+        """
         world = whole_number("world", world, 0, self._sim.worlds - 1)
         chosen = {"cars": ("car", car), "bodies": ("body", body), "particles": ("particle", particle)}
         table = {"time": self.time}
@@ -169,7 +173,12 @@ class Recording(Sealed):
     def to_csv(
         self, path: PathLike, world: int = 0, car: int = 0, *, body: int = 0, particle: int = 0
     ) -> None:
-        """Write those columns, with their units in the heading."""
+        """Write those columns, with their units in the heading.
+
+        Args:
+            path: The file to write.
+            world, car, body, particle: The indices of those whose channels are taken.
+        """
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"to_csv takes a path, not {path!r:.60}")
         write_csv(path, self.columns(world, car, body=body, particle=particle), self.units)

@@ -1,17 +1,17 @@
-"""Runs whose outcome is known, by which `tsim doctor` and "auto" judge a device."""
+"""Runs whose outcome is known, by which `tsim doctor` and "auto" judge a device; and one to compile by."""
 
 from typing import Any
 
 import numpy as np
 
 from tsim.collision.material import Material
-from tsim.compute import device as devices
-from tsim.compute.buffers import Buffer
-from tsim.compute.flow import parallel
-from tsim.compute.kernels import kernel
+from tsim.compute.lanes.flow import parallel
+from tsim.compute.runtime import device as devices
+from tsim.compute.runtime.buffers import Buffer
+from tsim.compute.runtime.kernels import kernel
 from tsim.constants import FRAME_RATE, GRAVITY
 from tsim.errors import DeviceError
-from tsim.simulation.scene import Scene
+from tsim.simulation.simulation import Scene
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
 
@@ -70,3 +70,15 @@ def run(device: str) -> dict[str, Any]:
         "worlds_alike": bool((positions == positions[0]).all()),
         "positions": positions[0].tolist(),
     }
+
+
+def compile_physics(particles: str, *kinds: str) -> dict[str, Any]:
+    """For `warm_up`: use the kernels of any scene with these kinds of car, and with particles or without."""
+    scene = Scene(Stage.load("tiles"))
+    for kind in kinds * 2:
+        scene.add_car(CarSetup.load("classic" if kind == "classic" else "rally_awd"))
+    scene.add_box((1, 1, 1), [(0, 0, 0.5), (0, 0, 1.5)])
+    if particles:
+        scene.add_particles((0, 0, 0))
+    scene.build(device="cpu").step()
+    return {}

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 
-from tsim.compute import device
+from tsim.compute.runtime import device
 from tsim.simulation.simulation import Simulation
 
 

@@ -1,17 +1,19 @@
 """What `sim.cars` and `sim.bodies` have in common: reading and pushing rigid bodies."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsim.collision.colliders import Mode
-from tsim.compute.vectors import ZERO, cross, stack, unstack
+from tsim.compute.lanes.vectors import ZERO, cross, stack, unstack
 from tsim.constants import MAX_COORDINATE, MAX_PUSH
+from tsim.engine.model import Model
 from tsim.errors import InputError
-from tsim.schema.public import Sealed, taking_turns
-from tsim.simulation.arguments import Array, Selection
-from tsim.simulation.model import Model
+from tsim.io.arguments import Array, Selection
+from tsim.io.sealing import Sealed, taking_turns
 
 
 @taking_turns
@@ -27,9 +29,12 @@ class RigidView(Sealed):
         """How many each world has."""
         return self._slots.shape[1]
 
+    def __repr__(self) -> str:
+        return f"<sim.{self._noun}: arrays of shape ({len(self._slots)}, {len(self)}, ...)>"
+
     @property
     def position(self) -> Array:
-        """Of the centre of mass."""
+        """m, of the centre of mass."""
         return stack(self._body.anchor + self._body.offset)
 
     @property
@@ -39,10 +44,12 @@ class RigidView(Sealed):
 
     @property
     def velocity(self) -> Array:
+        """m/s."""
         return stack(self._body.velocity)
 
     @property
     def angular_velocity(self) -> Array:
+        """rad/s."""
         return stack(self._body.angular_velocity)
 
     def _select(self, where: Any) -> tuple[Selection, NDArray[np.intp]]:
@@ -67,7 +74,12 @@ class RigidView(Sealed):
     ) -> None:
         """Apply an impulse now, or a force or torque through the next call of `step`. Pushes add up.
 
-        `point` is the world position at which the force or impulse acts; without it, the centre of mass.
+        Args:
+            force: (x, y, z) in N, in world axes.
+            torque: The same in N m.
+            impulse: The same in N s.
+            point: Where in the world the force or impulse acts, in m. By default the centre of mass.
+            where: A mask of shape (worlds, count), which picks those to change. By default all are.
         """
         chosen, slots = self._select(where)
         given = {"force": force, "torque": torque, "impulse": impulse}
@@ -83,14 +95,14 @@ class RigidView(Sealed):
         felt = np.any(list(pushes.values()), axis=(0, 2)) & (bodies.colliders.host(slots).mode >= Mode.ASLEEP)
         slots = slots[felt]
         steady, turning, sudden = (unstack(values[felt]) for values in pushes.values())
-        body, build, motion = (
-            table.host(slots) for table in (bodies.colliders, bodies.builds, bodies.motions)
+        body, properties, motion = (
+            table.host(slots) for table in (bodies.colliders, bodies.properties, bodies.motions)
         )
         arm = ZERO if at is None else unstack(at[felt]) - body.anchor - body.offset
         motion.force += steady
         motion.torque += turning + cross(arm, steady)
-        body.velocity += sudden * build.inverse_mass
-        body.angular_velocity += body.orientation.axes().tensor_to_world(build.inverse_inertia) @ cross(
+        body.velocity += sudden * properties.inverse_mass
+        body.angular_velocity += body.orientation.axes().tensor_to_world(properties.inverse_inertia) @ cross(
             arm, sudden
         )
         self._wake(slots)

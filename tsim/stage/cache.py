@@ -16,7 +16,7 @@ from tsim import constants
 from tsim.ground.road import Road
 from tsim.ground.surfaces import SURFACES
 from tsim.ground.terrain import Terrain
-from tsim.schema import caches
+from tsim.io import caches
 from tsim.stage.design import Design
 from tsim.stage.scenery import Objects
 

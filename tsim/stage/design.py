@@ -14,7 +14,7 @@ from tsim.constants import (
     MIN_ROAD_WIDTH,
 )
 from tsim.ground.surfaces import surface_index
-from tsim.schema.values import Section, number, option, validate
+from tsim.io.values import Section, number, option, validate
 
 FORMAT = 1
 

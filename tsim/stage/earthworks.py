@@ -45,11 +45,9 @@ def cut_road(
 ) -> Terrain:
     squares, nearby = _squares_near(road, origin, land.shape)
     shape = (len(squares), TILE + 1, TILE + 1)
-    heights, edge, surface = (
-        np.empty(shape, np.float32),
-        np.empty(shape, np.float32),
-        np.empty(shape, np.uint8),
-    )
+    heights = np.empty(shape, np.float32)
+    edge = np.empty(shape, np.float32)
+    surface = np.empty(shape, np.uint8)
     for tile, ((i, j), near) in enumerate(zip(squares, nearby, strict=True)):
         corners = land[i, j], land[i + 1, j], land[i, j + 1], land[i + 1, j + 1]
         natural = bilinear(corners, _ACROSS[:, None] / TILE, _ACROSS / TILE)[0]

@@ -34,12 +34,11 @@ def objects(
 ) -> Objects:
     """Things of one kind, set on the ground. `size` is a factor on the usual one."""
     n = len(plan)
-    return Objects(
+    kinds, position = (
         np.full(n, KINDS.index(kind), np.uint8),
         np.column_stack([plan, terrain.height(*plan.T)]),
-        np.zeros(n) + heading,
-        np.ones((n, 3)) * SIZES[kind] * size,
     )
+    return Objects(kinds, position, np.zeros(n) + heading, np.ones((n, 3)) * SIZES[kind] * size)
 
 
 def joined(*groups: Objects) -> Objects:

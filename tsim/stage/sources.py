@@ -18,7 +18,7 @@ from tsim.constants import (
 )
 from tsim.errors import InputError
 from tsim.stage.biomes import BIOMES
-from tsim.stage.cleaning import check_size, clean
+from tsim.stage.cleaning.clean import check_size, clean
 from tsim.stage.curves import BANK, LEFT, RIGHT, Floats, Z, distances, looped, turns
 from tsim.stage.design import Design, Line
 from tsim.stage.generator import generate_road

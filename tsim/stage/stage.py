@@ -1,5 +1,7 @@
 """The public face of a stage."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import math
@@ -17,15 +19,15 @@ from tsim.errors import InputError
 from tsim.ground.road import Road
 from tsim.ground.surfaces import surface_index
 from tsim.ground.terrain import Terrain
-from tsim.schema import presets
-from tsim.schema.files import PathLike, decode, parse_toml, read_bytes
-from tsim.schema.public import Sealed
-from tsim.schema.values import Section, floats, number, option, plain, validate
+from tsim.io import presets
+from tsim.io.files import PathLike, decode, parse_toml, read_bytes
+from tsim.io.sealing import Sealed
+from tsim.io.values import Section, floats, number, option, plain, validate
 from tsim.stage.biomes import biome_named
 from tsim.stage.cache import Built, cached
 from tsim.stage.design import FORMAT, Design, Generate, SurfaceName, to_text
 from tsim.stage.scenery import FIXED_KINDS, Objects
-from tsim.stage.tile_map import TileFile
+from tsim.stage.tiles.tile_map import TileFile
 
 _NOTHING = Objects(np.zeros(0, np.uint8), np.zeros((0, 3)), np.zeros(0), np.zeros((0, 3)))
 
@@ -82,19 +84,28 @@ class Stage(Sealed):
         raise InputError("make a stage with Stage.load, Stage.generate or Stage.plane")
 
     @classmethod
-    def load(cls, name_or_path: PathLike, *, route: str | int | None = None, scale: float = 1.0) -> "Stage":
-        """A preset, or a .toml, .csv, .gpx or .geojson file.
+    def load(cls, name_or_path: PathLike, *, route: str | int | None = None, scale: float = 1.0) -> Stage:
+        """Load a stage or a road.
 
-        `route` picks one of a file's several routes, by name or 0-based index; the default is the longest.
-        `scale` enlarges the road, heights and widths included.
+        Args:
+            name_or_path: A preset such as "forest", or a .toml, .csv, .gpx or .geojson file.
+            route: One of a file's several routes, by name or 0-based index. By default the longest.
+            scale: A factor on the road's size, with its heights and widths.
         """
         return cls._load(name_or_path, route, scale)
 
     @classmethod
     def generate(
         cls, seed: int = 0, *, length: float = 3000.0, biome: str = "forest", closed: bool = False
-    ) -> "Stage":
-        """A made-up road of `length` metres. The same arguments give the same stage."""
+    ) -> Stage:
+        """Make up a road. The same arguments give the same stage.
+
+        Args:
+            seed: Any whole number from 0.
+            length: m from start to finish.
+            biome: "forest", "snow" or "tarmac".
+            closed: Whether it is a circuit.
+        """
         biome_named(biome)
         plan = validate(Generate, plain({"length": length, "closed": closed}))
         design = validate(
@@ -110,10 +121,14 @@ class Stage(Sealed):
         slope_deg: float = 0.0,
         friction: float | None = None,
         material: Material | None = None,
-    ) -> "Stage":
-        """Endless ground through the origin, rising along +x.
+    ) -> Stage:
+        """Make endless ground through the origin.
 
-        `friction` scales the tyres' whole curve to that peak. `material` is what bodies and particles meet.
+        Args:
+            surface: Such as "tarmac", "gravel" or "ice".
+            slope_deg: Degrees by which it rises along +x.
+            friction: A peak to which the tyres' whole curve is scaled.
+            material: What bodies and particles meet.
         """
         index = surface_index(surface)
         plane = validate(_Plane, plain({"surface": surface, "slope_deg": slope_deg, "friction": friction}))
@@ -147,6 +162,7 @@ class Stage(Sealed):
 
     @property
     def closed(self) -> bool:
+        """Whether it is a circuit."""
         return bool(self._road and self._road.closed)
 
     @property
@@ -160,7 +176,11 @@ class Stage(Sealed):
         return self.road(np.linspace(0, self.length, round(self.length / self._road.spacing) + 1)).position
 
     def height(self, x: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
-        """The ground's height, for scalars or for arrays that broadcast together."""
+        """The ground's height in m.
+
+        Args:
+            x, y: m, as scalars or as arrays that broadcast together.
+        """
         x, y = _finite("x", x), _finite("y", y)
         try:
             np.broadcast_shapes(x.shape, y.shape)
@@ -169,9 +189,11 @@ class Stage(Sealed):
         return self._terrain.height(x, y)[()]
 
     def road(self, progress: ArrayLike) -> RoadPoint:
-        """The road at `progress` metres from the start line, for a scalar or an array.
+        """The centre line. A circuit repeats, an open road ends with its run-off, and the plane's is the x
+        axis.
 
-        A circuit repeats. An open road ends with its run-up and run-off. The plane's is the x axis.
+        Args:
+            progress: m from the start line, as a scalar or an array.
         """
         at, road = _finite("progress", progress), self._road
         if road is None:
@@ -207,7 +229,7 @@ class Stage(Sealed):
         route: str | int | None,
         scale: float,
         progress: Callable[[float], None] = lambda done: None,
-    ) -> "Stage":
+    ) -> Stage:
         path = presets.find("stage", name_or_path)
         scale = validate(_Options, plain({"scale": scale})).scale
         if isinstance(route, bool) or not isinstance(route, str | int | np.integer | None):
@@ -235,7 +257,7 @@ class Stage(Sealed):
         name: str = "stage",
         scale: float = 1.0,
         progress: Callable[[float], None] = lambda done: None,
-    ) -> "Stage":
+    ) -> Stage:
         """The stage of a stage file's text. `source` is for messages; `name` serves if the text has none."""
         # A long road's text is slow to parse, and need not be if it is in the cache.
         if re.search(r"^[ \t]*\[?[ \t]*(plane|tiles)\b", text, re.MULTILINE):
@@ -255,19 +277,19 @@ class Stage(Sealed):
         return cls._made(cached(content, (name, scale), lambda: _build(from_tables, source, progress)))
 
     @classmethod
-    def _of_tiles(cls, file: TileFile, source: str) -> "Stage":
-        from tsim.stage import tile_build
+    def _of_tiles(cls, file: TileFile, source: str) -> Stage:
+        from tsim.stage.tiles import building
 
         stage = cls.__new__(cls)
         stage._name, stage._biome, stage._source = file.name, file.biome, file
         try:
-            stage._terrain, stage._road, stage._scenery = tile_build.build(file.tiles)
+            stage._terrain, stage._road, stage._scenery = building.build(file.tiles)
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
         return stage
 
     @classmethod
-    def _made(cls, built: Built) -> "Stage":
+    def _made(cls, built: Built) -> Stage:
         stage = cls.__new__(cls)
         stage._name, stage._biome, stage._notes = built.design.name, built.design.biome, built.notes
         stage._source, stage._terrain, stage._road = built.design, built.terrain, built.road

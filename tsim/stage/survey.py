@@ -7,7 +7,7 @@ import numpy as np
 
 from tsim.constants import LAND_MARGIN
 from tsim.ground.surfaces import SURFACES
-from tsim.schema.files import replacing
+from tsim.io.files import replacing
 from tsim.stage.stage import Stage
 
 _COLOURS = {"tarmac": "#30343b", "wet_tarmac": "#3f76b5", "gravel": "#c0782c", "dirt": "#6e3b1c"}

@@ -11,19 +11,20 @@ from tsim.collision.material import Material
 from tsim.constants import FRAME
 from tsim.game.controls import Hands
 from tsim.game.sandbox import Sandbox
+from tsim.io import presets
+from tsim.io.values import Spec, specs
 from tsim.render.camera import Follow, Orbit, View
 from tsim.render.particles import ParticleLooks
 from tsim.render.poses import Cast, Poses
 from tsim.render.renderer import Renderer
 from tsim.render.wireframes import Wireframes
-from tsim.schema import presets
-from tsim.schema.values import Spec, specs
-from tsim.simulation.scene_file import MaterialTable, SceneFile, load_scene
-from tsim.ui import theme, widgets
-from tsim.ui.input import Input
-from tsim.ui.picture import Picture
+from tsim.scene.scene_file import MaterialTable, SceneFile, load_scene
+from tsim.simulation.simulation import Scene
 from tsim.ui.session import Session
 from tsim.ui.sliders import slider
+from tsim.ui.window import theme, widgets
+from tsim.ui.window.input import Input
+from tsim.ui.window.picture import Picture
 
 _GRAVITY = Spec("gravity", float, None, "Downward. Below zero, things fall up", "m/s²", -10, 30)
 _PACE = Spec("pace", float, None, "Of the simulation's time, against the clock's", "×", 0.02, 2)
@@ -60,7 +61,7 @@ class SandboxScreen:
     ) -> None:
         """`source` is a preset's name or a path; `file` is what it holds, if that has been read."""
         self._session, self._source, self.choices = session, source, choices
-        self.sandbox = Sandbox(file or load_scene(source), choices.device, choices.seed)
+        self.sandbox = Sandbox(file or load_scene(source, Scene), choices.device, choices.seed)
         self.sim, file = self.sandbox.sim, self.sandbox.file
         # So that neither the first frame nor the first click waits for a compile.
         self.sim.raycast((0, 0, 0), (0, 0, 1), 0)

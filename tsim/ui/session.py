@@ -8,16 +8,16 @@ from typing import Protocol
 
 from imgui_bundle import imgui
 
+from tsim.compute.runtime import memory
 from tsim.errors import TsimError
+from tsim.game.decoration_process import DecorationProcess
 from tsim.game.race import Race
 from tsim.game.settings import Settings, load_settings, save_settings
-from tsim.game.stagehand import Stagehand
-from tsim.simulation import memory
-from tsim.ui.input import unknown_bindings
-from tsim.ui.loading import Abandoned, loading
-from tsim.ui.picture import Picture
-from tsim.ui.theme import literal
-from tsim.ui.window import Window
+from tsim.ui.window.input import unknown_bindings
+from tsim.ui.window.loading import Abandoned, loading
+from tsim.ui.window.picture import Picture
+from tsim.ui.window.theme import literal
+from tsim.ui.window.window import Window
 
 REMARK_LIFE = 7.0
 """s on the screen."""
@@ -55,7 +55,7 @@ class Session:
         self.screen: Screen | None = None
         self.race: Race | None = None
         """The last one that was started."""
-        self.stagehand = Stagehand(self.remarks)
+        self.decoration_process = DecorationProcess(self.remarks)
         self._next: tuple[Callable[[], Screen], str, Callable[[Picture], None] | None] | None = None
         self._showing: list[tuple[float, str]] = []
 
@@ -89,7 +89,7 @@ class Session:
                 while not self.window.closing:
                     self.frame()
         finally:
-            self.stagehand.close()
+            self.decoration_process.close()
 
     def frame(self) -> None:
         while self._next:

@@ -9,8 +9,8 @@ from typing import Any
 
 from imgui_bundle import imgui
 
-from tsim.schema.values import Spec
-from tsim.ui.theme import ACCENT, PAPER
+from tsim.io.values import Spec
+from tsim.ui.window.theme import ACCENT, PAPER
 from tsim.vehicle.setup import CarSetup, differences, spec_of
 
 MOST_FELT = {

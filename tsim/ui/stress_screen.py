@@ -8,12 +8,12 @@ from imgui_bundle import imgui
 from tsim.constants import FRAME, FRAME_RATE, MOST_CARS_SHOWN
 from tsim.lab.stress import Stress
 from tsim.render.camera import FOLLOW_MODES, Follow, Orbit
-from tsim.render.glance import Glance
-from tsim.render.palette import PAINTS
+from tsim.render.meshes.palette import PAINTS
+from tsim.render.pose_reader import PoseReader
 from tsim.render.poses import Cast
 from tsim.render.renderer import Renderer
-from tsim.ui.loading import loading
-from tsim.ui.window import Window
+from tsim.ui.window.loading import loading
+from tsim.ui.window.window import Window
 
 _CAMERAS = ("crane", *FOLLOW_MODES, "orbit")
 _HELP = "C: camera   Left, Right: another car   Mouse: look around   Space: pause   Esc: end"
@@ -24,7 +24,7 @@ def watch(window: Window, run: Stress, frames: float) -> None:
     """Step the run and show it, until it has had so many frames or the window is closed."""
     sim = run.sim
     worlds = min(max(MOST_CARS_SHOWN // len(sim.cars), 1), sim.worlds)
-    glance, looks = Glance(sim, range(worlds)), Cast.of(sim.scene).cars * worlds
+    read_poses, looks = PoseReader(sim, range(worlds)), Cast.of(sim.scene).cars * worlds
     cast = Cast(tuple(replace(look, colour=PAINTS[car % len(PAINTS)]) for car, look in enumerate(looks)))
     renderer, crane, follow = Renderer(sim.scene.stage, cast), Orbit(np.zeros(3), 120.0, pitch=0.55), Follow()
     title = f"{sim.worlds * len(sim.cars):,} cars on {sim.device}"
@@ -53,7 +53,7 @@ def watch(window: Window, run: Stress, frames: float) -> None:
             imgui.text(f"{title}   {run.frames / FRAME_RATE:.1f} s   {pace:.2f}× real time{failure}")
             imgui.same_line(spacing=30 * window.scale)
             imgui.text_disabled(_HELP)
-        poses = glance()
+        poses = read_poses()
         with window.picture() as picture:
             if _CAMERAS[camera] in FOLLOW_MODES:
                 follow.mode = _CAMERAS[camera]

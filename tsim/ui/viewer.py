@@ -1,44 +1,52 @@
 """`tsim.Viewer`: any simulation in a window, or as a picture."""
 
+from __future__ import annotations
+
+import io
 import math
 import time
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from PIL import Image
 
-from tsim.compute import device
+from tsim.compute.runtime import device
 from tsim.constants import FRAME, LONGEST_CATCH_UP, MAX_COORDINATE, MAX_VIEWS, MIN_SHAPE_SIZE
 from tsim.errors import InputError, unknown
 from tsim.game.controls import Hands, Intent
+from tsim.io.arguments import bounded, floats, switch, whole_number
+from tsim.io.sealing import Sealed
 from tsim.render.camera import FOLLOW_MODES, Follow, Orbit, View
-from tsim.render.glance import Glance
 from tsim.render.particles import ParticleLooks
+from tsim.render.pose_reader import PoseReader
 from tsim.render.poses import Cast, Poses
 from tsim.render.renderer import Renderer
-from tsim.schema.public import Sealed
-from tsim.simulation.arguments import bounded, floats, switch, whole_number
 from tsim.simulation.simulation import Simulation
-from tsim.ui.display import open_window
-from tsim.ui.offscreen import Offscreen
+from tsim.ui.window.offscreen import Offscreen
+from tsim.ui.window.opening import open_window
 
 if TYPE_CHECKING:
-    from tsim.ui.window import Window
+    from tsim.ui.window.window import Window
 
 CAMERAS = ("auto", *FOLLOW_MODES, "orbit")
 
 
 class Viewer(Sealed):
-    """Shows one world of a simulation. It only looks: the script steps.
+    """Shows one world of a simulation, in a window or in a notebook. It only looks: the script steps.
 
         with tsim.Viewer(sim) as viewer:
             while viewer.draw():
                 sim.cars.drive(**viewer.controls())
                 sim.step()
 
-    `camera` is "chase", "high" or "bonnet" to follow the first car, "orbit", or two points (eye, target).
-    "auto" chases if there is a car and else orbits. The mouse moves the last two kinds, and C changes camera.
-    With `show=False` there is no window and no need of a display: use `image`.
+    Args:
+        sim: The simulation.
+        world: The index of the world to show.
+        camera: "chase", "high" or "bonnet" to follow the first car; "orbit"; or two points (eye, target) in
+            m. "auto" chases if there is a car. The mouse moves the last two kinds, and C changes camera.
+        size: Width and height in pixels.
+        show: Whether to open a window. Without one it needs no display: use `image`.
     """
 
     _INSTEAD: ClassVar = {"": "Give a Viewer its options when it is made"}
@@ -57,7 +65,7 @@ class Viewer(Sealed):
         self._world, show = whole_number("world", world, 0, sim.worlds - 1), switch("show", show)
         self._sim, self._offscreen = sim, Offscreen(size)
         self._renderer = Renderer(sim.scene.stage, Cast.of(sim.scene))
-        self._particles, self._glance = ParticleLooks(sim.scene), Glance(sim, self._world)
+        self._particles, self._read_poses = ParticleLooks(sim.scene), PoseReader(sim, self._world)
         self._camera = self._choose(camera)
         self._seen, self._jumps = sim.world_time[self._world], sim._jumps[self._world]
         """The world's time in the last picture, and how often it had been reset or restored by then."""
@@ -74,7 +82,7 @@ class Viewer(Sealed):
     def _open(self) -> None:
         self._window = open_window("tsim", self._offscreen.size)
         from tsim.game.settings import load_settings
-        from tsim.ui.input import Input
+        from tsim.ui.window.input import Input
 
         self._input = Input(load_settings([]), 1)
 
@@ -90,7 +98,7 @@ class Viewer(Sealed):
         if camera not in CAMERAS:
             raise InputError(unknown("camera", camera, CAMERAS))
         if camera == "orbit" or (camera == "auto" and not cars):
-            return self._renderer.overview(self._glance(), self._sim.particles._of(self._world)[0])
+            return self._renderer.overview(self._read_poses(), self._sim.particles._of(self._world)[0])
         if not cars:
             raise InputError(f'camera "{camera}" follows a car, and the scene has none')
         return Follow("chase" if camera == "auto" else camera)
@@ -102,6 +110,7 @@ class Viewer(Sealed):
         self.close()
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         if self._window:
             self._window.destroy()
         self._window, self._closed = None, True
@@ -112,7 +121,7 @@ class Viewer(Sealed):
         sim, world = self._sim, self._world
         with sim._turn:
             now, jumps = sim._world_frames[world] * FRAME, sim._jumps[world]
-            poses = self._glance(now)
+            poses = self._read_poses(now)
             self._particles.draw(self._renderer.overlay, *sim.particles._of(world))
         if jumps != self._jumps:  # Nothing of the world's earlier life may show.
             self._renderer.forget()
@@ -145,7 +154,7 @@ class Viewer(Sealed):
         self._shown_at = time.perf_counter()
         return not self._closed
 
-    def _frame(self, window: "Window") -> None:
+    def _frame(self, window: Window) -> None:
         from imgui_bundle import imgui
 
         window.begin_frame()
@@ -166,7 +175,11 @@ class Viewer(Sealed):
             self.close()
 
     def controls(self, player: int = 0) -> dict[str, float]:
-        """What a player's keys and pad say, as keywords for `sim.cars.drive`. All zero with no window."""
+        """What a player's keys and pad say, as keywords for `sim.cars.drive`. All zero with no window.
+
+        Args:
+            player: From 0 to 3.
+        """
         player = whole_number("player", player, 0, MAX_VIEWS - 1)
         if self._window:
             self._input.seat_at_least(player + 1)
@@ -184,6 +197,15 @@ class Viewer(Sealed):
         with device.turn:  # GGUI is part of Taichi.
             if self._window is None:
                 return self._offscreen.image(self._renderer, poses, [view])
-            easel, vertices = self._window.easel, self._renderer.draw(poses, [view], size[0] / size[1])
-            easel.present(vertices, self._renderer.palette.haze, size)
-            return easel.presenter.image()
+            display_target = self._window.display_target
+            vertices = self._renderer.draw(poses, [view], size[0] / size[1])
+            display_target.present(vertices, self._renderer.palette.haze, size)
+            return display_target.presenter.image()
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows."""
+        Image.fromarray(self.image()).save(png := io.BytesIO(), "PNG")
+        return png.getvalue()
+
+    def __repr__(self) -> str:
+        return f"<Viewer of world {self._world} of {self._sim!r}>"

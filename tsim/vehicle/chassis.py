@@ -7,7 +7,7 @@ import numpy as np
 
 from tsim.collision import shapes
 from tsim.collision.material import Material
-from tsim.compute.vectors import Vec3, length
+from tsim.compute.lanes.vectors import Vec3, length
 from tsim.vehicle.parameters import Values, body_centre, inertia_of
 
 MATERIAL = Material(restitution=0.1, static_friction=0.3, dynamic_friction=0.25)
@@ -20,7 +20,7 @@ def unit_hull() -> shapes.Shape:
     return shapes.hull([(x, y, z) for x, z in side for y in (-0.5, 0.5)])
 
 
-def fit(collider: Any, build: Any, values: Values) -> None:
+def fit(collider: Any, properties: Any, values: Values) -> None:
     """Fill in a chassis's records on the host."""
     floor, centre = values["chassis.ground_clearance"], unit_hull().centre
     size = Vec3(values["chassis.length"], values["chassis.width"], values["chassis.height"] - floor)
@@ -35,9 +35,9 @@ def fit(collider: Any, build: Any, values: Values) -> None:
     # term, which alone reads `build.inertia`, would then diverge: so it is scaled back, which keeps energy.
     least, middle, most = np.sort(np.broadcast_arrays(inertia.xx, inertia.yy, inertia.zz), axis=0)
     tamed = 1 / np.maximum((most - middle) / (2 * least), 1)
-    build.inertia = inertia.xx * tamed, inertia.yy * tamed, inertia.zz * tamed, 0, 0, 0
-    build.inverse_mass = 1 / values["chassis.mass"]
-    build.inverse_inertia = 1 / inertia.xx, 1 / inertia.yy, 1 / inertia.zz, 0, 0, 0
-    build.reach = length(size) / 2
+    properties.inertia = inertia.xx * tamed, inertia.yy * tamed, inertia.zz * tamed, 0, 0, 0
+    properties.inverse_mass = 1 / values["chassis.mass"]
+    properties.inverse_inertia = 1 / inertia.xx, 1 / inertia.yy, 1 / inertia.zz, 0, 0, 0
+    properties.reach = length(size) / 2
     for name, value in vars(MATERIAL).items():
-        setattr(build, name, value)
+        setattr(properties, name, value)

@@ -5,15 +5,13 @@ steering and all the drifting. The two particles are stored as the chassis body 
 the contact solver bumps it like any other, and they take up whatever that did in the next substep.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from tsim.compute.flow import any_lane, when, widen
-from tsim.compute.lanes import (
+from tsim.compute.lanes.arithmetic import (
     Lanes,
-    clamp,
     maximum,
     minimum,
     mix,
@@ -24,10 +22,11 @@ from tsim.compute.lanes import (
     sqrt,
     within,
 )
-from tsim.compute.vectors import ZERO, Vec3, cross, dot, length, unit
+from tsim.compute.lanes.flow import widen
+from tsim.compute.lanes.vectors import ZERO, Vec3, cross, dot, length, unit
 from tsim.constants import FRAME, FRAME_RATE, GRAVITY, MAX_PUSH_OUT, REVERSING_SPEED
 from tsim.particles.relations import tension
-from tsim.vehicle import controls, driver, dynamics
+from tsim.vehicle import controls, dynamics
 from tsim.vehicle.controls import Feel
 from tsim.vehicle.parameters import Axle, Values
 from tsim.vehicle.state import Car, Fleet, Pedals, Wheel
@@ -40,12 +39,9 @@ _HANDBRAKE = 0.25  # Of the full braking.
 _PLOUGHING = 4.0  # 1/s of drag for each unit of rolling resistance past a road's: grass is slow.
 _ROAD_RESISTANCE = 0.012
 _REAR_RESERVE = 1.15  # The rear's limit over the front's, so that a slide comes back by itself.
-_DARING = 0.8  # The share of its grip that the computer driver plans on.
-_PREVIEW = 0.3  # Seconds ahead at which that driver steers for a bend: early, since its course follows late.
-_RETURN = 0.55  # Seconds in which it means to turn back towards its path.
 
 
-def derive(setup: Any, build: Any, values: Values, present: Any) -> None:
+def derive(setup: Any, properties: Any, values: Values, present: Any) -> None:
     """Fill in records on the host, once they are filled as for a rally car. `present` marks classic ones."""
     own = setup.classic
     for name in ("acceleration", "top_speed", "braking"):
@@ -57,8 +53,10 @@ def derive(setup: Any, build: Any, values: Values, present: Any) -> None:
     # That of two points, given to every axis so that the body has no gyroscopic turn of its own.
     inertia = values["chassis.mass"] * values["chassis.wheelbase"] ** 2 / 4
     for name, moment in (("inertia", inertia), ("inverse_inertia", 1 / inertia)):
-        old = getattr(build, name)
-        setattr(build, name, [np.where(present, moment, part) for part in (old.xx, old.yy, old.zz)] + [0] * 3)
+        old = getattr(properties, name)
+        setattr(
+            properties, name, [np.where(present, moment, part) for part in (old.xx, old.yy, old.zz)] + [0] * 3
+        )
 
 
 def _ends(car: Car) -> Iterator[tuple[Wheel, Axle]]:
@@ -68,54 +66,30 @@ def _ends(car: Car) -> Iterator[tuple[Wheel, Axle]]:
 
 def _feel(car: Car) -> Feel:
     """With no tyres, it has no slip curve, and no wheel to spin or lock."""
-    friction, zero, one = minimum(*(wheel.grip.friction for wheel, _ in _ends(car))), widen(0.0), widen(1.0)
+    friction, zero, one = minimum(*(wheel.tyre.friction for wheel, _ in _ends(car))), widen(0.0), widen(1.0)
     return Feel(*controls.travel(car), friction, peak_slip=one, knee=one, wheelspin=zero, lockup=zero)
 
 
-def _footing(friction: Lanes) -> Lanes:
+def footing(friction: Lanes) -> Lanes:
     """A factor on how fast sideways motion is lost. On ice more of it is kept."""
     return minimum(sqrt(friction * 0.7), 1.0)
 
 
-def _steer_for(car: Car, motion: Feel, yaw_rate: Lanes) -> Lanes:
+def steer_for(car: Car, motion: Feel, yaw_rate: Lanes) -> Lanes:
     """The angle from the rear's course at which the front wheels hold a yaw rate."""
-    lag = 1 / (car.setup.classic.front_rate * _footing(motion.friction))
+    lag = 1 / (car.setup.classic.front_rate * footing(motion.friction))
     return yaw_rate * (car.setup.wheelbase / maximum(abs(motion.speed), 1.0) + lag)
 
 
-def _steering(car: Car, motion: Feel) -> tuple[Lanes, Lanes]:
+def steering(car: Car, motion: Feel) -> tuple[Lanes, Lanes]:
     """The front wheels' angle is `centre + steer * span`."""
     setup, tightest = car.setup, motion.friction * GRAVITY / maximum(abs(motion.speed), 1.0)
-    useful = minimum(_steer_for(car, motion, tightest * 1.5), setup.lock)
+    useful = minimum(steer_for(car, motion, tightest * 1.5), setup.lock)
     span = mix(setup.lock, useful, setup.assists.speed_sensitive_steering)
     return setup.assists.countersteer * motion.rear_course, span
 
 
-def _drive(fleet: Fleet, car: Car, motion: Feel) -> Pedals:
-    """The computer driver, on the same line and the same plan of speeds as in a rally car."""
-    setup, own, race, speed = car.setup, car.setup.classic, car.state.race, maximum(motion.speed, 1.0)
-    tyres = minimum(*(axle.grip for axle in setup.axles))
-    brakes = own.braking * tyres / (0.75 * GRAVITY * motion.friction)
-    # A loose tail needs a wide angle for its force, and long to swing from one side to the other.
-    grip = minimum(tyres * _DARING * minimum(sqrt(minimum(own.front_rate, own.rear_rate) / 4), 1.0), brakes)
-    target = minimum(
-        driver.planned_speed(fleet.course, car, motion, grip * car.controls.pace), race.speed_cap
-    )
-    wanted = (target - motion.speed) * 3
-
-    curvature = driver.wanted_curvature(fleet.course, car, motion, maximum(speed * _RETURN, 2.0), _PREVIEW)
-    turn = within(curvature * speed, 1.4 * motion.friction * GRAVITY / speed)
-    # Its course follows its nose late, so it turns the nose further, until the tail is far enough out.
-    drift = turn / (own.rear_rate * _footing(motion.friction)) * ramp(speed, 3.0, 8.0)
-    yaw_rate = turn + 3 * (within(drift, 0.6) + motion.rear_course)
-    centre, span = _steering(car, motion)
-    steer = within((motion.rear_course + _steer_for(car, motion, yaw_rate) - centre) / span, 1.0)
-    throttle = select(target < 0.5, 0.0, clamp(0.3 + wanted / own.acceleration, 0.0, 1.0))
-    brake = select(target < 0.5, 1.0, clamp((-wanted - 1) / own.braking, 0.0, 1.0))
-    return Pedals(throttle, brake, steer, 0.0)  # type: ignore[arg-type]
-
-
-def take_controls(fleet: Fleet, group: Lanes) -> None:
+def take_controls(fleet: Fleet, group: Lanes, computer: Callable[[Car, Feel], Pedals]) -> None:
     """Once a frame: find the ground under each end, and work the pedals and the wheel."""
     car = fleet.group(group)
     setup, state, forward = car.setup, car.state, car.body.orientation.axes().x
@@ -123,16 +97,13 @@ def take_controls(fleet: Fleet, group: Lanes) -> None:
         dynamics.find_support(fleet, car, wheel, axle, forward * axle.ahead)
     state.start_velocity = car.body.velocity
 
-    motion, computer = _feel(car), car.controls.computer > 0
-    state.applied = controls.cruise(car, motion)
-    with when(any_lane(computer)):
-        state.applied = select(computer, _drive(fleet, car, motion), state.applied)
-    pedals = state.applied
+    motion = _feel(car)
+    pedals = controls.pedals_of(car, motion, computer)
     against = select(sign(pedals.throttle) * motion.speed < -REVERSING_SPEED, abs(pedals.throttle), 0.0)
     throttle = select(against > 0, 0.0, pedals.throttle)
     state.gear = select(throttle == 0, state.gear, sign(throttle))
 
-    centre, span = _steering(car, motion)
+    centre, span = steering(car, motion)
     steer = controls.turn_towards(car, centre + pedals.steer * span) / setup.lock
     state.applied = Pedals(throttle, maximum(pedals.brake, against), steer, pedals.handbrake)
     _show_wheels(car, motion)
@@ -146,7 +117,7 @@ def _show_wheels(car: Car, motion: Feel) -> None:
         axle = index // 2
         end = state.wheels[2 * axle]
         wheel.angle += motion.speed * FRAME / setup.radius
-        wheel.patch.slip[1], wheel.load, wheel.support.surface = slips[axle], end.load, end.support.surface
+        wheel.tyre.slip[1], wheel.load, wheel.support.surface = slips[axle], end.load, end.support.surface
         if index < 2:
             wheel.steer = state.steer_angle
 
@@ -158,14 +129,14 @@ def _roll(
 
     It loses sideways motion at `rate`, in 1/s, up to `reserve` times what friction allows.
     """
-    own, pedals, grip, normal = car.setup.classic, car.state.applied, wheel.grip, wheel.support.normal
+    own, pedals, grip, normal = car.setup.classic, car.state.applied, wheel.tyre, wheel.support.normal
     across = unit(cross(normal, heading))
     along, moving = cross(across, normal), velocity - wheel.support.velocity
     onward, sideways = dot(moving, along), dot(moving, across)
     limit = grip.friction * (GRAVITY * h) * normal.z
 
     # Away from the limit the loss is a plain share. At a crawl it is all that friction can take, so it parks.
-    lost = abs(sideways) * minimum(2 * rate * h / (2 + rate * h), 1.0) * _footing(grip.friction)
+    lost = abs(sideways) * minimum(2 * rate * h / (2 + rate * h), 1.0) * footing(grip.friction)
     most = limit * reserve
     lost = maximum(
         lost * most / sqrt(lost * lost + most * most + 1e-20), most * ramp(length(moving), 2.0, 0.5)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tsim.schema.values import Section, flatten, number, specs
+from tsim.io.values import Section, flatten, number, specs
 from tsim.vehicle.schema import Car
 
 

@@ -1,8 +1,9 @@
 """From a driver's pedals and wheel to the car's throttle, brakes and road wheels, through the assists."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from tsim.compute.lanes import (
+from tsim.compute.lanes.arithmetic import (
     Lanes,
     atan2,
     clamp,
@@ -13,15 +14,15 @@ from tsim.compute.lanes import (
     select,
     sign,
     sin_cos,
-    sqrt,
     total,
     within,
 )
-from tsim.compute.vectors import Vec3, dot
+from tsim.compute.lanes.flow import any_lane, when
+from tsim.compute.lanes.vectors import Vec3, dot
 from tsim.constants import FRAME, GRAVITY, REVERSING_SPEED, SLIP_SPEED_FLOOR
 from tsim.vehicle.drivetrain import change_gear, throttle_for
 from tsim.vehicle.state import Car, Pedals
-from tsim.vehicle.tyre import gripping_load
+from tsim.vehicle.tyre import knee
 
 _TRACTION_TIME = 0.1  # Seconds in which traction control means to reach its slip.
 
@@ -58,12 +59,12 @@ def travel(car: Car) -> tuple[Vec3, Lanes, Lanes, Lanes, Lanes]:
 
 def feel(car: Car) -> Feel:
     wheels = list(car.state.wheels)
-    slips = [wheel.patch.slip[0] * sign(car.state.gear) for wheel in wheels]
+    slips = [wheel.tyre.slip[0] * sign(car.state.gear) for wheel in wheels]
     return Feel(
         *travel(car),
-        total(wheel.grip.friction for wheel in wheels) * 0.25,
-        total(wheel.grip.peak_slip for wheel in wheels) * 0.25,
-        minimum(4 / total(wheel.grip.sigma_per_slip for wheel in wheels) + 0.005, 0.3),
+        total(wheel.tyre.friction for wheel in wheels) * 0.25,
+        total(wheel.tyre.peak_slip for wheel in wheels) * 0.25,
+        knee([wheel.tyre for wheel in wheels]),
         maximum(slips[0] + slips[1], slips[2] + slips[3]) * 0.5,
         -minimum(*slips),
     )
@@ -99,6 +100,15 @@ def cruise(car: Car, motion: Feel) -> Pedals:
     return Pedals(throttle, brake, controls.steer, controls.handbrake)
 
 
+def pedals_of(car: Car, motion: Feel, computer: Callable[[Car, Feel], Pedals]) -> Pedals:
+    """The user's, or the computer's where it drives."""
+    driven = car.controls.computer > 0
+    car.state.applied = cruise(car, motion)
+    with when(any_lane(driven)):
+        car.state.applied = select(driven, computer(car, motion), car.state.applied)
+    return car.state.applied
+
+
 def turn_towards(car: Car, wanted: Lanes) -> Lanes:
     """Set and give the road wheels' angle: as near to this as the lock and the steering's rate allow."""
     setup, state = car.setup, car.state
@@ -122,9 +132,9 @@ def _brake(car: Car, motion: Feel, pedal: Lanes, handbrake: Lanes, steadying: La
     """`steadying` is the stability assist's demand: positive brakes the left front wheel."""
     anti_lock = car.setup.assists.abs * ramp(abs(motion.speed), 1.0, 3.0)
     for index, (wheel, axle, _) in enumerate(car.corners()):
-        slip = mix(1.0, 0.5 * wheel.grip.peak_slip, anti_lock)
+        slip = mix(1.0, 0.5 * wheel.tyre.peak_slip, anti_lock)
         if index < 2:
-            hold = maximum(-steadying if index else steadying, 0.0) * wheel.grip.friction * wheel.load
+            hold = maximum(-steadying if index else steadying, 0.0) * wheel.tyre.friction * wheel.load
             wheel.brake_torque = maximum(axle.brake_torque * pedal, hold * car.setup.radius)
             wheel.brake_slip = slip
         else:
@@ -144,12 +154,8 @@ def _traction_limit(car: Car, motion: Feel, strictness: Lanes, h: Lanes) -> Lane
     margin = mix(0.94, 1.0, ramp(speed, 1.0, 4.0))  # At a crawl, a tyre lets go with no slip to warn of it.
     reserve, torques = 1 - ramp(motion.wheelspin, 0.0, 0.7 * motion.peak_slip), []
     for index, (wheel, axle, _) in enumerate(car.corners()):
-        along, across = (
-            wheel.patch.impulse[0] * direction / h,
-            wheel.patch.impulse[1] / (axle.lateral_grip * h),
-        )
-        grip = wheel.grip.friction * gripping_load(wheel.load, setup, axle) * margin
-        force = mix(along, sqrt(maximum(grip * grip - across * across, 0.0)), reserve)
+        along, most = wheel.tyre.traction(wheel.load, setup, axle, margin, h)
+        force = mix(along * direction, most, reserve)
         driven = setup.front_share > 0 if index < 2 else setup.front_share < 1
         torques.append(select(driven, force * setup.radius - wheel.brake_impulse * direction / h, 0.0))
 
@@ -174,10 +180,8 @@ def apply(car: Car, motion: Feel, pedals: Pedals, h: Lanes) -> None:
         pedals.throttle * state.gear > 0, slipping, select(backwards > REVERSING_SPEED, 1.0, 0.0)
     )
     against = select(manual, select((pedals.throttle < 0) & (car.controls.gear >= 0), 1.0, 0.0), against)
-    throttle, brake = (
-        abs(pedals.throttle) * (1 - against),
-        maximum(pedals.brake, abs(pedals.throttle) * against),
-    )
+    throttle = abs(pedals.throttle) * (1 - against)
+    brake = maximum(pedals.brake, abs(pedals.throttle) * against)
     change_gear(car, select(throttle > 0, pedals.throttle, state.gear), speed, manual)
 
     # The stability assist stands back while the handbrake asks for a slide.

@@ -1,6 +1,17 @@
 """Engine, clutch, gearbox, differentials and brakes. Each coupling is an impulse with a bound."""
 
-from tsim.compute.lanes import Lanes, clamp, maximum, minimum, mix, ramp, select, sign, total, within
+from tsim.compute.lanes.arithmetic import (
+    Lanes,
+    clamp,
+    maximum,
+    minimum,
+    mix,
+    ramp,
+    select,
+    sign,
+    total,
+    within,
+)
 from tsim.constants import FRAME
 from tsim.vehicle.parameters import Differential, Engine, Gearbox, Parameters
 from tsim.vehicle.state import Car, Wheel
@@ -93,8 +104,8 @@ def drive_wheels(car: Car, spins: list[Lanes], h: Lanes) -> list[Lanes]:
     capacity = select((state.shifting > 0) | (ratio == 0), 0.0, gearbox.clutch_torque * closed * h)
 
     # The impulse that brings the engine and the shaft to one speed, if the clutch can pass it.
-    give = 1 / engine_inertia + ratio * ratio * total(share * share for share in shares) / inertia
-    clutch = within((engine - shaft) / give, capacity)
+    inverse_mass = 1 / engine_inertia + ratio * ratio * total(share * share for share in shares) / inertia
+    clutch = within((engine - shaft) / inverse_mass, capacity)
     state.engine_speed = engine - clutch / engine_inertia
     drive = clutch * ratio
     spins = [spin + drive * share / inertia for spin, share in zip(spins, shares, strict=True)]
@@ -112,7 +123,7 @@ def drive_wheels(car: Car, spins: list[Lanes], h: Lanes) -> list[Lanes]:
 
 def brake_wheel(wheel: Wheel, car: Parameters, spin: Lanes, speed: Lanes, h: Lanes) -> Lanes:
     """The spin once the brake, which rolling resistance adds to, has done what it can."""
-    most = (wheel.brake_torque + wheel.grip.rolling_resistance * wheel.load * car.radius) * h
+    most = (wheel.brake_torque + wheel.tyre.rolling_resistance * wheel.load * car.radius) * h
     target, before = speed / car.radius * (1 - wheel.brake_slip), wheel.brake_impulse
     impulse = within(before + (target - spin) * car.wheel_inertia, most)
     # Aiming at a slip short of locking, it may let go but never drive.

@@ -1,13 +1,14 @@
 """The rally car's phases of a frame, each for one lane group."""
 
 import math
+from typing import Any
 
-from tsim.compute import device
-from tsim.compute.flow import any_lane, when
-from tsim.compute.lanes import Lanes, floor, maximum, select, total
-from tsim.compute.vectors import ZERO, Vec3, cross, dot, length, unit
-from tsim.constants import FRAME, SLIP_SPEED_FLOOR
-from tsim.vehicle import controls, driver, drivetrain, suspension, tyre
+from tsim.compute.lanes.arithmetic import Lanes, floor, maximum, select, total
+from tsim.compute.lanes.flow import when
+from tsim.compute.lanes.vectors import ZERO, Vec3, cross, dot, length, unit
+from tsim.compute.runtime import device
+from tsim.constants import FRAME
+from tsim.vehicle import drivetrain, suspension
 from tsim.vehicle.parameters import Axle
 from tsim.vehicle.state import NO_BODY, Car, Fleet, Wheel
 
@@ -18,14 +19,8 @@ def prefetch(fleet: Fleet, group: Lanes) -> None:
     """
     if device.current().width > 1:
         bodies = fleet.bodies
-        tables = (
-            bodies.colliders,
-            bodies.builds,
-            bodies.motions,
-            fleet.controls,
-            fleet.parameters,
-            fleet.states,
-        )
+        tables: list[Any] = [bodies.colliders, bodies.properties, bodies.motions]
+        tables += fleet.controls, fleet.parameters, fleet.states
         fleet.states.group(group).start_velocity = Vec3(
             total(table.skim(group) for table in tables), 0.0, 0.0
         )
@@ -45,13 +40,13 @@ def find_support(fleet: Fleet, car: Car, wheel: Wheel, axle: Axle, hub: Vec3) ->
     support = wheel.support
     higher = support.distance + dot(support.normal, hub) < distance + dot(normal, hub)
     on_body = (car.state.riding > 0) & (support.body != NO_BODY) & higher
-    support.normal, support.distance, support.surface, support.body, support.give = select(
+    support.normal, support.distance, support.surface, support.body, support.inverse_effective_mass = select(
         on_body,
-        (support.normal, support.distance, support.surface, support.body, support.give),
+        (support.normal, support.distance, support.surface, support.body, support.inverse_effective_mass),
         (normal, distance, ground.surface, NO_BODY, 0.0),
     )
     support.velocity = ZERO
-    wheel.grip = tyre.grip_on(support.surface, car.setup, axle, select(on_body, -1.0, fleet.friction))
+    wheel.tyre.meet(support.surface, car.setup, axle, select(on_body, -1.0, fleet.friction))
 
 
 def find_ground(fleet: Fleet, group: Lanes) -> None:
@@ -59,21 +54,11 @@ def find_ground(fleet: Fleet, group: Lanes) -> None:
     body, axes = car.body, car.body.orientation.axes()
     for wheel, axle, rest in car.corners():
         find_support(fleet, car, wheel, axle, axes.to_world(rest))
-        wheel.patch.mean_force[0] = wheel.patch.mean_force[1] = 0.0  # type: ignore[assignment]
     car.state.start_velocity = body.velocity
 
 
-def take_controls(fleet: Fleet, group: Lanes) -> None:
-    car = fleet.group(group)
-    motion, computer = controls.feel(car), car.controls.computer > 0
-    car.state.applied = controls.cruise(car, motion)
-    with when(any_lane(computer)):
-        car.state.applied = select(computer, driver.drive(fleet.course, car, motion), car.state.applied)
-    controls.apply(car, motion, car.state.applied, fleet.bodies.h)
-
-
 def _patch_velocity(car: Car, wheel: Wheel) -> Vec3:
-    return car.body.velocity + cross(car.body.angular_velocity, wheel.patch.arm) - wheel.support.velocity
+    return car.body.velocity + cross(car.body.angular_velocity, wheel.tyre.arm) - wheel.support.velocity
 
 
 def _push(fleet: Fleet, group: Lanes, impulses: list[tuple[Vec3, Vec3]]) -> None:
@@ -81,9 +66,9 @@ def _push(fleet: Fleet, group: Lanes, impulses: list[tuple[Vec3, Vec3]]) -> None
     with when(Lanes(fleet.bodies.layout.bodies) > 0):
         for wheel, (_, impulse) in zip(fleet.states.group(group).wheels, impulses[-4:], strict=True):
             wheel.support.reaction = impulse
-    body, build, motion = fleet.bodies.group(group)
+    body, properties, motion = fleet.bodies.group(group)
     moment = total(cross(arm, impulse) for arm, impulse in impulses)
-    body.velocity += total(impulse for _, impulse in impulses) * build.inverse_mass
+    body.velocity += total(impulse for _, impulse in impulses) * properties.inverse_mass
     body.angular_velocity += motion.inverse_inertia @ moment
 
 
@@ -97,7 +82,7 @@ def load_wheels(fleet: Fleet, group: Lanes) -> None:
     per_inertia = 1 / setup.wheel_inertia
     for wheel, axle, rest in corners:
         hub = axes.to_world(rest)
-        wheel.travel, wheel.patch.arm = suspension.reach_ground(
+        wheel.travel, wheel.tyre.arm = suspension.reach_ground(
             wheel, axle, setup, hub, axes, car.motion.moved
         )
 
@@ -108,28 +93,16 @@ def load_wheels(fleet: Fleet, group: Lanes) -> None:
         (axes.x * axle.ahead, axes.z * (-axle.downforce * onward * onward * h)) for axle in setup.axles
     ]
     for index, (wheel, axle, _) in enumerate(corners):
-        patch, normal, moving = wheel.patch, wheel.support.normal, _patch_velocity(car, wheel)
+        tyre, normal, moving = wheel.tyre, wheel.support.normal, _patch_velocity(car, wheel)
         mate = corners[index ^ 1][0]
         load = wheel.load = suspension.wheel_load(wheel, mate, axle, setup, -dot(moving, normal), axes.z, h)
 
         spindle = axes.y * wheel.steer_cosine - axes.x * wheel.steer_sine if index < 2 else axes.y
-        along = patch.directions[0] = unit(cross(spindle, normal))
-        across = patch.directions[1] = cross(normal, along)
-        speed = dot(moving, along)
-        scale = select(load > 0, 1 / maximum(abs(speed), SLIP_SPEED_FLOOR), 0.0)
-        slip = patch.slip[0], patch.slip[1] = (
-            (wheel.spin * setup.radius - speed) * scale,
-            dot(moving, across) * scale,
-        )
-        pressure = tyre.gripping_load(load, setup, axle) * h
-        (patch.compliance[0], patch.compliance[1]), patch.limit = tyre.soften(
-            speed, slip, wheel.grip, axle, pressure
-        )
-
-        guess = tyre.within_ellipse((patch.impulse[0], patch.impulse[1]), patch.limit, axle)
-        patch.impulse[0], patch.impulse[1] = guess
+        along = tyre.directions[0] = unit(cross(spindle, normal))
+        across = tyre.directions[1] = cross(normal, along)
+        guess = tyre.warm_start((dot(moving, along), dot(moving, across)), wheel.spin, load, setup, axle, h)
         wheel.spin += (wheel.brake_impulse - guess[0] * setup.radius) * per_inertia
-        impulses.append((patch.arm, normal * (load * h) + along * guess[0] + across * guess[1]))
+        impulses.append((tyre.arm, normal * (load * h) + along * guess[0] + across * guess[1]))
     _push(fleet, group, impulses)
 
 
@@ -143,25 +116,17 @@ def turn_wheels(fleet: Fleet, group: Lanes) -> None:
     spins = drivetrain.drive_wheels(car, [wheel.spin for wheel in car.state.wheels], h)
     lever = setup.radius / setup.wheel_inertia
     for (wheel, axle, _), spin in zip(car.corners(), spins, strict=True):
-        patch, moving = wheel.patch, _patch_velocity(car, wheel)
-        along, across = patch.directions
+        tyre, moving = wheel.tyre, _patch_velocity(car, wheel)
+        along, across = tyre.directions
         speed = dot(moving, along)
         spin = drivetrain.brake_wheel(wheel, setup, spin, speed, h)
 
-        slips = speed - spin * setup.radius, dot(moving, across)
-        gives = axle.give.x + wheel.support.give + setup.radius * lever, axle.give.y + wheel.support.give
-        before = list(patch.impulse)
-        x, y = (
-            impulse - (slip + compliance * impulse) / (give + compliance)
-            for impulse, slip, compliance, give in zip(before, slips, patch.compliance, gives, strict=True)
-        )
-        x, y = patch.impulse[0], patch.impulse[1] = tyre.within_ellipse((x, y), patch.limit, axle)
-
-        wheel.spin = spin - (x - before[0]) * lever
+        chassis, support = axle.inverse_effective_mass, wheel.support.inverse_effective_mass
+        sliding = speed - spin * setup.radius, dot(moving, across)
+        x, y = tyre.solve(sliding, (chassis.x + support + setup.radius * lever, chassis.y + support), axle)
+        wheel.spin = spin - x * lever
         wheel.angle += wheel.spin * h
-        patch.mean_force[0] += x * (1 / FRAME)
-        patch.mean_force[1] += y * (1 / FRAME)
-        impulses.append((patch.arm, along * (x - before[0]) + across * (y - before[1])))
+        impulses.append((tyre.arm, along * x + across * y))
     _push(fleet, group, impulses)
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cache, wraps
 from typing import Any
 
-from tsim.compute.flow import any_lane, when
-from tsim.compute.lanes import Lanes
-from tsim.compute.tables import Table
+from tsim.compute.lanes.arithmetic import Lanes
+from tsim.compute.lanes.flow import any_lane, when
+from tsim.compute.lanes.tables import Table
 from tsim.vehicle.state import Fleet
 
-Phase = Callable[[Fleet, Lanes], None]
+Phase = Callable[[Any, Lanes], None]
 
 
 @dataclass

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from tsim.compute.lanes import Lanes
-from tsim.compute.tables import Many, Record
-from tsim.compute.vectors import Symmetric, Vec3
+from tsim.compute.lanes.arithmetic import Lanes
+from tsim.compute.lanes.tables import Many, Record
+from tsim.compute.lanes.vectors import Symmetric, Vec3
 from tsim.constants import AIR_DENSITY, GRAVITY
 from tsim.vehicle.schema import MOST_GEARS
 from tsim.vehicle.setup import in_effect
@@ -40,7 +40,7 @@ class Axle(Record):
     lateral_grip: Lanes
     slip_stiffness: Lanes
     cornering_stiffness: Lanes
-    give: Vec3
+    inverse_effective_mass: Vec3
     """How fast a contact patch moves for a unit impulse on each of the four wheels, by the car's axes."""
     brake_torque: Lanes
     """On each wheel."""
@@ -150,20 +150,18 @@ def _derive_axle(axle: Axle, values: Values, end: str) -> None:
     y, z = values["chassis.track"] / 2, values["chassis.com_height"]
     axle.static_load = mass * GRAVITY * weight / 2
     # All four tyres push at once, and each must allow for the others, or the solver overshoots. Yaw answers
-    # pushes both along and across the car; and since wheels steer, the larger give serves both directions.
+    # pushes both along and across the car; and since wheels steer, the larger of the two serves both.
     yaw = (4 * y + 2 * values["chassis.wheelbase"]) / inertia.zz
     level = 4 / mass + np.maximum(4 * z * z / inertia.yy + y * yaw, 4 * z * z / inertia.xx + abs(x) * yaw)
-    axle.give = Vec3(level, level, 4 * (1 / mass + y * y / inertia.xx + x * x / inertia.yy))
+    axle.inverse_effective_mass = Vec3(level, level, 4 * (1 / mass + y * y / inertia.xx + x * x / inertia.yy))
 
     # Softer than this, a heavy, tall and narrow car would topple onto its bump stops while parked.
     upright = 1.2 * mass * GRAVITY * z / np.minimum(2 * y, values["chassis.wheelbase"]) ** 2
     spring = np.maximum(values[f"suspension.{end}.wheel_rate"], upright * tyre / (tyre - upright))
 
     # The bar acts only when the wheels move apart, and the tyre is in series with either motion.
-    together, apart = (
-        _in_series(spring, tyre),
-        _in_series(spring + 2 * values[f"suspension.{end}.anti_roll"], tyre),
-    )
+    together = _in_series(spring, tyre)
+    apart = _in_series(spring + 2 * values[f"suspension.{end}.anti_roll"], tyre)
     axle.own_rate, axle.mate_rate = (together + apart) / 2, (together - apart) / 2
     # The damper sees only the strut's part of the travel, and acts through the same lever.
     axle.bump_damping = values[f"suspension.{end}.bump_damping"] * (together / spring) ** 2

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from tsim.compute.lanes import Lanes, clamp, maximum, select, sqrt
-from tsim.compute.vectors import ZERO, Quat, Vec3, unit
+from tsim.compute.lanes.arithmetic import Lanes, clamp, maximum, select, sqrt
+from tsim.compute.lanes.vectors import ZERO, Quat, Vec3, unit
+from tsim.constants import TOP_SPEED
 from tsim.rigid.bodies import anchored
 from tsim.vehicle.drivetrain import fitting_gear, ratio_of
-from tsim.vehicle.line import TOP_SPEED
 from tsim.vehicle.state import Car
 
 
@@ -44,5 +44,4 @@ def set_down(
         wheel.spin, wheel.load = speed / setup.radius, axle.static_load * maximum(normal.z, 0.0)
         wheel.travel = wheel.brake_impulse = wheel.steer = wheel.steer_sine = 0.0
         wheel.steer_cosine = 1.0
-        for pair in (wheel.patch.slip, wheel.patch.impulse, wheel.patch.mean_force):
-            pair[0] = pair[1] = 0.0
+        wheel.tyre.assume((0.0, 0.0), (0.0, 0.0), 0.0)

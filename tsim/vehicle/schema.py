@@ -1,6 +1,6 @@
 """Every value of a car's setup, with its unit, range and help."""
 
-from tsim.schema.values import Section, number, option
+from tsim.io.values import Section, number, option
 
 MOST_GEARS = 6
 

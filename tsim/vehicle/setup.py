@@ -1,5 +1,7 @@
 """A car's setup, and its file."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator, KeysView, Mapping
 from pathlib import Path
@@ -8,10 +10,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tsim.errors import InputError, unknown
-from tsim.schema import presets
-from tsim.schema.files import PathLike, read_text, read_toml, write_text
-from tsim.schema.public import Sealed
-from tsim.schema.values import Spec, flatten, nest, plain, specs, validate
+from tsim.io import presets
+from tsim.io.files import PathLike, read_text, read_toml, write_text
+from tsim.io.sealing import Sealed
+from tsim.io.values import Spec, flatten, nest, plain, specs, validate
 from tsim.vehicle import classic_schema
 from tsim.vehicle.schema import Car
 
@@ -67,7 +69,7 @@ class CarSetup(Sealed):
         raise InputError('make a setup with CarSetup.load, as in CarSetup.load("rally_awd")')
 
     @classmethod
-    def _of(cls, values: Mapping[str, Any], name: str, source: str = "") -> "CarSetup":
+    def _of(cls, values: Mapping[str, Any], name: str, source: str = "") -> CarSetup:
         classic = classic_schema.is_classic(values)
         for key in values:
             if spec_of(key, source).key not in classic_schema.KEYS and classic:
@@ -81,12 +83,16 @@ class CarSetup(Sealed):
         return setup
 
     @classmethod
-    def load(cls, name_or_path: PathLike) -> "CarSetup":
-        """A preset, or a TOML file. A file may say `extends = "rally_awd"` and give only what differs."""
+    def load(cls, name_or_path: PathLike) -> CarSetup:
+        """Load a setup.
+
+        Args:
+            name_or_path: A preset such as "rally_awd", or a TOML file, which may extend another.
+        """
         return cls._read(presets.find("car", name_or_path), ())
 
     @classmethod
-    def _read(cls, path: Path, children: tuple[Path, ...]) -> "CarSetup":
+    def _read(cls, path: Path, children: tuple[Path, ...]) -> CarSetup:
         if path.resolve() in children or len(children) > 32:
             raise InputError(f"{path}: extends itself, through the files that it names")
         tables = read_toml(path, FORMAT)
@@ -124,6 +130,7 @@ class CarSetup(Sealed):
         return str(key)
 
     def keys(self) -> KeysView[str]:
+        """Every key that this kind of car has."""
         return self._values.keys()
 
     def __iter__(self) -> Iterator[str]:
@@ -133,18 +140,26 @@ class CarSetup(Sealed):
         value = in_effect(self._values, self._own(key))
         return value.item() if isinstance(value, np.ndarray) else value
 
-    def replace(self, changes: Mapping[str, Any]) -> "CarSetup":
-        """A copy in which these keys have these values."""
+    def replace(self, changes: Mapping[str, Any]) -> CarSetup:
+        """Make a changed copy.
+
+        Args:
+            changes: Values by key, in the units of the setup file, such as {"chassis.mass": 1200}.
+        """
         if not isinstance(changes, Mapping):
             raise InputError(f"replace takes a mapping from keys to values, not {changes!r:.60}")
         return self._of(self._values | {self._own(key): changes[key] for key in changes}, self._name)
 
-    def without_assists(self) -> "CarSetup":
+    def without_assists(self) -> CarSetup:
         """A copy that is plain physics."""
         return self.replace({key: 0.0 for key in self if key.startswith("assists.")})
 
     def save(self, path: PathLike) -> None:
-        """Write a TOML file. A setup that is already there keeps its comments, its order and its parent."""
+        """Write a TOML file. A setup that is already there keeps its comments, its order and its parent.
+
+        Args:
+            path: The file to write.
+        """
         import tomlkit
 
         if not isinstance(path, str | os.PathLike):

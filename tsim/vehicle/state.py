@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from tsim.collision.colliders import Collider
-from tsim.compute.kernels import Bundle
-from tsim.compute.lanes import Lanes
-from tsim.compute.tables import Index, Many, Record, Table
-from tsim.compute.vectors import Vec3
+from tsim.compute.lanes.arithmetic import Lanes
+from tsim.compute.lanes.tables import Index, Many, Record, Table
+from tsim.compute.lanes.vectors import Vec3
+from tsim.compute.runtime.kernels import Bundle
 from tsim.ground.query import Ground
 from tsim.rigid.bodies import Bodies, Motion
-from tsim.vehicle.course import Course
 from tsim.vehicle.parameters import Axle, Parameters, hub_at_rest
-from tsim.vehicle.tyre import Grip
+from tsim.vehicle.tyre import Tyre
 
 NO_BODY = -1
 
@@ -54,8 +53,8 @@ class Support(Record):
     body: Index
     """The slot of the body that it is part of, or NO_BODY for the terrain."""
     velocity: Vec3
-    give: Lanes
-    """As `Axle.give`, for that body."""
+    inverse_effective_mass: Lanes
+    """As `Axle.inverse_effective_mass`, for that body."""
     reaction: Vec3
     """The wheel's impulse, of which the body has yet to receive the opposite."""
     share: Lanes
@@ -63,21 +62,6 @@ class Support(Record):
     arm: Vec3
     """From the body's centre of mass, as the frame began. `start_distance` was `distance` then."""
     start_distance: Lanes
-
-
-class Patch(Record):
-    """A tyre's contact in this substep. Pairs are along the wheel and across it."""
-
-    arm: Vec3
-    directions: Annotated[Many[Vec3], 2]
-    slip: Annotated[Many[Lanes], 2]
-    """The slip ratio, and the tangent of the slip angle."""
-    compliance: Annotated[Many[Lanes], 2]
-    limit: Lanes
-    """The largest impulse along the wheel."""
-    impulse: Annotated[Many[Lanes], 2]
-    mean_force: Annotated[Many[Lanes], 2]
-    """Over this frame."""
 
 
 class Wheel(Record):
@@ -94,8 +78,7 @@ class Wheel(Record):
     """The slip at which the brake lets go: 1 locks the wheel."""
     brake_impulse: Lanes
     support: Support
-    grip: Grip
-    patch: Patch
+    tyre: Tyre
 
 
 class Race(Record):
@@ -154,24 +137,23 @@ class Fleet(Bundle):
 
     bodies: Bodies
     ground: Ground
-    course: Course
     parameters: Table[Parameters]
     controls: Table[Controls]
     states: Table[CarState]
     friction: Any
     """The peak that every surface is scaled to, or -1."""
-    finish_line: Any
-    """Samples from the road's first to the finish, laps included."""
+
+    def _tables(self) -> tuple[Table, ...]:
+        return self.parameters, self.controls, self.states, self.bodies.colliders, self.bodies.motions
 
     def group(self, index: Lanes, only: Lanes | None = None) -> "Car":
-        bodies = self.bodies
-        tables = self.parameters, self.controls, self.states, bodies.colliders, bodies.motions
-        return Car(*(table.group(index, only) for table in tables))  # type: ignore[arg-type]
+        return Car(*(table.group(index, only) for table in self._tables()))
+
+    def item(self, index: Lanes) -> "Car":
+        return Car(*(table.item(index) for table in self._tables()))
 
     def host(self, items: Any) -> "Car":
-        bodies = self.bodies
-        tables = self.parameters, self.controls, self.states, bodies.colliders, bodies.motions
-        return Car(*(table.host(items) for table in tables))
+        return Car(*(table.host(items) for table in self._tables()))
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from tsim.collision import rays
 from tsim.collision.colliders import Candidates, Mode
 from tsim.collision.pipeline import Collisions
 from tsim.collision.shapes import Shapes
-from tsim.compute.flow import Variable, loop, parallel, when
-from tsim.compute.kernels import Launch, kernel
-from tsim.compute.lanes import Lanes, leaves, maximum, minimum, select, total
-from tsim.compute.taichi import ti
-from tsim.compute.vectors import Vec3, cross, dot
-from tsim.constants import FRAME, SUPPORT_GIVE
+from tsim.compute.lanes.arithmetic import Lanes, leaves, maximum, minimum, select, total
+from tsim.compute.lanes.flow import Variable, loop, parallel, when
+from tsim.compute.lanes.vectors import Vec3, cross, dot
+from tsim.compute.runtime.kernels import Launch, kernel
+from tsim.compute.runtime.tracing import make_vector, part_of
+from tsim.constants import FRAME, SUPPORT_INVERSE_MASS
 from tsim.ground.surfaces import surface_index
 from tsim.vehicle.parameters import hub_at_rest
 from tsim.vehicle.state import NO_BODY, Fleet, Support
@@ -67,9 +67,9 @@ def _try_body(fleet: Fleet, shapes: Shapes, car: Lanes, index: Lanes, slot: Lane
     centre = (chassis.anchor - body.anchor) + (chassis.offset - body.offset)
     origin = centre + hub + (chassis.velocity - body.velocity) * (FRAME / 2)
     reach = 2 * setup.radius + axle.droop_travel
-    start, direction = (ti.lang.matrix.make_matrix(leaves(vector)) for vector in (origin, -axes.z))
+    start, direction = (make_vector(leaves(vector)) for vector in (origin, -axes.z))
     hit = rays.cast(shapes, colliders[slot], start, direction, reach)
-    x, y, z, depth = (Lanes(ti.lang.impl.subscript(None, hit, k)) for k in range(4))
+    x, y, z, depth = (Lanes(part_of(hit, k)) for k in range(4))
     normal, point = Vec3(x, y, z), origin - axes.z * depth
     distance = dot(normal, centre - point)
     higher = (support.body == NO_BODY) | (
@@ -84,17 +84,19 @@ def _try_body(fleet: Fleet, shapes: Shapes, car: Lanes, index: Lanes, slot: Lane
 def _weigh(fleet: Fleet, support: Support, sharing: Lanes) -> None:
     """Find how readily the body yields under `sharing` wheels, and keep it awake."""
     bodies, slot = fleet.bodies, support.body
-    build = bodies.builds.item(slot)
-    inverse_inertia = bodies.colliders.item(slot).orientation.axes().tensor_to_world(build.inverse_inertia)
-    moments = [cross(support.arm, axis) for axis in _AXES]
-    give = (
-        build.inverse_mass + maximum(*(dot(inverse_inertia @ moment, moment) for moment in moments))
-    ) * sharing
-    support.give, support.share = (
-        minimum(give, SUPPORT_GIVE),
-        minimum(give, SUPPORT_GIVE) / maximum(give, 1e-20),
+    properties = bodies.properties.item(slot)
+    inverse_inertia = (
+        bodies.colliders.item(slot).orientation.axes().tensor_to_world(properties.inverse_inertia)
     )
-    with when(build.inverse_mass > 0):
+    moments = [cross(support.arm, axis) for axis in _AXES]
+    inverse_mass = (
+        properties.inverse_mass + maximum(*(dot(inverse_inertia @ moment, moment) for moment in moments))
+    ) * sharing
+    support.inverse_effective_mass, support.share = (
+        minimum(inverse_mass, SUPPORT_INVERSE_MASS),
+        minimum(inverse_mass, SUPPORT_INVERSE_MASS) / maximum(inverse_mass, 1e-20),
+    )
+    with when(properties.inverse_mass > 0):
         bodies.motions.item(slot).rest_time = 0.0  # type: ignore[assignment]
 
 
@@ -109,12 +111,8 @@ def _on_moving_bodies(fleet: Fleet, world: Lanes) -> Iterator[tuple[Support, Vec
                 with when(support.body != NO_BODY):
                     moves.value = select(bodies.colliders.item(support.body).mode == Mode.AWAKE, 1, 0)
                 with when(moves.value):
-                    yield (
-                        support,
-                        support.arm
-                        + bodies.motions.item(car).moved
-                        - bodies.motions.item(support.body).moved,
-                    )
+                    ours, theirs = (bodies.motions.item(slot).moved for slot in (car, support.body))
+                    yield support, support.arm + ours - theirs
 
 
 def follow(fleet: Fleet, world: Lanes) -> None:
@@ -130,5 +128,5 @@ def push_back(fleet: Fleet, world: Lanes) -> None:
     bodies = fleet.bodies
     for support, arm in _on_moving_bodies(fleet, world):
         body, impulse = bodies.colliders.item(support.body), support.reaction * support.share
-        body.velocity -= impulse * bodies.builds.item(support.body).inverse_mass
+        body.velocity -= impulse * bodies.properties.item(support.body).inverse_mass
         body.angular_velocity -= bodies.motions.item(support.body).inverse_inertia @ cross(arm, impulse)

@@ -1,7 +1,7 @@
 """Springs, dampers, bump stops and anti-roll bars. Wheels have no mass of their own to bounce with."""
 
-from tsim.compute.lanes import Lanes, clamp, maximum, minimum, ramp, select
-from tsim.compute.vectors import Axes, Vec3, dot, unit
+from tsim.compute.lanes.arithmetic import Lanes, clamp, maximum, minimum, ramp, select
+from tsim.compute.lanes.vectors import Axes, Vec3, dot, unit
 from tsim.vehicle.parameters import Axle, Parameters
 from tsim.vehicle.state import Wheel
 
@@ -36,9 +36,9 @@ def wheel_load(
     spring = axle.static_load + axle.own_rate * travel + axle.mate_rate * mate.travel + stop * crushed
 
     # Go from the last load towards the new one as an implicit step would, so that no setup can ring.
-    give = axle.give.z + wheel.support.give
+    inverse_mass = axle.inverse_effective_mass.z + wheel.support.inverse_effective_mass
     load = wheel.load + (spring + damping * rate - wheel.load) / (
-        1 + h * give * (damping + h * (axle.own_rate + stop))
+        1 + h * inverse_mass * (damping + h * (axle.own_rate + stop))
     )
 
     # At full droop only the tyre's own squeeze can bear load, and a car on its side stands on no strut.

@@ -1,4 +1,7 @@
-"""Rows and numbers from a table, however it was saved."""
+"""Rows and numbers from a table, however it was saved.
+
+The separator is the one that gives the most numbers. `csv.Sniffer` takes a decimal comma for it.
+"""
 
 import csv
 import re

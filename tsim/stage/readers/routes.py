@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from tsim.errors import InputError, unknown
-from tsim.schema.files import decode
+from tsim.io.files import decode
 from tsim.stage.readers.geojson import read_geojson
 from tsim.stage.readers.gpx import read_gpx
 from tsim.stage.readers.table import read_table

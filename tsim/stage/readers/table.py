@@ -33,12 +33,8 @@ _FILLERS = re.compile(
 _UNITS = {"km": 1000.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048, "yd": 0.9144}
 _UNITS |= dict.fromkeys(["m", "metre", "metres", "meter", "meters"], 1.0)
 _SURFACE_WORDS = {"asphalt": "tarmac", "paved": "tarmac", "concrete": "tarmac", "wet": "wet_tarmac"}
-_SURFACE_WORDS |= {
-    "wet_asphalt": "wet_tarmac",
-    "unpaved": "gravel",
-    "compacted": "gravel",
-    "fine_gravel": "gravel",
-}
+_SURFACE_WORDS |= dict.fromkeys(("unpaved", "compacted", "fine_gravel"), "gravel")
+_SURFACE_WORDS["wet_asphalt"] = "wet_tarmac"
 _SURFACE_WORDS |= dict.fromkeys(["ground", "earth", "mud", "sand"], "dirt")
 _ADD_HEADER = 'Name them in a first line, such as "x,y,z,width" or "lat,lon,ele"'
 
@@ -82,12 +78,8 @@ def _roles(row: Row) -> list[str | None]:
     for cell in row.cells[:1000]:
         words = [word for word in _words(cell) if word not in _UNITS and not _FILLERS.fullmatch(word)]
         names = ["".join(words), "".join(word for word in words if word != "track")]
-        roles.append(
-            next(
-                (role for name in names for role, known in _HEADINGS.items() if re.fullmatch(known, name)),
-                None,
-            )
-        )
+        fitting = (role for name in names for role, known in _HEADINGS.items() if re.fullmatch(known, name))
+        roles.append(next(fitting, None))
     return roles
 
 

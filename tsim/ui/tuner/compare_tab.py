@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from imgui_bundle import imgui
 
+from tsim.io import presets
 from tsim.lab.workbench import Workbench
-from tsim.schema import presets
 from tsim.ui.tuner import plots, telemetry
 from tsim.ui.tuner.draft import Draft
-from tsim.ui.widgets import buttons, field, wrapped
+from tsim.ui.window.widgets import buttons, field, wrapped
 from tsim.vehicle.setup import CarSetup, differences
 
 
@@ -34,17 +34,10 @@ class CompareTab:
             imgui.end_combo()
         if bench.rival:
             action = buttons("Line up", "Swap", "End") or action
-            changed = [
-                f"{key} {value:g}"
-                for key, value in differences(bench.rival, bench.setup).items()
-                if not isinstance(value, str)
-            ]
-            wrapped(
-                f"B has {', '.join(changed[:3])}{' …' * (len(changed) > 3)}"
-                if changed
-                else "They are alike: change A.",
-                plots.GREY,
-            )
+            differing = differences(bench.rival, bench.setup)
+            changed = [f"{key} {value:g}" for key, value in differing.items() if not isinstance(value, str)]
+            listed = f"B has {', '.join(changed[:3])}{' …' * (len(changed) > 3)}"
+            wrapped(listed if changed else "They are alike: change A.", plots.GREY)
         imgui.end_child()
         imgui.same_line()
         if bench.rival:

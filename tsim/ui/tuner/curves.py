@@ -78,14 +78,8 @@ class Curves:
                     wishes |= {"engine.max_torque_rpm": round(to[0], -1), "engine.max_torque": round(to[1])}
                 if to := plots.handle(2, limit, power[-1], plots.COOL, "Rev limit, and most power"):
                     wishes |= {"engine.limit_rpm": round(to[0], -1), "engine.max_power_kw": round(to[1])}
-        figures(
-            [
-                (
-                    "power reached",
-                    f"{power.max():.0f} kW, {power.max() / setup['chassis.mass'] * 1000:.0f} kW/t",
-                )
-            ]
-        )
+        for_each_tonne = power.max() / setup["chassis.mass"] * 1000
+        figures([("power reached", f"{power.max():.0f} kW, {for_each_tonne:.0f} kW/t")])
         return wishes
 
     def _tyres(self, setup: CarSetup, now: Derived, was: Derived, surface: str) -> dict[str, float]:
@@ -111,14 +105,8 @@ class Curves:
         with plots.plot(f"{title}###tyres", (-1, 11 * imgui.get_font_size()), *limits) as shown:
             for index, end in enumerate(ENDS if shown else ()):
                 colour, peak, top = _END_COLOURS[index], peaks[index], tops[index]
-                plots.line(
-                    "##saved",
-                    shown_as(slip),
-                    was.friction(end, surface, slip, across=across),
-                    plots.GREY,
-                    0.6,
-                    1,
-                )
+                saved_curve = was.friction(end, surface, slip, across=across)
+                plots.line("##saved", shown_as(slip), saved_curve, plots.GREY, 0.6, 1)
                 plots.line(
                     end, shown_as(slip), now.friction(end, surface, slip, across=across), colour, weight=2
                 )
@@ -133,13 +121,8 @@ class Curves:
                 key = f"tyres.{end}.{'cornering' if across else 'slip'}_stiffness"
                 rise, slope = top * (1.15 - 0.3 * index), setup[key] * SURFACES[surface].stiffness
                 plots.line("##slope", [0, shown_as(rise / slope)], [0, rise], colour, 0.4, 1)
-                to = plots.handle(
-                    2 * index + 1,
-                    float(shown_as(rise / slope)),
-                    rise,
-                    colour,
-                    f"{end.capitalize()} stiffness",
-                )
+                label = f"{end.capitalize()} stiffness"
+                to = plots.handle(2 * index + 1, float(shown_as(rise / slope)), rise, colour, label)
                 if to:
                     run = math.tan(math.radians(min(to[0], 80))) if across else to[0] / 100
                     wishes[key] = rise / max(run, 1e-4) / SURFACES[surface].stiffness
@@ -163,10 +146,8 @@ def _rows(heading: str, now: Derived, surface: str) -> list[tuple[str, ...]]:
         ]
     if heading == "Gearbox":
         speeds = [f"{3.6 * speed:.0f}" for speed in now.gear_speeds]
-        return [
-            ("km/h in gears 1 to 3", *speeds[:3]),
-            ("km/h in gears 4 to 6", *[*speeds[3:], "", "", ""][:3]),
-        ]
+        higher = [*speeds[3:], "", "", ""][:3]
+        return [("km/h in gears 1 to 3", *speeds[:3]), ("km/h in gears 4 to 6", *higher)]
     if heading == "Brakes":
         return [(f"even bias on {surface.replace('_', ' ')}", f"{now.ideal_brake_bias(surface):.2f}")]
     return []

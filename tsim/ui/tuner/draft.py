@@ -10,10 +10,10 @@ from typing import Any
 from tsim.constants import UNDO_STEPS
 from tsim.errors import InputError
 from tsim.game import storage
-from tsim.schema import presets
-from tsim.schema.files import PathLike, read_text, read_toml, write_text
-from tsim.schema.folders import home_folder
-from tsim.schema.values import Section
+from tsim.io import presets
+from tsim.io.files import PathLike, read_text, read_toml, write_text
+from tsim.io.folders import home_folder
+from tsim.io.values import Section
 from tsim.vehicle.setup import FORMAT, CarSetup, differences
 
 

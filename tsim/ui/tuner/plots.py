@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from imgui_bundle import imgui, implot
 
-from tsim.render.mesh import Colour, rgb
-from tsim.ui import theme
+from tsim.render.meshes.mesh import Colour, rgb
+from tsim.ui.window import theme
 
 WARM, COOL, GREY = theme.ACCENT, rgb("5cb3ff"), theme.GREY
 WHEEL_COLOURS = WARM, theme.BAD, COOL, theme.GOOD

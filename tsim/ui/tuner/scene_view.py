@@ -8,14 +8,15 @@ from imgui_bundle import imgui
 from tsim.errors import InputError
 from tsim.lab.workbench import Workbench
 from tsim.render.camera import Follow, Orbit, View, split_screen
-from tsim.render.palette import PAINTS
+from tsim.render.meshes.palette import PAINTS
 from tsim.render.poses import CarLook, Cast, Poses
 from tsim.render.renderer import Renderer
-from tsim.ui.hud import RIGHT, Sheet, draw_dividers, draw_gauges, split_text
-from tsim.ui.picture import Picture
-from tsim.ui.theme import PAPER, packed
+from tsim.ui.game.hud import draw_dividers, draw_gauges, split_text
 from tsim.ui.tuner.telemetry import force_arrows
 from tsim.ui.tuner.what_if_tab import WhatIfTab
+from tsim.ui.window.picture import Picture
+from tsim.ui.window.sheet import RIGHT, Sheet
+from tsim.ui.window.theme import PAPER, packed
 from tsim.vehicle.setup import CarSetup, differences
 
 _PASSES_SHOWN = 5

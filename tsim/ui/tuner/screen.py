@@ -13,8 +13,6 @@ from tsim.game.controls import Hands, Intent
 from tsim.ground.surfaces import SURFACES
 from tsim.lab.history import COMPUTER, Inputs
 from tsim.lab.workbench import Workbench
-from tsim.ui.input import Input
-from tsim.ui.keyboard import keyboard
 from tsim.ui.session import Session
 from tsim.ui.tuner import telemetry
 from tsim.ui.tuner.compare_tab import CompareTab
@@ -22,7 +20,9 @@ from tsim.ui.tuner.draft import Draft
 from tsim.ui.tuner.scene_view import SceneView
 from tsim.ui.tuner.setup_panel import SetupPanel, free_name
 from tsim.ui.tuner.what_if_tab import WhatIfTab
-from tsim.ui.widgets import pressed
+from tsim.ui.window.input import Input
+from tsim.ui.window.keyboard import keyboard
+from tsim.ui.window.widgets import pressed
 
 WATCH_EVERY = 0.25
 """s between looks at the setup's file, and between copies of the unsaved changes."""
@@ -189,11 +189,8 @@ class TuneScreen:
         imgui.same_line()
         imgui.set_next_item_width(max(imgui.get_content_region_avail().x - 19 * imgui.get_font_size(), wide))
         last = len(bench.history) - 1
-        label = (
-            f"{(bench.shown - last) * FRAME:.1f} s"
-            if bench.shown < last
-            else f"drag to rewind up to {last * FRAME:.0f} s"
-        )
+        behind = (bench.shown - last) * FRAME
+        label = f"{behind:.1f} s" if behind < 0 else f"drag to rewind up to {last * FRAME:.0f} s"
         moved, index = imgui.slider_int(
             "##rewind", bench.shown, 0, max(last, 1), label, imgui.SliderFlags_.no_input
         )

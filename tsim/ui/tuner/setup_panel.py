@@ -3,19 +3,20 @@
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from imgui_bundle import imgui
 
 from tsim.errors import InputError
-from tsim.lab.handling import FIGURES, Report, measure, measuring
-from tsim.lab.handling_plots import figure_text
+from tsim.lab.handling.manoeuvres import FIGURES, Report, measure, measuring
+from tsim.lab.handling.plots import figure_text
 from tsim.lab.slices import Sliced
 from tsim.ui.sliders import setup_sliders
-from tsim.ui.theme import ACCENT, BAD
 from tsim.ui.tuner.curves import Curves, figures
 from tsim.ui.tuner.draft import Draft
-from tsim.ui.widgets import buttons, wrapped
+from tsim.ui.window.theme import ACCENT, BAD
+from tsim.ui.window.widgets import buttons, wrapped
 
 _CALM = 0.4
 """s for which a setup must stay the same before it is measured."""
@@ -127,13 +128,8 @@ class SetupPanel:
         if not self._search.strip():
             self.headlines.frame()
         setup, saved = draft.setup, draft.saved
-        changes = setup_sliders(
-            setup,
-            saved,
-            self._search,
-            lambda heading: self.curves.above(heading, setup, saved, surface),
-            self._actions,
-        )
+        above = partial(self.curves.above, setup=setup, saved=saved, surface=surface)
+        changes = setup_sliders(setup, saved, self._search, above, self._actions)
         imgui.end_child()
         if changes:
             draft.change(changes, gesture=True)

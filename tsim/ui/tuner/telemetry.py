@@ -14,8 +14,8 @@ from tsim.render.instances import rotations
 from tsim.render.overlay import Overlay
 from tsim.render.poses import Poses
 from tsim.simulation.recording import WHEELS
-from tsim.ui.theme import BAD, GOOD, PAPER
 from tsim.ui.tuner import plots
+from tsim.ui.window.theme import BAD, GOOD, PAPER
 
 SPAN = 10.0
 """s across each plot."""
@@ -127,10 +127,8 @@ def _friction_circles(bench: Workbench, derived: Derived) -> None:
         x, y, end = index % 2 * 2 - 1, 1 - index // 2 * 2, "front" if index < 2 else "rear"
         along, across = derived.most_force(end, surfaces[index], _now(bench, f"wheel_load_{wheel}"))
         plots.ellipse(x, y, across * unit, along * unit, colour)
-        tip = (
-            x - _now(bench, f"wheel_force_{wheel}_y") * unit,
-            y + _now(bench, f"wheel_force_{wheel}_x") * unit,
-        )
+        left, ahead = (_now(bench, f"wheel_force_{wheel}_{axis}") * unit for axis in "yx")
+        tip = x - left, y + ahead
         plots.line("##force", [x, tip[0]], [y, tip[1]], colour, weight=2)
         plots.dots("##tip", tip[:1], tip[1:], colour)
         implot.plot_text(wheel.upper(), 1.75 * x, 1.75 * y)

@@ -9,13 +9,13 @@ from tsim.lab.slices import Sliced
 from tsim.lab.what_if import SAMPLE, Outcome, spread, what_if
 from tsim.lab.workbench import Workbench
 from tsim.render.camera import Orbit, View
-from tsim.render.mesh import Colour
-from tsim.ui.picture import Picture
+from tsim.render.meshes.mesh import Colour
 from tsim.ui.sliders import in_range
-from tsim.ui.theme import BAD, GOOD, PAPER
 from tsim.ui.tuner import plots
 from tsim.ui.tuner.draft import Draft
-from tsim.ui.widgets import field
+from tsim.ui.window.picture import Picture
+from tsim.ui.window.theme import BAD, GOOD, PAPER
+from tsim.ui.window.widgets import field
 from tsim.vehicle.setup import spec_of
 
 _FIRST_KEY = "drivetrain.front_share"

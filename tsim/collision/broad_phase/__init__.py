@@ -1,0 +1,1 @@
+"""Finding the pairs of bodies whose bounds overlap."""

@@ -1,0 +1,1 @@
+"""Finding where those pairs touch, and where bodies touch the ground."""

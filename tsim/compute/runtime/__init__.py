@@ -1,0 +1,1 @@
+"""Devices, kernels, buffers and their caches. Taichi's private Python calls are all made from here."""

@@ -1,0 +1,35 @@
+"""Filling the kernel cache from another process, so that a window stays alive.
+
+Taichi holds Python's lock while it compiles, which for a CPU's step takes half a minute. It reads its cache's
+index only once, so it is then started again to see what the other process has added. That would lose a GPU's
+arrays, so a GPU compiles in its own process.
+"""
+
+import hashlib
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from tsim.compute.runtime import device, kernel_cache, probe, progress
+from tsim.errors import DeviceError
+from tsim.io import caches
+
+
+@cache
+def _edition() -> float:
+    """It changes with any of the package's source."""
+    return max(map(os.path.getmtime, Path(__file__).parents[2].rglob("*.py")))
+
+
+def ensure(step: str, function: str, *arguments: str) -> None:
+    """While someone watches, have "module:function" compile its kernels elsewhere, unless it has before."""
+    if not (progress.watcher.get() and device.current().is_cpu and kernel_cache.folder):
+        return
+    digest = hashlib.sha256(f"{_edition()} {device.current()} {function} {arguments}".encode()).hexdigest()
+    if caches.recall(stamp := kernel_cache.folder / f"{digest}.warm") is None:
+        progress.tick(step)
+        with suppress(DeviceError):  # They are then compiled here.
+            probe.ask(function, *arguments)
+            caches.keep(stamp, b"", 1 << 13)
+            device.restart()

@@ -1,0 +1,102 @@
+"""Progress along the road, the finish, and putting a stuck computer driver back."""
+
+from typing import Any
+
+from tsim.compute.lanes.arithmetic import Lanes, clamp, floor, maximum, minimum, select, whole, within
+from tsim.compute.lanes.flow import any_lane, gather, loop, parallel, when
+from tsim.compute.lanes.vectors import Vec3
+from tsim.compute.runtime.buffers import Buffer
+from tsim.compute.runtime.kernels import kernel
+from tsim.compute.runtime.tracing import assign
+from tsim.constants import FRAME, LINE_MARGIN, LOST_OFFSET, STUCK_DISTANCE, STUCK_TIME
+from tsim.driving.course import Course, FleetOnCourse, Station
+from tsim.vehicle.placement import set_down
+from tsim.vehicle.state import Car
+
+_STRIDE = 4  # The most samples that progress can move in a frame.
+_SKIP = 15.0  # Metres that a car is moved on when it sticks twice at one place.
+
+
+def locate(course: Course, car: Car, sample: Lanes, station: Station) -> None:
+    """Find the car from a station near it, following the road's own curve. Only that stretch is looked at,
+    so a crossing or the other leg of a hairpin never confuses it."""
+    race = car.state.race
+    away = (car.body.anchor - course.origin(station, sample)) + (car.body.offset - station.offset)
+    ahead = away.x * station.cosine + away.y * station.sine
+    left = away.y * station.cosine - away.x * station.sine
+    along = ahead / maximum(1 - station.curvature * left, 0.3)
+    race.sample, race.along = sample, along
+    race.offset = left - station.curvature * 0.5 * within(ahead * along, 4.0)
+    race.on_road = select(
+        (race.offset <= station.width_left) & (race.offset >= -station.width_right), 1.0, 0.0
+    )
+
+
+def time_frame(fleet: FleetOnCourse, group: Lanes) -> None:
+    """After the cars have moved."""
+    car, course = fleet.group(group), fleet.course
+    race = car.state.race
+
+    def short_of_finish() -> Lanes:
+        return (fleet.finish_line + race.lap_start - race.sample) * course.spacing - race.along
+
+    before = short_of_finish()
+    sample = course.held(race.sample + within(floor(race.along / course.spacing + 0.5), _STRIDE))
+    station = gather(lambda row: course.at(row).station, course.row(sample))
+    locate(course, car, sample, station)
+    after = short_of_finish()
+    crossed = (race.finish < 0) & (after <= 0)
+    fraction = maximum(before, 0.0) / maximum(before - after, 1e-9)
+    race.finish = select(crossed, race.clock + fraction, race.finish)
+    race.clock += 1
+
+    gained = (sample - race.furthest) * course.spacing >= STUCK_DISTANCE
+    excused = (car.controls.computer == 0) | ((race.finish >= 0) & (course.closed == 0))
+    race.furthest = select(gained | excused, sample, race.furthest)
+    # Waiting in a queue counts for half, so that the car at its head is dealt with first.
+    race.stalled = select(
+        gained | excused, 0.0, race.stalled + select(race.speed_cap < 0.5, FRAME / 2, FRAME)
+    )
+    outside = maximum(race.offset - station.width_left, -race.offset - station.width_right)
+    lost = (outside > LOST_OFFSET) & (race.stalled > 0)
+    stuck = (race.stalled > STUCK_TIME) | lost
+    with when(any_lane(stuck)):
+        _put_back(course, fleet.group(group, only=stuck))
+
+
+def _put_back(course: Course, car: Car) -> None:
+    race = car.state.race
+    again = (race.recoveries > 0) & (abs(race.sample - race.put_back_at) * course.spacing < _SKIP)
+    sample = course.held(race.sample + select(again, floor(_SKIP / course.spacing), 0.0))
+    station, normal = gather(lambda row: (course.at(row).station, course.at(row).normal), course.row(sample))
+    # It keeps to its side of the road, so that two cars abreast are not put in one place.
+    rightmost, leftmost = LINE_MARGIN - station.width_right, station.width_left - LINE_MARGIN
+    left = clamp(race.offset, minimum(rightmost, 0.0), maximum(leftmost, 0.0))
+    set_on_road(course, car, sample, station, normal, left)
+    race.recoveries += 1
+    race.put_back_at = sample
+
+
+def set_on_road(course: Course, car: Car, sample: Lanes, station: Station, normal: Vec3, left: Any) -> None:
+    """At rest, so many metres `left` of the centre line."""
+    x, y = -station.sine * left, station.cosine * left
+    ground = station.offset + Vec3(x, y, -(normal.x * x + normal.y * y) / normal.z)
+    set_down(car, course.origin(station, sample), ground, normal, station.cosine, station.sine, 0.0)
+    locate(course, car, sample, station)
+    car.state.race.furthest = sample
+
+
+@kernel
+def restart(fleet: FleetOnCourse, starts: Buffer, count: Buffer) -> None:
+    """Begin cars' races again. Each row of `starts` is a car and the sample from which its laps count."""
+    course, bodies = fleet.course, fleet.bodies
+    for row in parallel(0, Lanes(count[0]), 256):
+        index, sample = whole(Lanes(starts[row, 0])), Lanes(starts[row, 1])
+        for table in (fleet.states, bodies.motions):
+            cell = table.cell(index)
+            for slot in loop(0, table.slots):
+                assign(cell(slot), 0.0)
+        car, there = fleet.item(index), course.at(course.row(sample))
+        set_on_road(course, car, sample, there.station, there.normal, 0.0)
+        car.state.race.finish = -1.0  # type: ignore[assignment]
+        car.state.race.lap_start = sample * (course.closed - course.endless)

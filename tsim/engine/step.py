@@ -1,0 +1,143 @@
+"""The order of a frame."""
+
+import time
+from dataclasses import replace
+from functools import cache
+
+from tsim.collision.pipeline import Lap
+from tsim.compute.lanes.arithmetic import Lanes
+from tsim.compute.lanes.flow import loop, parallel, when
+from tsim.compute.runtime import device
+from tsim.compute.runtime.kernels import lane_kernel
+from tsim.compute.runtime.thread_budget import ThreadBudget
+from tsim.constants import SMALL_WORLD
+from tsim.driving import classic_driver, driver, timing, traffic
+from tsim.engine.gpu_schedule import GpuSchedule
+from tsim.engine.model import Model
+from tsim.engine.schedule import Schedule, Work
+from tsim.engine.world_batch import WorldBatch
+from tsim.particles import coupling, grains, relations, verlet
+from tsim.rigid import bodies, contacts
+from tsim.rigid.colouring import Colourer
+from tsim.rigid.parallel_colouring import ParallelColourer
+from tsim.vehicle import classic, dynamics, supports
+
+
+def advance(run: Schedule) -> None:
+    """Move everything by one frame, once its contacts are known."""
+    run.bodies(bodies.begin_frame)
+    run.cars(dynamics.find_ground, "rally")
+    run.cars(driver.take_controls, "rally")
+    run.cars(classic_driver.take_controls, "classic")
+    run.contacts(contacts.prepare)
+    for _ in run.substeps():
+        run.riders(supports.follow)
+        run.particles("movers", coupling.follow)
+        run.cars(dynamics.load_wheels, "rally")
+        run.riders(supports.push_back)
+        run.bodies(bodies.integrate_velocity)
+        run.contacts(contacts.warm_start)
+        run.riders(supports.follow)
+        run.cars(dynamics.turn_wheels, "rally")
+        run.cars(classic.move, "classic")
+        run.riders(supports.push_back)
+        _advance_particles(run)
+        run.contacts(contacts.solve)
+        run.bodies(bodies.integrate_position)
+        run.contacts(contacts.relax)
+    run.contacts(contacts.store)
+    run.bodies(bodies.end_frame)
+    run.particles("groups", verlet.end_frame)
+    run.cars(dynamics.end_frame)
+    run.cars(timing.time_frame)
+
+
+def _advance_particles(run: Schedule) -> None:
+    """Through one rigid substep. It comes before the contacts are solved, which so have the last word."""
+    run.particles("buckets", grains.empty)
+    run.particles("grains", grains.count)
+    run.particles("buckets", grains.make_room)
+    run.particles("grains", grains.file)
+    run.particles("buckets", grains.sort)
+    run.particles("grains", grains.find_neighbours)
+    run.particles("movers", coupling.take_forces)
+    for _ in run.particle_substeps():
+        run.particles("groups", verlet.integrate)
+        run.particles("ties", coupling.join)
+        run.particles("ragdolls", relations.relax_hinges)
+        run.particles("sticks", relations.relax_sticks)
+        run.particles("grains", grains.find_push, grains.take_push)
+        run.particles("touchers", coupling.count_hits, coupling.collide)
+        run.particles("confined", verlet.confine)
+        run.particles("ties", coupling.release)
+        run.particles("movers", coupling.respond)
+    run.particles("movers", coupling.hand_back)
+
+
+@lane_kernel
+def _advance_batches(work: Work) -> None:
+    for worker in parallel(0, work.colouring.groups.shape[0] * work.team):
+        run = work.schedule(WorldBatch(work, worker).run, loop)
+        with when(Lanes(work.team) == 1):  # A team's cars would not stay in the cache.
+            run.cars(dynamics.prefetch, "rally")
+        advance(run)
+
+
+class Stepper:
+    def __init__(self, model: Model, sleep: bool) -> None:
+        self._model = model
+        work = self._work = Work.of(model, sleep)
+        collisions, on_cpu = model.collisions, device.current().is_cpu
+        colouring = model.solver, work.colouring, collisions.overflow
+        self._colourer: Colourer | ParallelColourer = Colourer(*colouring)
+        if not on_cpu:  # Both are compiled, so that a scene of another size needs no new kernel.
+            in_parallel = ParallelColourer(*colouring)
+            self._colourer = in_parallel if model.layout.movers > SMALL_WORLD else self._colourer
+        self._detect = collisions.detect if on_cpu else collisions.launch
+        self._find_supports = supports.finder(model.fleet, collisions)
+        self._look_out = traffic.lookout(model.fleet)
+        self._batches = cache(lambda team: _advance_batches.bind(replace(work, team=team)))
+        self._budget = ThreadBudget(device.current().threads)
+        if on_cpu:
+            self._batches(0).rehearse()
+        self._on_gpu = None if on_cpu else GpuSchedule(work, collisions.overflow, advance)
+        self.lap: Lap = lambda part: None
+
+    def frame(self) -> None:
+        if self._on_gpu or device.current().threads == 1:
+            self._frame()
+            return
+        device.use_threads(self._budget.threads)
+        began, used = time.perf_counter(), time.process_time()
+        self._frame()
+        self._budget.note(time.perf_counter() - began, time.process_time() - used)
+
+    def _frame(self) -> None:
+        if self._model.particles:
+            self._model.particles.survey()
+        if self._look_out:
+            self._look_out()
+        self._collide()
+        self._move()
+        if self._on_gpu:  # Only now does a GPU tell whether it had to stop short, and where.
+            while not self._model.collisions.review():
+                self._collide()
+                self._move()
+            while not self._colourer.review():
+                self._move()
+
+    def _collide(self) -> None:
+        self._detect(self.lap)
+        if self._find_supports and self._model.collisions.candidate_count:
+            self._find_supports()
+        self.lap("narrow phase")
+
+    def _move(self) -> None:
+        self._colourer.launch(self._model.collisions.manifold_count + self._model.solver.joint_count)
+        self.lap("colouring")
+        if self._on_gpu:
+            self._on_gpu.frame(self._colourer.colours)
+        else:
+            self._work.counters.edit().fill(0)
+            self._batches(max(self._work.team * self._budget.threads // device.current().threads, 1))()
+        self.lap("dynamics")

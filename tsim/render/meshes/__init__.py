@@ -1,0 +1,1 @@
+"""The shapes and colours of all that is drawn."""

@@ -1,0 +1,1 @@
+"""Turning the list of triangles into pixels."""

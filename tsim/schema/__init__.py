@@ -1,1 +1,0 @@
-"""Values with unit, range and help; users' text files; preset look-up."""

@@ -1,0 +1,1 @@
+"""Copying worlds out of a simulation, and back from memory or from a file."""

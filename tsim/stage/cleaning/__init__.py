@@ -1,0 +1,1 @@
+"""Making a road that can be driven from a noisy trace."""

@@ -1,0 +1,1 @@
+"""Circuits that are typed as a grid of characters."""

@@ -1,0 +1,1 @@
+"""The screens of `tsim rally` and `tsim replay`."""

@@ -1,0 +1,241 @@
+"""The start menu, over a race that the computer drives on the chosen stage."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from imgui_bundle import imgui
+
+from tsim.compute.runtime.progress import aside
+from tsim.constants import MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS
+from tsim.errors import InputError
+from tsim.game.clock import Clock
+from tsim.game.decoration_process import Setting
+from tsim.game.race import Plan, Race
+from tsim.game.settings import LastRace
+from tsim.io import presets
+from tsim.render.camera import Follow, View, along_the_road
+from tsim.render.poses import Cast, Poses
+from tsim.render.renderer import Renderer
+from tsim.stage.biomes import BIOMES
+from tsim.stage.stage import Stage
+from tsim.ui.game.controls_page import ControlsPage
+from tsim.ui.game.race_screen import RaceScreen
+from tsim.ui.session import Screen, Session
+from tsim.ui.window.file_picker import FilePicker
+from tsim.ui.window.picture import Picture
+from tsim.ui.window.theme import literal
+from tsim.ui.window.widgets import buttons, card, choice, count, field, main_button, typed_path
+from tsim.vehicle.setup import CarSetup
+
+_GENERATED, _FILE = "", "\0"
+_STAGE_KEYS = {"stage", "seed", "biome", "length", "closed"}
+_ROAD_FILES = (".gpx", ".geojson", ".csv", ".toml")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the command line says and the menu does not ask."""
+
+    device: str = "auto"
+    seed: int = 0
+
+
+def _absolute(name: str, kind: str) -> str:
+    """A preset's name, or a path that will be right from any folder."""
+    return name.lower() if name.lower() in presets.names(kind) else os.path.abspath(os.path.expanduser(name))
+
+
+def _title(name: str) -> str:
+    return Path(name).name if Path(name).is_absolute() else name.replace("_", " ")
+
+
+class MenuScreen:
+    def __init__(
+        self, session: Session, wishes: LastRace, options: Options, stage: Stage | None = None
+    ) -> None:
+        """`stage` is the one that the wishes name, if it is at hand."""
+        self._session, self._options = session, options
+        self.wishes = wishes.model_copy(update={"cars": tuple(_absolute(car, "car") for car in wishes.cars)})
+        self._cars = list(
+            dict.fromkeys([*presets.names("car"), *self.wishes.cars, *filter(None, [wishes.opponent_car])])
+        )
+        self._page: ControlsPage | FilePicker | None = None
+        self._backdrop: Race | None = None
+        self._clock, self._camera = Clock(), Follow()
+        try:
+            self._show(self.wishes, stage)
+        except InputError as error:
+            session.remarks.append(str(error))
+            self._show(self.wishes.model_copy(update={"stage": LastRace().stage}))
+
+    def _show(self, wishes: LastRace, stage: Stage | None = None) -> Screen:
+        """Load the stage that is wished for. Until that has worked, nothing changes."""
+        stage = stage or aside(lambda: self._build(wishes))
+        plan = Plan(stage, (CarSetup.load(LastRace().cars[0]),), 0, 4, device=self._options.device)
+        self._plan, self._renderer = plan, Renderer(stage, Cast())
+        self._renderer.warm_up()
+        if self._backdrop:
+            self._start_backdrop()
+        self.stage, self._loaded = stage, wishes.model_dump(include=_STAGE_KEYS)
+        self.wishes = wishes.model_copy(update={"stage": wishes.stage and _absolute(wishes.stage, "stage")})
+        is_file = self.wishes.stage not in (_GENERATED, *presets.names("stage"))
+        self._kind, self._path = (_FILE, literal(self.wishes.stage)) if is_file else (self.wishes.stage, "")
+        return self
+
+    def _build(self, wishes: LastRace) -> Stage:
+        if wishes.stage == _GENERATED:
+            return Stage.generate(wishes.seed, length=wishes.length, biome=wishes.biome, closed=wishes.closed)
+        stage = Stage.load(wishes.stage)
+        self._session.remarks += stage.notes
+        return stage
+
+    def _start_backdrop(self) -> Screen:
+        """The first time this loads the physics, for which the menu does not wait."""
+        self._session.decoration_process.start()
+        race = self._backdrop = Race(self._plan, driverless=True, recorded=False)
+        race.frame = 0
+        self._renderer.recast(race.cast)
+        self._setting = Setting(self._plan.stage, race.cast, self._renderer.overlay)
+        return self
+
+    def _wish(self, **changes: Any) -> None:
+        self.wishes = self.wishes.model_copy(update=changes)
+
+    def _load(self, **changes: Any) -> None:
+        wishes = self.wishes.model_copy(update=changes)
+
+        def attempt() -> Screen:
+            self._wish(**self._loaded)  # What stays if it fails.
+            return self._show(wishes)
+
+        self._session.go(attempt, "Building the stage")
+
+    def frame(self, seconds: float) -> None:
+        session = self._session
+        for path in session.window.dropped:
+            self._take(path)
+        poses, view = self._film(seconds)
+        with session.window.picture() as picture:
+            across = view.axes(picture.aspect)[0] * 2.2  # The car keeps clear of the menu.
+            picture.draw(self._renderer, poses, [replace(view, target=view.target - across)])
+            self._menu(picture)
+        if not (self._backdrop or session.leaving):
+            session.go(self._start_backdrop, "Getting the cars ready", self._menu)
+
+    def _film(self, seconds: float) -> tuple[Poses, View]:
+        if not (race := self._backdrop):
+            return Poses.of_nobody(), along_the_road(self.stage, -16)
+        for _ in range(self._clock.frames(seconds)):
+            race.step()
+        if race.over:
+            race.restart()
+            race.frame = 0
+        poses = race.poses(self._clock.share)
+        self._session.decoration_process.decorate(self._setting, poses, seconds, poses.position[-1:])
+        return poses, self._renderer.follow(self._camera, poses, len(race.names) - 1, seconds)
+
+    def _menu(self, picture: Picture) -> None:
+        session, page = self._session, self._page
+        if session.leaving:
+            return
+        session.window.let_keys_navigate(True)
+        if page is None:
+            with card(picture, "menu", "tsim rally", 380, across=0.05):
+                self._stage_fields()
+                imgui.separator()
+                self._driver_fields()
+                imgui.spacing()
+                self._actions()
+        elif not page.frame(picture):
+            self._page = None
+            if isinstance(page, FilePicker) and page.chosen:
+                self._take(str(page.chosen))
+        session.show_remarks(picture)
+
+    def _take(self, path: str) -> None:
+        """A file that was dropped or picked is Player 1's car if it reads as one, and else the stage."""
+        try:
+            CarSetup.load(path)
+        except InputError:
+            self._kind = _FILE
+            self._load(stage=path)
+        else:
+            self._cars += [path] * (path not in self._cars)
+            self._wish(cars=(path, *self._players_cars()[1:]))
+
+    def _stage_fields(self) -> None:
+        wishes, names = self.wishes, presets.names("stage")
+        labels = [*map(_title, names), "from a seed", "from a file"]
+        kind = choice("Stage", self._kind, [*names, _GENERATED, _FILE], labels)
+        if kind != self._kind:
+            self._kind = kind
+            if kind != _FILE:
+                self._load(stage=kind)
+        elif kind == _FILE:
+            _, self._path = imgui.input_text_with_hint(
+                field("File"), "type a path, or drop a file here", self._path
+            )
+            if imgui.is_item_deactivated_after_edit() and self._path.strip():
+                self._load(stage=str(typed_path(self._path)))
+            field("")
+            if buttons("Browse…"):
+                folder = Path(wishes.stage).parent if os.path.isabs(wishes.stage) else typed_path(".")
+                self._page = FilePicker("Choose a road", _ROAD_FILES, folder)
+        elif kind == _GENERATED:
+            self._wish(
+                seed=count("Seed", wishes.seed, 0, 999_999),
+                biome=choice("Biome", wishes.biome, list(BIOMES)),
+                length=1000.0 * count("Kilometres", round(wishes.length / 1000), 1, 20),
+                closed=imgui.checkbox(field("Circuit"), wishes.closed)[1],
+            )
+            if self.wishes.model_dump(include=_STAGE_KEYS) != self._loaded and not imgui.is_any_item_active():
+                self._load()
+        if self.stage.closed:
+            self._wish(laps=count("Laps", wishes.laps, 1, MAX_RACE_LAPS))
+        field("")
+        imgui.text_disabled(f"{literal(self.stage.name[:22])}, {self.stage.length / 1000:.1f} km")
+
+    def _players_cars(self) -> list[str]:
+        return [
+            self.wishes.cars[seat % len(self.wishes.cars)]
+            for seat in range(max(MAX_VIEWS, len(self.wishes.cars)))
+        ]
+
+    def _driver_fields(self) -> None:
+        wishes, titles, cars = self.wishes, [*map(_title, self._cars)], self._players_cars()
+        self._wish(players=count("Players", wishes.players, 0, MAX_VIEWS))
+        for seat in range(wishes.players):
+            if (car := choice(f"Player {seat + 1}", cars[seat], self._cars, titles)) != cars[seat]:
+                self._wish(cars=(*cars[:seat], car, *cars[seat + 1 :]))
+        self._wish(
+            opponents=count("Opponents", wishes.opponents, int(self.wishes.players == 0), MAX_OPPONENTS)
+        )
+        if wishes.opponents:
+            labels = ["as above, in turn", *titles]
+            self._wish(opponent_car=choice("Their car", wishes.opponent_car, ["", *self._cars], labels))
+
+    def _actions(self) -> None:
+        if main_button("Start"):
+            self._session.go(self._race, "To the start line")
+        chosen = buttons("Controls", "Quit")
+        if chosen == "Controls":
+            self._page = ControlsPage(self._session)
+        elif chosen == "Quit":
+            self._session.window.close()
+
+    def _race(self) -> Screen:
+        session, wishes, options = self._session, self.wishes, self._options
+        if wishes.stage == _GENERATED and wishes.model_dump(include=_STAGE_KEYS) != self._loaded:
+            self._show(wishes)  # A seed was still being typed.
+        mine = self._players_cars()[: wishes.players] or list(wishes.cars)
+        theirs = [wishes.opponent_car] if wishes.opponent_car else mine
+        names = [*mine[: wishes.players], *(theirs[car % len(theirs)] for car in range(wishes.opponents))]
+        setups = {name: CarSetup.load(name) for name in dict.fromkeys(names)}
+        laps = wishes.laps if self.stage.closed else 1
+        cars = tuple(setups[name] for name in names)
+        plan = Plan(self.stage, cars, wishes.players, wishes.opponents, laps, options.seed, options.device)
+        screen = RaceScreen(session, plan, lambda: self)
+        session.keep(session.settings.model_copy(update={"race": wishes}))
+        return screen

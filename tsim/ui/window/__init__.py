@@ -1,0 +1,1 @@
+"""What every screen needs: the window, its input, its picture and its widgets."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from typer import Option
 
 from tsim.apps import jobs, options
-from tsim.apps.stages import load_stage
+from tsim.apps.stage_loading import load_stage
 from tsim.constants import MAX_GENERATIONS, MAX_POPULATION, MAX_REPEATS, MAX_SEED
 from tsim.io.arguments import whole_number
 from tsim.lab import optimize as lab

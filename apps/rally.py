@@ -9,7 +9,7 @@ from rich.table import Table
 from typer import Option
 
 from tsim.apps import options
-from tsim.apps.stages import load_stage
+from tsim.apps.stage_loading import load_stage
 from tsim.apps.windowed import compiling, saving
 from tsim.constants import FRAME_RATE, MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS
 from tsim.errors import InputError

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from tsim.apps import options
-from tsim.apps.stages import load_stage
+from tsim.apps.stage_loading import load_stage
 from tsim.errors import InputError
 from tsim.io.files import write_text
-from tsim.stage import survey
+from tsim.stage import summary
 from tsim.stage.design import FORMAT
 
 
@@ -40,9 +40,9 @@ def stage(
         write_text(out, loaded._to_text(), FORMAT)
         options.notes.print(f"Wrote {out}", soft_wrap=True)
     if plot:
-        survey.plot(loaded, plot)
+        summary.plot(loaded, plot)
         options.notes.print(f"Wrote {plot}", soft_wrap=True)
-    figures = survey.figures(loaded)
+    figures = summary.figures(loaded)
     if json:
         options.print_json(figures | {"notes": loaded.notes})
     else:

@@ -11,7 +11,7 @@ from rich.progress import Progress
 from typer import Exit, Option
 
 from tsim.apps import jobs, options
-from tsim.apps.stages import load_stage
+from tsim.apps.stage_loading import load_stage
 from tsim.apps.windowed import compiling
 from tsim.compute.runtime import device as devices
 from tsim.compute.runtime import memory

@@ -8,7 +8,7 @@ import numpy as np
 from typer import Option
 
 from tsim.apps import jobs, options
-from tsim.apps.stages import load_stage
+from tsim.apps.stage_loading import load_stage
 from tsim.constants import MAX_SEED
 from tsim.io.arguments import whole_number
 from tsim.lab import ranges, trials

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 from tsim.apps import options
-from tsim.apps.stages import load_stage
+from tsim.apps.stage_loading import load_stage
 from tsim.apps.windowed import saving
 
 

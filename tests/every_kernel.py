@@ -29,7 +29,7 @@ def _use_everything():
 
     from tsim.compute.lanes.tables import Table
     from tsim.lab import trials
-    from tsim.lab.watch import Watch
+    from tsim.lab.extremes import Watch
     from tsim.render.camera import along_the_road
     from tsim.render.pose_reader import PoseReader
     from tsim.render.poses import Cast, Poses
@@ -47,7 +47,7 @@ def _use_everything():
             trials._look(sim._model.fleet, Table(trials.Peaks, 100), 0)
     stage = _scenes()[1].stage
     Renderer(stage, Cast()).draw(Poses.of_nobody(), [along_the_road(stage, 0)], 1.5)
-    gymnasium.make_vec("tsim/Rally-v0", num_envs=2, stage=stage, rays=3)
+    gymnasium.make_vec("tsim/Rally-v0", num_envs=2, stage=stage, rays=3).reset()
     self_test._square(tsim.compute.runtime.buffers.Buffer(4, np.int32))
 
 

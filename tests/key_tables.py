@@ -9,7 +9,7 @@ from tsim.game.records import BestTime
 from tsim.game.settings import Settings
 from tsim.io.values import Section, specs
 from tsim.scene import scene_file
-from tsim.scene.figure_tables import FIGURES
+from tsim.scene.figure_file import FIGURES
 from tsim.stage.design import Design
 from tsim.stage.stage import _PlaneFile
 from tsim.stage.tiles.tile_map import TileFile

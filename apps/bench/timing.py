@@ -12,7 +12,7 @@ from tsim.apps.bench.scenes import Trial
 from tsim.compute.runtime import device as devices
 from tsim.compute.runtime.kernels import versions_of
 from tsim.constants import FRAME_RATE
-from tsim.engine import footprint
+from tsim.engine import memory_use
 
 Run = dict[str, Any]
 _BREAK = 20
@@ -84,7 +84,7 @@ def time_tsim(scene: type[Trial], size: int, seed: int, device: str) -> Run:
     before, trial = _compiled(), scene(size, seed)
     engine = _warmed(trial, seed, on_cpu)
     run = _run(trial, engine)
-    run["memory_bytes"] = footprint.held_by(engine.sim)
+    run["memory_bytes"] = memory_use.held_by(engine.sim)
     run["process_bytes"] = psutil.Process().memory_info().rss
     run["new_compiles"] = _compiled() - before
     if trial.layout.racer:

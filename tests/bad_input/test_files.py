@@ -22,7 +22,7 @@ from tsim.lab import stress
 from tsim.lab.journal import Journal
 from tsim.lab.trials import RESULT
 from tsim.render.meshes.model_file import load_model
-from tsim.stage import survey
+from tsim.stage import summary
 from tsim.ui.tuner.draft import Draft
 
 BEND = polyline([(0, 0, 5), (40, 0, 7), (70, 30, 9)], 20)
@@ -100,7 +100,7 @@ def use_stage(path):
     assert crash(stage).finite.all()
     assert tsim.Stage._from_text(stage._to_text()).length == stage.length
     if stage._road:
-        json.dumps(survey.figures(stage), allow_nan=False)
+        json.dumps(summary.figures(stage), allow_nan=False)
 
 
 def use_setup(path):

@@ -18,7 +18,7 @@ def test_every_kernel_assembles(fake_cuda, tmp_path):
         for name, value in settings.items():  # The loader reads its path as a process starts.
             patch.setenv(name, value)
         launched, left_out = elsewhere({}, compile_all)
-    assert left_out == ["_advance_tasks"], "only the CPU's own schedule"
+    assert left_out == ["_advance_batches"], "only the CPU's own schedule"
     modules = list(tmp_path.glob("*.ptx"))
     text = "".join(path.read_text() for path in modules)
     assert [name for name in launched if f".entry {name}_" not in text] == []

@@ -13,7 +13,6 @@ import tsim
 PILE = """
 import sys
 import numpy as np
-from scene_files import build
 from tsim.scene.scene_file import make_scene, read_scene
 from tsim import Scene
 tables, path = read_scene("pile")

@@ -4,7 +4,7 @@ import pytest
 
 import tsim
 from tsim.compute.runtime import memory
-from tsim.engine import footprint
+from tsim.engine import memory_use
 
 
 def scene_of(cars, boxes):
@@ -30,7 +30,7 @@ def test_the_estimate_covers_what_is_allocated(cars, boxes, slack):
     scene = scene_of(cars, boxes)
     scene.build().step()  # Compiling is no part of it.
     peak = peak_of(lambda: scene.build(worlds=2000).step(2))
-    assert peak < 2000 * footprint.of_world(cars, boxes) < slack * peak
+    assert peak < 2000 * memory_use.of_world(cars, boxes) < slack * peak
 
 
 @pytest.mark.parametrize("worlds", [1_000_000, 10**12])

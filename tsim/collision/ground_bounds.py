@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tsim.collision.geometry import FAR, Scalar, Vector, dot, vector
 from tsim.collision.solids import Sweep
-from tsim.collision.space import FAR, Scalar, Vector, dot, vector
 from tsim.compute.lanes import vectors
 from tsim.compute.lanes.arithmetic import Lanes, below, floor, map_leaves, maximum, minimum, sqrt, whole
 from tsim.compute.lanes.flow import Variable, gather, loop, parallel, when, widen

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from tsim.collision.broad_phase.pairing import OFF, slot_of
 from tsim.collision.broad_phase.static_grid import StaticGrid, cell_of
 from tsim.collision.colliders import Collider, Layout
+from tsim.collision.geometry import FAR, Scalar, Vector, dot, length, native, square, traced, vector
 from tsim.collision.ground_bounds import GroundBounds, Relief, skim
 from tsim.collision.narrow_phase.ground import probe, upward
 from tsim.collision.pipeline import Collisions
-from tsim.collision.rays import cast
+from tsim.collision.ray_intersection import cast
 from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Solid
-from tsim.collision.space import FAR, Scalar, Vector, dot, length, native, square, traced, vector
 from tsim.compute.lanes.arithmetic import Lanes
 from tsim.compute.lanes.flow import spread
 from tsim.compute.lanes.tables import Index, Record, Table

@@ -18,8 +18,8 @@ from tsim.compute.lanes.vectors import Vec3, unstack
 from tsim.compute.runtime.buffers import Buffer
 from tsim.constants import MAX_BODIES, POST_STRENGTH
 from tsim.driving.course import Course, FleetOnCourse
-from tsim.engine import footprint
-from tsim.engine.clearance import Obstacles
+from tsim.engine import memory_use
+from tsim.engine.fixed_obstacles import Obstacles
 from tsim.engine.particle_model import ParticleModel, Rows, check_counts
 from tsim.errors import InputError
 from tsim.ground.query import Ground
@@ -111,7 +111,7 @@ class Model:
 
         ground = _ground_of(stage._terrain) if stage else None
         collisions = Collisions(layout, bodies.colliders, Shapes.of(list(numbers)), ground)
-        collisions.check_room = footprint.check_pairs
+        collisions.check_room = memory_use.check_pairs
         rule = list(FRICTION_RULES).index(scene._friction_rule)
         solver = Solver(bodies, collisions.contacts, Buffer((1, 2), np.int32), 0, Table(Constraint, 16), rule)
         fleet = _fleet_of(bodies, scene, ground) if layout.cars else None

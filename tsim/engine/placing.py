@@ -12,7 +12,7 @@ from tsim.collision.shapes import Shape
 from tsim.compute.lanes.vectors import ZERO, Vec3, stack, unit
 from tsim.constants import GRID_ROW
 from tsim.driving.timing import locate
-from tsim.engine.clearance import Neighbours, Solids, matrices
+from tsim.engine.fixed_obstacles import Neighbours, Solids, matrices
 from tsim.engine.model import Model
 from tsim.io.arguments import Array
 from tsim.scene import starting_grid

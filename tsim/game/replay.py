@@ -20,7 +20,7 @@ from tsim.game.dash import Dash
 from tsim.ground.surfaces import SURFACES, surface_index
 from tsim.io.files import PathLike, check_format, replacing
 from tsim.io.values import Section, validate
-from tsim.render.figures import Figures
+from tsim.render.cars_and_bodies import Figures
 from tsim.render.meshes.car import CarShape
 from tsim.render.meshes.mesh import solid
 from tsim.render.poses import BodyLook, CarLook, Cast, Poses

@@ -13,10 +13,10 @@ from tsim.compute.runtime import device as devices
 from tsim.compute.runtime import memory
 from tsim.compute.runtime.buffers import Buffer
 from tsim.constants import FRAME_RATE, MAX_RAYS
-from tsim.engine import footprint
+from tsim.engine import memory_use
 from tsim.errors import InputError
 from tsim.gym import task
-from tsim.gym.exchange import Arrays, Tensors
+from tsim.gym.tensors import Arrays, Tensors
 from tsim.io import arguments
 from tsim.io.files import PathLike
 from tsim.lab.ranges import Range, between
@@ -47,7 +47,7 @@ class Rally:
         self.rays = arguments.whole_number("rays", rays, 0, MAX_RAYS)
         self._random_start = arguments.switch("random_start", random_start)
         self._ranges = _ranges(random_setup)
-        memory.require(count * (footprint.of_world(1) + 100 * rays), f"{count:,} environments")
+        memory.require(count * (memory_use.of_world(1) + 100 * rays), f"{count:,} environments")
         self._stage = stage if isinstance(stage, Stage) else Stage.load(stage)
         scene = Scene(self._stage, laps=laps)
         setup = car if isinstance(car, CarSetup) else CarSetup.load(car)

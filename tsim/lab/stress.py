@@ -11,9 +11,9 @@ import numpy as np
 
 from tsim.compute.runtime import memory
 from tsim.constants import FRAME_RATE, GRID_ROW, MAX_GENERATED_LENGTH, MAX_LAPS, UPRIGHT
-from tsim.engine import footprint
+from tsim.engine import memory_use
 from tsim.errors import InputError
-from tsim.lab.watch import Watch
+from tsim.lab.extremes import Watch
 from tsim.scene import starting_grid
 from tsim.simulation.simulation import Scene, Simulation
 from tsim.simulation.snapshots import snapshot_file
@@ -37,7 +37,7 @@ class Drivers(StrEnum):
 def check_memory(cars: int, worlds: int, random_setups: bool) -> None:
     """Before the scene is described. Random setups hold four copies of each value at their peak."""
     extra = cars * len(SPECS) * 32 * random_setups
-    memory.require(worlds * (footprint.of_world(cars) + extra), f"{cars * worlds:,} cars")
+    memory.require(worlds * (memory_use.of_world(cars) + extra), f"{cars * worlds:,} cars")
 
 
 def has_room(stage: Stage, cars: int) -> bool:
@@ -203,7 +203,7 @@ class Stress:
             wall_seconds=wall,
             car_seconds_per_second=count * seconds / wall,
             step_seconds=stages,
-            memory_bytes=footprint.held_by(sim),
+            memory_bytes=memory_use.held_by(sim),
             mean_speed=float(marks.distance.mean() / seconds),
             upright=int((sim.cars._body.orientation.axes().z.z > UPRIGHT).sum()),
             rollovers=int(marks.rollovers.sum()),

@@ -20,7 +20,7 @@ from tsim.compute.lanes.vectors import length
 from tsim.compute.runtime import device, memory
 from tsim.compute.runtime.kernels import lane_kernel
 from tsim.constants import BLOCK, CPU_BATCH, FRAME_RATE, GPU_BATCH, MAX_LAPS, SLOWEST_RUN
-from tsim.engine import footprint
+from tsim.engine import memory_use
 from tsim.errors import InputError
 from tsim.io import arguments
 from tsim.simulation.simulation import Scene, Simulation
@@ -79,7 +79,7 @@ def capacity(device_name: str) -> int:
     """Runs in a batch: enough to keep this process's device busy, in a quarter of the free memory."""
     running = device.start(device_name)
     busy = CPU_BATCH * running.threads if running.is_cpu else GPU_BATCH
-    return max(min(busy, memory.available() // (4 * footprint.of_world(1))), BLOCK)
+    return max(min(busy, memory.available() // (4 * memory_use.of_world(1))), BLOCK)
 
 
 class Peaks(Record):

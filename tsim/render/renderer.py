@@ -14,7 +14,7 @@ from tsim.compute.runtime.kernels import Launch
 from tsim.constants import MAX_VIEWS
 from tsim.ground.terrain import Terrain
 from tsim.render.camera import Follow, Orbit, View, above_ground
-from tsim.render.figures import Figures
+from tsim.render.cars_and_bodies import Figures
 from tsim.render.instances import Instances
 from tsim.render.meshes.mesh import Model
 from tsim.render.meshes.palette import PALETTES

@@ -75,11 +75,9 @@ class Bodies(Bundle):
     @classmethod
     def of(cls, layout: Layout, substeps: int) -> "Bodies":
         slots = layout.slots
-        tables = (
-            *(Table(record, slots) for record in (Collider, BodyProperties, Motion)),
-            Table(Conditions, 1),
-        )
-        tables[1].constant = tables[3].constant = True
+        properties, conditions = Table(BodyProperties, slots), Table(Conditions, 1)
+        properties.constant = conditions.constant = True
+        tables = Table(Collider, slots), properties, Table(Motion, slots), conditions
         return cls(layout, *tables, substeps, FRAME / substeps)
 
     def group(self, index: Lanes) -> tuple[Collider, BodyProperties, Motion]:

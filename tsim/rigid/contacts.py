@@ -34,7 +34,7 @@ from tsim.constants import (
     SLOP,
 )
 from tsim.rigid.constraints import ABSENT, Constraint, Pair, Solver, Twist, turning_inverse_masses, weigh_rows
-from tsim.rigid.corrections import join_arms, renew_inertia, take_back_gain, time_bounces, turn_capsules
+from tsim.rigid.fast_contacts import join_arms, renew_inertia, take_back_gain, time_bounces, turn_capsules
 
 _UNYIELDING = 1e30
 FRICTION_RULES = {

@@ -25,7 +25,7 @@ from tsim.io import presets
 from tsim.io.files import PathLike, read_toml
 from tsim.io.values import S, Section, number, option, validate
 from tsim.scene.description import Description
-from tsim.scene.figure_tables import FIGURES
+from tsim.scene.figure_file import FIGURES
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
 

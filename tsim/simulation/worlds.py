@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from tsim.compute.runtime import device as devices
 from tsim.compute.runtime import memory, progress, warm_up
 from tsim.constants import FRAME_RATE, MAX_PARTICLE_SUBSTEPS, MAX_SUBSTEPS
-from tsim.engine import footprint, saved_manifolds
+from tsim.engine import memory_use, saved_manifolds
 from tsim.engine.model import Model
 from tsim.errors import InputError
 from tsim.io import arguments
@@ -50,7 +50,7 @@ class Worlds(Sealed):
         seed: ArrayLike = 0,
     ) -> None:
         worlds = arguments.whole_number("worlds", worlds, 1, 10**18)
-        needs = footprint.of_scene(scene, worlds)
+        needs = memory_use.of_scene(scene, worlds)
         memory.require(*needs)
         self._substeps = (
             arguments.whole_number("substeps", substeps, 1, MAX_SUBSTEPS),

@@ -1,1 +1,1 @@
-"""The rally car: setup, suspension, tyres, drivetrain, assists, computer driver and timing."""
+"""The car alone: setup, suspension, tyres, drivetrain and assists."""

@@ -5,7 +5,7 @@ Several wheels may share a body, so their reactions are applied in order, a worl
 
 from collections.abc import Iterator
 
-from tsim.collision import rays
+from tsim.collision import ray_intersection
 from tsim.collision.colliders import Candidates, Mode
 from tsim.collision.pipeline import Collisions
 from tsim.collision.shapes import Shapes
@@ -68,7 +68,7 @@ def _try_body(fleet: Fleet, shapes: Shapes, car: Lanes, index: Lanes, slot: Lane
     origin = centre + hub + (chassis.velocity - body.velocity) * (FRAME / 2)
     reach = 2 * setup.radius + axle.droop_travel
     start, direction = (make_vector(leaves(vector)) for vector in (origin, -axes.z))
-    hit = rays.cast(shapes, colliders[slot], start, direction, reach)
+    hit = ray_intersection.cast(shapes, colliders[slot], start, direction, reach)
     x, y, z, depth = (Lanes(part_of(hit, k)) for k in range(4))
     normal, point = Vec3(x, y, z), origin - axes.z * depth
     distance = dot(normal, centre - point)

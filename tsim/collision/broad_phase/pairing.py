@@ -7,8 +7,8 @@ so that nothing about the search shows in the result. Movers are numbered `world
 from dataclasses import dataclass
 
 from tsim.collision.colliders import Candidates, Contacts, Layout, Mode
+from tsim.collision.geometry import Scalar, Vector, parts
 from tsim.collision.solids import Bounds, Box, Proxy
-from tsim.collision.space import Scalar, Vector, parts
 from tsim.compute.lanes.arithmetic import Lanes
 from tsim.compute.lanes.flow import spread
 from tsim.compute.lanes.tables import Table

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from tsim.collision.geometry import Scalar
 from tsim.collision.solids import Bounds, Box
-from tsim.collision.space import Scalar
 from tsim.compute.lanes.tables import Table
 from tsim.compute.lanes.vectors import stack, unstack
 from tsim.compute.runtime.buffers import Buffer

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from tsim.collision.colliders import Manifold
+from tsim.collision.geometry import FAR, TINY
 from tsim.collision.narrow_phase.manifolds import add, add_backstop, offer
 from tsim.collision.narrow_phase.separation import NONE, Axis, nearest_points
 from tsim.collision.shapes import Kind
 from tsim.collision.solids import Placement, Segment, Solid
-from tsim.collision.space import FAR, TINY
 from tsim.compute.lanes.arithmetic import (
     Lanes,
     clamp,

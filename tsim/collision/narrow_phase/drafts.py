@@ -9,6 +9,7 @@ from typing import Any
 
 from tsim.collision.broad_phase.pairing import AWAKE, OFF, PAIRS, ROWS, BroadPhase
 from tsim.collision.colliders import Candidates, Contacts, Manifold
+from tsim.collision.geometry import FAR, Scalar, traced
 from tsim.collision.ground_bounds import Relief
 from tsim.collision.narrow_phase.ground import touch_ground
 from tsim.collision.narrow_phase.manifolds import Patch, Touch, find, inherit, offered, rows_of
@@ -16,7 +17,6 @@ from tsim.collision.narrow_phase.pairs import touch
 from tsim.collision.narrow_phase.recycling import leeway, pose_of, recycle
 from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Proxy, Solid
-from tsim.collision.space import FAR, Scalar, traced
 from tsim.compute.lanes.arithmetic import Lanes, maximum, minimum, select, unless, whole
 from tsim.compute.lanes.flow import (
     Variable,

@@ -5,11 +5,7 @@ crosses a line of the terrain's grid, or over a vertex of that grid. Each of tho
 """
 
 from tsim.collision.colliders import Manifold
-from tsim.collision.ground_bounds import lowest_gap
-from tsim.collision.narrow_phase.manifolds import add_backstop, offer
-from tsim.collision.rays import pierce
-from tsim.collision.solids import Proxy, Solid
-from tsim.collision.space import (
+from tsim.collision.geometry import (
     FAR,
     Frame,
     Scalar,
@@ -24,6 +20,10 @@ from tsim.collision.space import (
     unit,
     vector,
 )
+from tsim.collision.ground_bounds import lowest_gap
+from tsim.collision.narrow_phase.manifolds import add_backstop, offer
+from tsim.collision.ray_intersection import pierce
+from tsim.collision.solids import Proxy, Solid
 from tsim.compute.lanes.arithmetic import Lanes
 from tsim.compute.lanes.vectors import Vec3
 from tsim.compute.runtime.kernels import func

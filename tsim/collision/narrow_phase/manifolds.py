@@ -5,7 +5,7 @@ from functools import reduce
 from typing import Any
 
 from tsim.collision.colliders import POINTS, Contacts, Manifold
-from tsim.collision.space import FAR
+from tsim.collision.geometry import FAR
 from tsim.compute.lanes.arithmetic import Lanes, floor, maximum, minimum, select, whole
 from tsim.compute.lanes.flow import Variable, any_lane, as_long_as, fetch, loop, when
 from tsim.compute.lanes.vectors import Vec3, cross, square

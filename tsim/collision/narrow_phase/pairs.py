@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tsim.collision.colliders import POINTS, Manifold, Mode
+from tsim.collision.geometry import FAR
 from tsim.collision.narrow_phase.clipping import Wants, clip
 from tsim.collision.narrow_phase.manifolds import Patch, Touch, offered
 from tsim.collision.narrow_phase.separation import NONE, Axis, box_axis, hull_axis
 from tsim.collision.shapes import Kind, Shapes
 from tsim.collision.solids import Placement, Proxy, Solid, relative_motion
-from tsim.collision.space import FAR
 from tsim.compute.lanes.arithmetic import Lanes, map_leaves, maximum, minimum, select, unless, whole
 from tsim.compute.lanes.flow import Variable, any_lane, as_long_as, enclosed, fetch_alike, when, widen
 from tsim.compute.lanes.picking import lanes_where

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from tsim.collision.geometry import FAR, TINY
 from tsim.collision.shapes import Edge
 from tsim.collision.solids import Placement, Segment, Solid
-from tsim.collision.space import FAR, TINY
 from tsim.compute.lanes.arithmetic import Lanes, clamp, leaves, map_leaves, minimum, select, sign, sqrt, whole
 from tsim.compute.lanes.flow import Variable, any_lane, in_lane, loop, when, widen
 from tsim.compute.lanes.picking import WORD, Best, bits_of, each_bit

@@ -10,7 +10,7 @@ from tsim.constants import MAX_HEIGHT, MAX_ROAD_POINTS, MIN_ROAD_WIDTH
 from tsim.errors import InputError, unknown
 from tsim.ground.surfaces import SURFACES
 from tsim.stage.curves import LEFT, RIGHT, Floats, X, Y, Z
-from tsim.stage.readers.cells import Row, is_blank, is_number, read_numbers, split_rows
+from tsim.stage.readers.csv_rows import Row, is_blank, is_number, read_numbers, split_rows
 from tsim.stage.trace import Trace, check_count, check_height, check_place, padded
 
 _HEADINGS = {

@@ -1,9 +1,7 @@
 """A ray against one collider."""
 
 from tsim.collision.colliders import Collider
-from tsim.collision.shapes import Shapes
-from tsim.collision.solids import Solid
-from tsim.collision.space import (
+from tsim.collision.geometry import (
     FAR,
     TINY,
     Frame,
@@ -17,6 +15,8 @@ from tsim.collision.space import (
     vector,
     within,
 )
+from tsim.collision.shapes import Shapes
+from tsim.collision.solids import Solid
 from tsim.compute.runtime.kernels import func
 from tsim.compute.taichi import ti
 

@@ -71,3 +71,14 @@ def short_run(device="cpu", worlds=1):
     sim.step()
     sim.step(seconds(2))
     return sim.cars.position[-1], sim.cars.velocity[-1], upness(sim.cars)[-1], state_of(sim, -1)
+
+
+def first_and_second_race():
+    """In a new process, where the first build is the one that rehearses the kernels."""
+    scene, found = tsim.Scene(tsim.Stage.generate(3, length=400)), []
+    for _ in range(8):
+        scene.add_car(tsim.CarSetup.load("rally_awd"), driver="auto")
+    for sim in (scene.build(), scene.build()):
+        sim.step(30)
+        found.append(sim.cars.position)
+    return found

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from driving import bare, seconds, short_run, state_of
+from driving import bare, first_and_second_race, seconds, short_run, state_of
 from elsewhere import elsewhere
 
 import tsim
@@ -97,3 +97,7 @@ def test_one_seed_makes_worlds_alike_and_several_make_them_differ():
     varied.reset([1], seed=7)
     varied.step(300)
     assert varied.cars.progress[1, 0] == alike.cars.progress[1, 0]
+
+
+def test_the_first_simulation_of_a_process_is_like_any_other():
+    np.testing.assert_array_equal(*elsewhere({}, first_and_second_race))

@@ -48,6 +48,7 @@ class Simulation(Worlds):
         self._ends = False, False
         """`first_frame` and `last_frame` of the conditions, which a GPU is sent only when they change."""
         self._recordings: list[Recording] = []
+        self.reset()  # Last, since the stepper rehearses its kernels on worlds that must still be empty.
 
     @property
     def scene(self) -> Scene:

@@ -38,7 +38,7 @@ def _seeds(given: ArrayLike, count: int) -> NDArray[np.uint64]:
 
 @taking_turns
 class Worlds(Sealed):
-    """The part of `Simulation` that can be read, set and reset, but not stepped."""
+    """The part of `Simulation` that can be read, set and reset, but not stepped. It needs a first `reset`."""
 
     def __init__(
         self,
@@ -68,7 +68,6 @@ class Worlds(Sealed):
         self._frames, self._world_frames = 0, np.zeros(worlds, np.int64)
         self._jumps = np.zeros(worlds, np.int32)
         """How often each world has been reset or restored."""
-        self.reset()
 
     @cached_property
     def _digest(self) -> str:

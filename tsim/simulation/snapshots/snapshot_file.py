@@ -59,6 +59,7 @@ def _columns(tables: dict[str, Table]) -> dict[str, list[str]]:
 def _stored(kept: Records) -> Stored:
     count, stage = len(kept.clocks.worlds), kept.scene.stage
     spare = Worlds(kept.scene, max(count, 1), "auto", *kept.substeps)
+    spare.reset()
     records.put(spare, kept, np.arange(count))
     arrays = portable.outline(kept.scene) | portable.state(spare)
     arrays[f"exact.{_MANIFOLDS}"] = saved_manifolds.to_rows(kept.manifolds)

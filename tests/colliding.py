@@ -8,13 +8,16 @@ from scipy.spatial.transform import Rotation
 
 from tsim.collision import shapes
 from tsim.collision.colliders import Collider, Layout, Mode
+from tsim.collision.filtering import Filter
 from tsim.collision.pipeline import Collisions
 from tsim.collision.shapes import Shape, Shapes
 from tsim.compute.lanes.tables import Table
 from tsim.compute.lanes.vectors import stack, unstack
 from tsim.compute.runtime import device
+from tsim.compute.runtime.buffers import Buffer
 from tsim.constants import ANCHOR_GRID, TILE
 from tsim.ground.query import Ground
+from tsim.ground.surfaces import SURFACES
 from tsim.ground.terrain import Terrain
 
 KINDS = ("sphere", "capsule", "box", "hull")
@@ -51,7 +54,10 @@ def collisions(*worlds, scenery=(), terrain=None):
         setattr(host, name, unstack(np.array([getattr(body, name) for body in bodies], float)))
     host.shape, host.mode, host.skirt = np.array([(rows[b.shape], b.mode, b.skirt) for b in bodies]).T
     colliders.host(np.arange(layout.first_scenery, layout.slots)).mode = Mode.FIXED
-    return Collisions(layout, colliders, Shapes.of(list(rows)), terrain and Ground.of(terrain))
+    fixed = np.array([[body.mode == Mode.FIXED for body in world] for world in worlds]).all(axis=0)
+    every_pair = Filter.of(layout, np.zeros(layout.movers, int), fixed, np.zeros((0, 2), int))
+    ground, grips = terrain and Ground.of(terrain), Buffer.of(np.ones(len(SURFACES)))
+    return Collisions(layout, colliders, Shapes.of(list(rows)), ground, every_pair, np.inf, grips)
 
 
 def manifolds(found):

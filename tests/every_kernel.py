@@ -17,6 +17,8 @@ def _scenes():
         mixed.add_car(tsim.CarSetup.load(name), driver="auto")
     mixed.add_box((1, 1, 1), [(0, 0, z) for z in range(30)])
     mixed.attach(mixed.add_rope((0, 0, 1), (1, 0, 1))[0], body=0)
+    mixed.add_box((1, 1, 1), (9, 9, 9), mass=np.inf)
+    mixed.add_hinge(1, (0, 0, 1), (0, 1, 0), car=0)
     mixed.add_grains(50, (5, 5, 5))
     for _ in range(2):
         lone.add_car(tsim.CarSetup.load("rally_awd"), driver="auto")

@@ -10,6 +10,7 @@ from tsim.game.settings import Settings
 from tsim.io.values import Section, specs
 from tsim.scene import scene_file
 from tsim.scene.figure_file import FIGURES
+from tsim.scene.joint_file import JointTable
 from tsim.stage.design import Design
 from tsim.stage.stage import _PlaneFile
 from tsim.stage.tiles.tile_map import TileFile
@@ -26,6 +27,7 @@ TABLES = {
     "plane": {"": _PlaneFile},
     "scene": _SCENE | {"cars[].": scene_file.CarTable},
     "bodies": {"bodies[].": scene_file.BodyTable},
+    "joints": {"joints[].": JointTable},
     "figures": {f"{name}[].": table for name, table in FIGURES.items()},
     "settings": {"": Settings},
     "best time": {"": BestTime},

@@ -34,6 +34,7 @@ def objects():
         "Simulation": sim,
         "Simulation.cars": sim.cars,
         "Simulation.bodies": sim.bodies,
+        "Simulation.joints": sim.joints,
         "Simulation.particles": sim.particles,
         "Simulation.contacts()": sim.contacts(),
         "Simulation.raycast()": sim.raycast((0, 0, 9), (0, 0, -1)),

@@ -57,6 +57,10 @@ BOUNDS_REACH = 3
 """m around a patch of terrain for which its covering plane holds: half a car, and its travel in a frame."""
 CREST_TOLERANCE = 0.02
 """The slope by which a face or an edge may tilt off a crest and still be held to rest on it."""
+FLUSH = 0.002
+"""m. Two fixed faces this near one plane have no step between them, for a body that passes over."""
+FLUSH_SHARE = 0.05
+"""Of that body's inner radius: what takes the place of FLUSH for a small one."""
 
 # ---- Solver ----
 
@@ -68,16 +72,31 @@ FIXED_STIFFENING = 5 / 3
 """Times that frequency against a fixed body, so that a pile does not press its base into the ground."""
 MAX_PUSH_OUT = 2.0
 """m/s. Two bodies that start inside each other part no faster. Much slower, and a pile can jam them so."""
-DEEP_OVERLAP = 0.05
-"""m. Past this, bodies are eased apart and keep none of the speed: more than any resting load presses in."""
+FULL_SIZE = 0.5
+"""m: the inner radius of a metre's cube. The tolerances that are shares of a size stop growing there."""
+DEEP_OVERLAP = 0.1
+"""Of the thinner body's inner radius. Past it bodies are eased apart, and keep none of that speed."""
+SCALED_SHARE = 0.15
+"""Of the mass that a light body bears: what its own is scaled up to. With less, a stack of them sways."""
+CRUSH = 0.02
+"""Of its inner radius. It is scaled further if the load would still press into it by more than this."""
+SCALING_ERRORS = 0.3, 0.03
+"""Of that load: the most that may go into accelerating the added mass, in a body that stays put and in one
+that gives way. The first must outlast the noise of a blow."""
+JOINT_PULL = 0.3
+"""The share of a joint's error that one substep removes."""
+JOINT_FIRMNESS = 0.8
+"""The share of a rigid impulse that a joint gives. Above 1 − JOINT_PULL/2, a loaded chain shakes apart."""
+MAX_JOINT_PULL = 8.0
+"""m/s or rad/s at which a joint closes, as after one of its bodies is set down elsewhere."""
 BOUNCE_PASSES = 8
 """Over the points of a manifold that bounces: enough for them to agree to a thousandth."""
 BOUNCE_SPEED = 1.0
-"""m/s. A slower impact does not bounce, so that bouncing ends."""
+"""m/s. A slower impact does not bounce, so that bouncing ends. Below FULL_SIZE it goes by the size's root."""
 SLIDING_SPEED = 0.01
 """m/s. A contact that moves faster has broken loose, and takes the dynamic friction."""
 SLEEP_SPEED = 0.02
-"""m/s. A body is at rest while no point of it moves faster."""
+"""m/s. A body is at rest while no point of it moves faster. It falls with size, as BOUNCE_SPEED does."""
 SLEEP_TIME = 0.5
 """s for which a whole island must rest before it sleeps: longer than a body lingers as it tips."""
 
@@ -87,6 +106,10 @@ SMALLEST_STICK_BATCH = 4
 """Sticks that line up, for them to be relaxed in lanes. Fewer go as fast one by one, in fewer colours."""
 TOUCHES = 4
 """The nearest bodies that a particle meets in a frame, besides the ground: a corner, and a lid on it."""
+FACET_TOUCHES = 8
+"""Those that a triangle or a segment weighs. It keeps the nearest TOUCHES of them in each rigid substep."""
+FACET_PUSH_OUT = 20.0
+"""m/s at which a light facet leaves a body that it is in."""
 PARTICLE_MARGIN = 0.3
 """m beyond its travel in which a particle looks for bodies, since a stick may yank it meanwhile."""
 SLAB = 0.5
@@ -110,6 +133,8 @@ GUST_PERIOD = 0.9
 
 # ---- Cars ----
 
+TYRE_WIDTH = 0.22
+"""m, as it is drawn and as particles meet it."""
 AIR_DENSITY = 1.2
 """kg/m³, at sea level and 20 °C."""
 SLIP_SPEED_FLOOR = 1.0
@@ -317,6 +342,10 @@ MAX_PARTICLES = 1 << 24
 """Particles in all worlds together, for the same reason."""
 MAX_TABLE_FLOATS = 1 << 30
 """Numbers in one of a simulation's tables: about four million cars. Taichi's addresses are an int32."""
+SUBSTEPS = 4
+"""In a frame, unless a scene needs more. They suit cars, and a dozen metre-sized bodies in a stack."""
+PARTICLE_SUBSTEPS = 16
+"""Likewise. They suit ropes and cloth that bear little but themselves."""
 MAX_SUBSTEPS = 256
 """Substeps in a frame. Past this, float32 loses more of each small step than the step gains."""
 MAX_PARTICLE_SUBSTEPS = 1024

@@ -22,7 +22,7 @@ from tsim.errors import DeviceError, InputError, unknown
 from tsim.io.arguments import whole_number
 from tsim.io.extras import extra_cure
 
-_LARGE = ("fleet", "crowd", "pile", "pyramids", "cloth")
+_LARGE = ("fleet", "crowd", "pile", "pyramids", "chains", "cloth")
 _USUAL = (*_LARGE, "alone")
 _MEASURES = {"cores": _LARGE, "lanes": ("fleet",), "scaling": ("fleet", "pile", "cloth")}
 """Each varies a scene. These are the scenes that it takes where none is named."""
@@ -37,7 +37,7 @@ _OTHERS = {
 """Each is a module here, with a `measure(device, quick)` that gives rows."""
 _PARTS_HELP = (
     f"Scenes: {', '.join(SCENES)}. Measures on them: {', '.join(_MEASURES)}. "
-    f"Others: {', '.join(_OTHERS)}. Or all, which leaves out million. By default the first six scenes."
+    f"Others: {', '.join(_OTHERS)}. Or all, which leaves out million. By default the first seven scenes."
 )
 
 

@@ -10,6 +10,8 @@ from tsim.io.arguments import Array
 
 FRICTION = 0.5
 """Between any two boxes, and between a box and the ground."""
+LINK = 0.5, 0.1, 0.1
+"""m: the size of a chain's link, which weighs 1 kg. Its joints are at the middles of its ends."""
 CLOTH_DRAG = 0.1
 """1/s."""
 
@@ -64,6 +66,8 @@ class Layout:
     """Where each engine's own four-wheel-drive car stands, facing along x."""
     hills: Hills | None = None
     racer: Racer | None = None
+    links: int = 0
+    """A chain of so many lies along x, and hangs from the origin. There is no ground."""
     cloth: Array | None = None
     """A grid of particles of 1 kg, pinned at both ends of its first row."""
     cloud: Array | None = None
@@ -71,13 +75,20 @@ class Layout:
 
     @property
     def items(self) -> int:
-        """Cars, cubes or particles, in all worlds."""
+        """Cars, cubes, links or particles, in all worlds."""
         sheet = 0 if self.cloth is None else self.cloth.size // 3
         loose = 0 if self.cloud is None else self.cloud.shape[1]
-        return self.worlds * (len(self.cubes) + len(self.cars) + bool(self.racer) + sheet + loose)
+        return self.worlds * (
+            len(self.cubes) + len(self.cars) + bool(self.racer) + self.links + sheet + loose
+        )
+
+    def link_centres(self) -> Array:
+        return np.outer(np.arange(self.links) + 0.5, (LINK[0], 0, 0))
 
     def origins(self) -> Array:
         """For an engine that has only one world: where each copy goes, out of the others' reach."""
+        if self.links:
+            return np.outer(np.arange(self.worlds) - self.worlds / 2, (0, 1, 0))
         pitch = np.ptp(self.cubes[:, :2], axis=0) + 3 if self.worlds > 1 else (0, 0)
         return np.pad(square(self.worlds, pitch), ((0, 0), (0, 1)))
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import tsim
-from tsim.apps.bench.layout import CLOTH_DRAG, FRICTION, Layout, State
+from tsim.apps.bench.layout import CLOTH_DRAG, FRICTION, LINK, Layout, State
 from tsim.compute.runtime import device
 from tsim.io.arguments import Array
 from tsim.simulation.stopwatch import Stopwatch
@@ -36,6 +36,10 @@ class Tsim:
             edges = grid[-1, 0] - corner, grid[0, -1] - corner
             fabric: dict[str, Any] = {"mass": rows * columns, "drag": CLOTH_DRAG}
             scene.add_cloth(corner, *edges, shape=(rows, columns), pinned=[(0, 0), (0, -1)], **fabric)
+        elif layout.links:
+            scene = tsim.Scene()
+            for link in scene.add_box(LINK, layout.link_centres()):
+                scene.add_ball_joint(link, (link * LINK[0], 0, 0), to=link - 1 if link else None)
         elif layout.cloud is not None:
             scene, (positions, velocities) = tsim.Scene(), layout.cloud
             scene.add_particles(positions, velocities=velocities)
@@ -67,5 +71,9 @@ class Tsim:
         sim = self.sim
         if len(sim.particles):
             return State(sim.particles.position)
-        view, count = (sim.cars, len(sim.cars)) if len(sim.cars) else (sim.bodies, len(self._layout.cubes))
+        view, count = (
+            (sim.cars, len(sim.cars))
+            if len(sim.cars)
+            else (sim.bodies, len(self._layout.cubes) + self._layout.links)
+        )
         return State(*(array[:, :count] for array in (view.position, view.velocity, view.orientation)))

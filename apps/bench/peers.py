@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsim.apps.bench.layout import CLOTH_DRAG, FRICTION, Hills, Layout, State, Wall
+from tsim.apps.bench.layout import CLOTH_DRAG, FRICTION, LINK, Hills, Layout, State, Wall
 from tsim.constants import FRAME, GRAVITY
 from tsim.io.arguments import Array
 from tsim.io.extras import need
@@ -55,13 +55,18 @@ class Peer(ABC):
         self._world = self._make_world(layout, threads)
         if layout.hills:
             self._add_hills(layout.hills)
-        for wall in (*layout.walls, *[_FLOOR] * (layout.hills is None and layout.cloth is None)):
+        for wall in (
+            *layout.walls,
+            *[_FLOOR] * (layout.hills is None and layout.cloth is None and not layout.links),
+        ):
             self._add_wall(_theirs(wall.centre), _theirs(np.divide(wall.size, 2)))
         self._bodies = [
             self._add_body(_theirs(origin + centre), (0.5, 0.5, 0.5), _theirs(turn), 1.0)
             for origin in self._origins
             for centre, turn in zip(layout.cubes, layout.turns, strict=True)
         ]
+        for origin in self._origins if layout.links else ():
+            self._add_chain(origin, layout.link_centres())
         ground = layout.hills.height(*layout.cars.T) if layout.hills else np.zeros(len(layout.cars))
         chassis = [
             self._add_body(_theirs(centre), _theirs(np.divide(_CAR.size, 2)), _LEVEL, _CAR.mass)
@@ -70,6 +75,14 @@ class Peer(ABC):
         self._bodies += chassis
         self._commit()
         self._cars = [self._add_wheels(body) for body in chassis]
+
+    def _add_chain(self, origin: Array, centres: Array) -> None:
+        half, step = _theirs(np.divide(LINK, 2)), np.array([LINK[0] / 2, 0, 0])
+        last = self._add_hook(_theirs(origin - step))
+        for centre in origin + centres:
+            self._bodies.append(link := self._add_body(_theirs(centre), half, _LEVEL, 1.0))
+            self._join(last, link, _theirs(centre - step), _theirs(step))
+            last = link
 
     @classmethod
     def version(cls) -> str | None:
@@ -98,6 +111,14 @@ class Peer(ABC):
 
     @abstractmethod
     def _add_body(self, centre: tuple, half: tuple, turn: tuple, mass: float) -> Any: ...
+
+    @abstractmethod
+    def _add_hook(self, centre: tuple) -> Any:
+        """A fixed body that nothing collides with."""
+
+    @abstractmethod
+    def _join(self, one: Any, two: Any, point: tuple, arm: tuple) -> None:
+        """By a ball joint at a `point`, which is `arm` past the first's centre and short of the second's."""
 
     @abstractmethod
     def _commit(self) -> None:
@@ -139,6 +160,16 @@ class Jolt(Peer):
 
     def _add_body(self, centre: tuple, half: tuple, turn: tuple, mass: float) -> Any:
         return self._world.create_body(centre, turn, half, mass=mass, friction=FRICTION)
+
+    def _add_hook(self, centre: tuple) -> Any:
+        return self._world.create_body(
+            centre, _LEVEL, (0.01,) * 3, motion=self._library.MOTION_STATIC, mask=0
+        )
+
+    def _join(self, one: Any, two: Any, point: tuple, arm: tuple) -> None:
+        """The binding cannot spare just the joined pair, so these links collide with nothing at all."""
+        self._world.create_constraint(self._library.CONSTRAINT_POINT, one, two, point)
+        self._world.set_collision_filter(two, 0, 0)
 
     def _commit(self) -> None:
         self._world.step(0.0)
@@ -217,6 +248,17 @@ class Rapier(Peer):
         pose = self._library.Isometry3(centre, self._library.Rotation3.from_quaternion(turn[3], *turn[:3]))
         body = self._library.RigidBody.dynamic().can_sleep(False).position(pose)
         return self._world.add_body(body, [self._box(half).mass(mass)])
+
+    def _add_hook(self, centre: tuple) -> Any:
+        return self._world.add_body(self._library.RigidBody.fixed().translation(centre), [])
+
+    def _join(self, one: Any, two: Any, point: tuple, arm: tuple) -> None:
+        joint = (
+            self._library.SphericalJointBuilder()
+            .local_anchor1(arm)
+            .local_anchor2(tuple(-part for part in arm))
+        )
+        self._world.impulse_joints.insert(one, two, joint.contacts_enabled(False), True)
 
     def _commit(self) -> None:
         self._world.update_query_pipeline()

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsim.apps.bench.layout import State
+from tsim.compute.lanes.vectors import stack, unstack
 from tsim.constants import UPRIGHT
 from tsim.io.arguments import Array
 
@@ -63,3 +64,10 @@ def strains(sheet: Array, pitch: float) -> Array:
     """Of each edge along a grid's rows and columns."""
     edges = [np.linalg.norm(np.diff(sheet, axis=axis), axis=2).ravel() for axis in (0, 1)]
     return np.concatenate(edges) / pitch - 1
+
+
+def chain_stretch(state: State, link: float) -> float:
+    """The gaps at a chain's joints, summed and over its length. It is the mean of all the chains."""
+    along = stack(unstack(state.orientation).axes().x) * (link / 2)
+    heads, tails = state.position - along, np.pad(state.position + along, ((0, 0), (1, 0), (0, 0)))
+    return float(np.linalg.norm(heads - tails[:, :-1], axis=-1).mean() / link)

@@ -18,7 +18,7 @@ _QUALITY = {
     "penetration_m": ("overlap {:.1f} mm", 1000),
     "top_drift_m": ("tops moved {:.1f} mm", 1000),
     "mean_stretch": ("stretch {:.2%}", 1),
-    "greatest_stretch": ("at most {:.0%}", 1),
+    "greatest_stretch": ("at most {:.1%}", 1),
 }
 
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from tsim.apps.bench import quality
-from tsim.apps.bench.layout import Engine, Hills, Layout, Racer, Wall, square
+from tsim.apps.bench.layout import LINK, Engine, Hills, Layout, Racer, Wall, square
 from tsim.constants import FRAME
 from tsim.io.arguments import Array
 from tsim.stage.stage import Stage
@@ -176,6 +176,23 @@ class Pyramids(Trial):
         }
 
 
+class Chains(Trial):
+    """Each is let go from the horizontal, and whips about."""
+
+    title, unit, size = "{:,} links, in chains of 20 on ball joints", "link", 1024
+    peers, seconds, stride, look_every = ("jolt", "rapier"), 5, 10, 10
+
+    def lay_out(self, size: int) -> Layout:
+        self._stretches: list[float] = []
+        return Layout(size, links=20)
+
+    def look(self, engine: Engine) -> None:
+        self._stretches.append(quality.chain_stretch(engine.state(), LINK[0]))
+
+    def judge(self, engine: Engine) -> Figures:
+        return {"mean_stretch": float(np.mean(self._stretches)), "greatest_stretch": max(self._stretches)}
+
+
 class Cloth(Trial):
     """A square sheet swings from the horizontal, pinned at two neighbouring corners."""
 
@@ -213,5 +230,5 @@ class Cloud(Trial):
 
 SCENES: dict[str, type[Trial]] = {
     scene.__name__.lower(): scene
-    for scene in (Fleet, Crowd, Pile, Pyramids, Cloth, Alone, Classic, Cloud, Million)
+    for scene in (Fleet, Crowd, Pile, Pyramids, Chains, Cloth, Alone, Classic, Cloud, Million)
 }

@@ -169,7 +169,7 @@ def test_measures_go_with_the_scenes_that_are_named_or_else_their_own():
     assert choose(["pile", "cores"], False) == ({"pile": {"peers", "cores"}}, [])
     assert choose(["lanes", "roads"], False) == ({"fleet": {"lanes"}}, ["roads"])
     usual = choose([], True)[0]
-    assert list(usual) == ["fleet", "crowd", "pile", "pyramids", "cloth", "alone"]
+    assert list(usual) == ["fleet", "crowd", "pile", "pyramids", "chains", "cloth", "alone"]
     assert [name for name in usual if "scaling" in usual[name]] == ["fleet", "pile", "cloth"]
     assert list(choose(["all"], False)[0]) == [name for name in SCENES if name != "million"]
     assert list(choose(["all", "million"], False)[0]) == list(SCENES)

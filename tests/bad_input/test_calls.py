@@ -19,7 +19,8 @@ CAR, PLANE = tsim.CarSetup.load("rally_awd"), tsim.Stage.plane()
 TETRAHEDRON = [(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1)]
 UP, BESIDE, ALL = (0, 0, 1), (1, 3, 0.4), {"where": True}
 MOTION = {"position": BESIDE, "orientation": (0, 0, 0, 1), "velocity": UP, "angular_velocity": UP}
-BODY = MOTION | {"mass": 2.0, "material": tsim.Material(), "active": True, "colour": (1, 0, 0)}
+BODY = MOTION | {"mass": 2.0, "material": tsim.Material(), "active": True, "colour": (1, 0, 0), "group": 1}
+JOINT = {"body": 0, "to": None, "car": 0, "breaking_force": 1e4}
 LOOSE = {"mass": 1.0, "radius": 0.0, "drag": 0.1, "colour": "red"}
 FABRIC = LOOSE | {"compliance": 0.0, "breaking_strain": 2.0}
 PUSH = {"force": UP, "torque": UP, "impulse": UP, "point": BESIDE} | ALL
@@ -48,6 +49,12 @@ def simulation():
     return scene(road()).build(worlds=2)
 
 
+def hinged():
+    made = scene()
+    made.add_hinge(0, BESIDE, UP)
+    return made.build(worlds=2)
+
+
 def recording():
     sim = simulation()
     with sim.record(["speed", "bodies.position", "particles.position"]) as log:
@@ -69,6 +76,7 @@ SUBJECTS = {
     "Simulation": simulation,
     "cars": lambda: simulation().cars,
     "bodies": lambda: simulation().bodies,
+    "joints": lambda: hinged().joints,
     "particles": lambda: simulation().particles,
     "Snapshot": lambda: simulation().snapshot(),
     "Recording": recording,
@@ -91,7 +99,11 @@ CALLS = [
     ("CarSetup.replace", {"changes": {"chassis.mass": 1200, "gearbox.gears": 5, "body.model": ""}}),
     ("CarSetup.__getitem__", {"key": "chassis.mass"}),
     ("Scene.add_car", {"setup": CAR, "position": (0, 3), "heading": 1, "speed": 5, "driver": "auto",
-                       "skill": 0.5, "colour": "red"}),
+                       "skill": 0.5, "colour": "red", "group": 1}),
+    ("Scene.add_hinge", JOINT | {"anchor": BESIDE, "axis": UP, "limits": (-1, 1)}),
+    ("Scene.add_ball_joint", JOINT | {"anchor": BESIDE, "limits": 1}),
+    ("Scene.add_slider", JOINT | {"axis": UP, "limits": (-1, 1)}),
+    ("Scene.add_weld", JOINT | {"car": None}),
     ("Scene.add_box", {"size": (1, 1, 1)} | BODY),
     ("Scene.add_sphere", {"radius": 0.5} | BODY),
     ("Scene.add_capsule", {"radius": 0.5, "length": 1} | BODY),
@@ -132,6 +144,8 @@ CALLS = [
     ("cars.place", {"position": (5, 5)}),
     ("cars.push", PUSH),
     ("bodies.set", MOTION | {"active": True} | ALL),
+    ("bodies.set", {"mass": 2, "restitution": 0.5, "static_friction": 1, "dynamic_friction": 1}),
+    ("joints.drive", {"speed": 1, "max_force": 10} | ALL),
     ("bodies.push", PUSH),
     ("particles.set", {"position": BESIDE, "velocity": UP, "pinned": False} | ALL),
     ("particles.set_wind", WIND),
@@ -221,8 +235,8 @@ def test_an_odd_argument_gives_a_result_or_changes_nothing(call, good, tmp_path,
     monkeypatch.chdir(tmp_path)
     (tmp_path / "road.csv").write_text("x,y\n0,0\n40,0\n80,5\n")
     owner, name = call.split(".")
-    part = owner in ("cars", "bodies", "particles")
-    make = simulation if part else SUBJECTS[owner]
+    part = owner in ("cars", "bodies", "joints", "particles")
+    make = hinged if owner == "joints" else simulation if part else SUBJECTS[owner]
     good = {key: value() if inspect.isfunction(value) else value for key, value in good.items()}
     if call == "Snapshot.load":
         make().save(good["path"])

@@ -14,6 +14,7 @@ CUBE = box((1, 1, 1))
 
 
 def scatter(random, count, span, sizes, modes=(Mode.AWAKE,) * 3 + tuple(Mode)):
+    """Every world has its fixed bodies in the same places of the list."""
     return [
         Body(
             CUBE,
@@ -21,19 +22,23 @@ def scatter(random, count, span, sizes, modes=(Mode.AWAKE,) * 3 + tuple(Mode)):
             Rotation.random(random_state=random).as_quat(),
             velocity=random.normal(size=3) * random.choice([0, 1, 30]),
             scale=np.exp(random.uniform(*np.log(sizes))) * random.uniform(0.5, 1, 3),
-            mode=random.choice(modes),
+            mode=modes[index % len(modes)],
         )
-        for _ in range(count)
+        for index in range(count)
     ]
 
 
 def all_pairs(bodies, movers, margin):
+    """A fast body looks further for fixed ones. A fixed one that moves is awake to all but its like."""
     paths = np.array([np.vstack([corners(b), corners(b) + np.multiply(b.velocity, FRAME)]) for b in bodies])
-    slack = np.array([[max(np.linalg.norm(b.velocity) * FRAME - min(b.scale) / 2, 0)] for b in bodies])
-    low, high = paths.min(axis=1) - slack, paths.max(axis=1) + slack
-    modes = np.array([body.mode for body in bodies])
-    near = (np.maximum(low[:, None] - high, low - high[:, None]) < margin).all(axis=-1)
-    near &= (np.maximum.outer(modes, modes) == Mode.AWAKE) & (np.minimum.outer(modes, modes) != Mode.OFF)
+    low, high, modes = paths.min(axis=1), paths.max(axis=1), np.array([body.mode for body in bodies])
+    slack = np.array([max(np.linalg.norm(b.velocity) * FRAME - min(b.scale) / 2, 0) for b in bodies])
+    fixed, moving = modes == Mode.FIXED, np.array([np.any(body.velocity) for body in bodies])
+    reach = np.outer(slack * (modes == Mode.AWAKE), fixed)
+    near = np.maximum(low[:, None] - high, low - high[:, None]).max(axis=-1) < margin + reach + reach.T
+    stirring = (modes == Mode.AWAKE) | (fixed & moving)
+    near &= np.logical_or.outer(stirring, stirring) & (np.minimum.outer(modes, modes) != Mode.OFF)
+    near &= ~np.outer(fixed, fixed)
     return {(a, b) for a, b in np.argwhere(np.triu(near, 1)).tolist() if a < movers}
 
 

@@ -40,6 +40,10 @@ class Collider(Record):
     """From the centre of mass to the shape's own centre, in its own axes. Only a chassis has one."""
     skirt: Lanes
     """Metres below its shape, along its own z, in which a car's wheels look for something to stand on."""
+    threat: Lanes
+    """Metres that a blow from something fast could send it in this frame: see `broad_phase.threats`."""
+    ground_grip: Lanes
+    """The factor on its friction with the ground, for the surface that it last touched."""
 
 
 @dataclass

@@ -1,17 +1,19 @@
 """One frame's collision detection, from colliders to manifolds."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from tsim.collision.broad_phase import pairing
+from tsim.collision.broad_phase import pairing, threats
 from tsim.collision.broad_phase.hashed_grid import HashedGrid, search_grid
 from tsim.collision.broad_phase.static_grid import StaticGrid
 from tsim.collision.broad_phase.survey import survey
 from tsim.collision.colliders import Candidates, Collider, Contacts, Layout, Manifold, Mode
+from tsim.collision.filtering import Filter
 from tsim.collision.ground_bounds import GroundBounds
-from tsim.collision.narrow_phase import drafts
+from tsim.collision.narrow_phase import drafts, seams
 from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Bounds, Proxy, Sweep
 from tsim.compute.lanes.arithmetic import Lanes, select, total
@@ -42,9 +44,18 @@ class Collisions:
     """
 
     def __init__(
-        self, layout: Layout, colliders: Table[Collider], shapes: Shapes, ground: Ground | None
+        self,
+        layout: Layout,
+        colliders: Table[Collider],
+        shapes: Shapes,
+        ground: Ground | None,
+        pair_filter: Filter,
+        thinnest: float,
+        grips: Buffer,
     ) -> None:
+        """`thinnest` is the least inner radius of a loose body, and `grips` has a factor for each surface."""
         self.layout, self.colliders, self.shapes, self.ground = layout, colliders, shapes, ground
+        self.filter, self.grips = pair_filter, grips
         movers = self._movers = layout.worlds * layout.movers
 
         def integers(*shape: int) -> Buffer:
@@ -63,6 +74,7 @@ class Collisions:
         )
         search = self._search = pairing.BroadPhase(
             layout,
+            pair_filter,
             Table(Proxy, layout.slots),
             Table(Bounds, movers),
             found=integers(movers, 8),
@@ -87,16 +99,26 @@ class Collisions:
         if layout.movers > 1 or layout.scenery:
             self._draft_pairs = drafts.draft_pairs.bind(search, shapes, candidates, contacts, drafted)
         if ground:
-            self._draft_ground = drafts.draft_ground.bind(
-                search, shapes, ground, self.ground_bounds.relief, first, contacts, drafted
-            )
+            surfaces = ground, self.ground_bounds.relief, grips, colliders
+            self._draft_ground = drafts.draft_ground.bind(search, shapes, *surfaces, first, contacts, drafted)
+        self._find_threats = self._find_fixed = self._hide_seams = None
+        solid = pair_filter.fixed_count + layout.scenery
+        if solid and layout.movers > 1 and thinnest < math.inf:
+            zones = threats.Zones(layout.worlds)
+            self._find_threats = threats.find_threats.bind(layout, colliders, shapes, zones, thinnest)
+        if pair_filter.fixed_count:
+            self._find_fixed = threats.find_fixed.bind(search)
+        if solid + bool(ground) > 1:
+            footings = seams.Footings.of(movers)
+            self._hide_seams = seams.hide_seams.bind(search, shapes, contacts, footings, self.overflow)
         self._number_drafts = [
             drafts.number_drafts.bind(search, first, drafted, with_ground) for with_ground in (0, 1)
         ]
         self._keep_drafts = drafts.keep_drafts.bind(first, drafted, contacts, self.overflow)
         self._judge = [_judge.bind(search, contacts, self.overflow, busy) for busy in (0, 1)]
         idle = self._pair_up, self._list_candidates, self._draft_pairs, self._draft_ground, self._keep_drafts
-        for launch in filter(None, (*idle, self._number_drafts[0], self._judge[0], self._survey)):
+        rare = self._find_threats, self._find_fixed, self._hide_seams
+        for launch in filter(None, (*idle, *rare, self._number_drafts[0], self._judge[0], self._survey)):
             launch.rehearse()
 
     def _place_scenery(self) -> StaticGrid:
@@ -122,9 +144,13 @@ class Collisions:
         `lap` is told when the broad phase ends.
         """
         may = self._may_have
+        if self._find_threats:
+            self._find_threats()
         self._survey()
         if self._pair_up and may(pairing.ANY_AWAKE):
             self._pair_up()
+        if self._find_fixed and may(pairing.ANY_AWAKE):
+            self._find_fixed()
         stirring = may(pairing.ANY_AWAKE, pairing.ANY_STALE) and may(*_SIGNS_OF_CONTACT)
         busy = stirring and (self._in_sight or self._contact.expected > 0)
         if busy:
@@ -149,6 +175,8 @@ class Collisions:
         self._judge[True]()
         if had_rows or may(pairing.ROWS):
             self._keep_drafts()
+        if self._hide_seams and may(pairing.PAIRS):
+            self._hide_seams()
 
     def _may_have(self, first: int, *others: int) -> bool:
         """Whether one of these counters may be above zero. A CPU looks, since that is free."""

@@ -56,6 +56,11 @@ class Shape:
         return float(np.ptp(self.points[:, 2]))
 
     @property
+    def inner(self) -> float:
+        """The radius of a ball about the centre of mass that fits inside."""
+        return self.core.inner * min(self.stretch) + self.radius
+
+    @property
     def volume(self) -> float:
         if self.kind == Kind.ROUND:
             return math.pi * self.radius**2 * (self.length + 4 / 3 * self.radius)

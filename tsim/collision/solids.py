@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from tsim.collision.colliders import Collider
+from tsim.collision.colliders import Collider, Mode
 from tsim.collision.shapes import Edge, Face, Form, Shapes
 from tsim.compute.lanes.arithmetic import Lanes, clamp, leaves, map_leaves, maximum, minimum, select, whole
 from tsim.compute.lanes.flow import Variable, loop, widen
 from tsim.compute.lanes.tables import Index, Record
-from tsim.compute.lanes.vectors import Axes, Quat, Vec3, cross, dot, length
+from tsim.compute.lanes.vectors import Axes, Quat, Vec3, cross, dot, length, square
 from tsim.constants import FRAME, MARGIN, MAX_SLACK, WHEEL_REACH
+
+DRIVEN = Mode.AWAKE + 1
+"""The mode of the proxy of a fixed body that is moving."""
 
 
 class Proxy(Record):
@@ -39,6 +42,7 @@ class Proxy(Record):
     shape: Index
     kind: Index
     mode: Index
+    """The collider's, or DRIVEN."""
 
 
 def relative_motion(one: Proxy, two: Proxy) -> Lanes:
@@ -47,7 +51,7 @@ def relative_motion(one: Proxy, two: Proxy) -> Lanes:
 
 
 class Bounds(Record):
-    """A box in world axes around all that a collider may touch in this frame."""
+    """A box in world axes around all that a collider may touch in this frame, without its slack."""
 
     block = 1
     low: Vec3
@@ -66,19 +70,21 @@ class Sweep:
         self.collider = collider
         self.shape = collider.shape
         self.kind = outline.kind
-        self.mode = collider.mode
         self.anchor, self.orientation = collider.anchor, collider.orientation
         self.axes: Axes = self.orientation.axes()
         self.shift, self.turn = self.axes.to_world(collider.shift), collider.angular_velocity * FRAME
         self.offset = collider.offset + self.shift
         self.travel = collider.velocity * FRAME + cross(self.turn, self.shift)
+        fixed = collider.mode == Mode.FIXED
+        self.mode = select(fixed & (square(self.travel) + square(self.turn) > 0), DRIVEN, collider.mode)
         scale = collider.scale
         self.scale, self.radius = scale.stretched(outline.stretch), outline.radius * scale.x
         self.middle, self.half = outline.middle.stretched(self.scale), outline.half.stretched(self.scale)
         self.reach = length(map_leaves(abs, self.middle) + self.half)
         self.inner = outline.inner * minimum(scale.x, scale.y, scale.z) + self.radius
         # A car is too long for that to matter, and passes too many trees.
-        self.slack = select(collider.skirt > 0, 0.0, clamp(length(self.travel) - self.inner, 0.0, MAX_SLACK))
+        astray = maximum(length(self.travel), collider.threat) - self.inner
+        self.slack = select((collider.skirt > 0) | fixed, 0.0, clamp(astray, 0.0, MAX_SLACK))
         self.padding = self.radius + self.slack + self.reach * minimum(length(self.turn), 2.0)
         """How far past its core's box, moved but not turned, the shape may get."""
 
@@ -108,6 +114,9 @@ class Box:
     def moved(self, by: Vec3) -> "Box":
         """Rounding keeps order, so boxes that overlap still do when moved far from the origin."""
         return Box(self.low + by, self.high + by)
+
+    def grown(self, by: Lanes) -> "Box":
+        return Box(self.low - Vec3(by, by, by), self.high + Vec3(by, by, by))
 
     def overlaps(self, other: Any) -> Lanes:
         return maximum(*leaves((other.low - self.high, self.low - other.high))) <= 0

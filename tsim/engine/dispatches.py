@@ -15,7 +15,7 @@ from tsim.engine.schedule import Phase, Schedule, sticks_of
 from tsim.particles.system import ParticleSystem
 from tsim.rigid.bodies import Bodies
 from tsim.rigid.colouring import BY_WORLD
-from tsim.rigid.constraints import Solver
+from tsim.rigid.solver import Solver
 from tsim.vehicle.state import Fleet
 
 _END = 1 << 30

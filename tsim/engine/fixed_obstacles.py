@@ -110,9 +110,9 @@ class Neighbours:
 class Obstacles:
     """A simulation's fixed bodies as they stand now, and its scenery but for what gives way."""
 
-    def __init__(self, bodies: Bodies, shapes: list[Shape], fixed: Indices) -> None:
-        """`fixed` has the member numbers of the bodies of infinite mass."""
-        self._bodies, self._shapes, self._fixed = bodies, shapes, fixed
+    def __init__(self, bodies: Bodies, shapes: list[Shape], fixed: Indices, groups: Indices) -> None:
+        """`fixed` has the member numbers of the bodies of infinite mass, and `groups` each mover's group."""
+        self._bodies, self._shapes, self._fixed, self._groups = bodies, shapes, fixed, groups
 
     def solids(self, slots: Indices) -> Iterator[tuple[Indices, Solids]]:
         """Those in these slots, some of one shape at a time, with their places among the slots."""
@@ -149,9 +149,9 @@ class Obstacles:
                 others = layout.slot(slots[rows, None] // layout.cars, self._fixed)
                 solid = bodies.colliders.host(others)
                 apart = np.linalg.norm(stack(solid.anchor + solid.offset)[..., :2] - plan[rows, None], axis=2)
-                close = (apart < reach[rows, None] + bodies.properties.host(others).reach) & (
-                    solid.mode == Mode.FIXED
-                )
+                own = self._groups[slots[rows, None] % layout.cars]
+                close = (solid.mode == Mode.FIXED) & ((own == 0) | (own != self._groups[self._fixed]))
+                close &= apart < reach[rows, None] + bodies.properties.host(others).reach
                 cars.append(rows[np.nonzero(close)[0]])
                 found.append(others[close])
         scenery, _, sizes = self._scenery

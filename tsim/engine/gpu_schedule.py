@@ -114,7 +114,7 @@ def _dispatches_of(work: Work, phase: Phase, colours: Sequence[int]) -> list[Dis
     (items, function), layout = phase, work.solver.bodies.layout
     if items == "riders":
         return [Dispatch(Riders, function, layout.worlds if layout.bodies else 0)] * bool(colours)
-    if items == "contacts":
+    if items == "constraints":
         return [Dispatch(Constraints, function, layout.worlds * layout.movers, colour) for colour in colours]
     assert work.system
     if items == "sticks":

@@ -6,16 +6,19 @@ from typing import Any
 import numpy as np
 
 from tsim.collision.colliders import Collider, Manifold
+from tsim.collision.filtering import Link
 from tsim.collision.solids import Bounds, Proxy
 from tsim.compute.lanes.tables import slots_in
 from tsim.compute.runtime.memory import require, require_on_gpu
 from tsim.constants import CONTACTS_EACH
 from tsim.driving.course import Course
 from tsim.engine.particle_model import padded
+from tsim.engine.weave import weave_of
 from tsim.ground.query import Ground
-from tsim.particles.system import Floor, Grain, Obstacle, Particle, Stick, StickProperties
+from tsim.particles.system import Facet, Floor, Grain, Obstacle, Particle, Stick, StickProperties
 from tsim.rigid.bodies import BodyProperties, Motion
 from tsim.rigid.constraints import Constraint
+from tsim.rigid.joint_frames import Joint, JointRows
 from tsim.scene.description import Description
 from tsim.stage.stage import Stage
 from tsim.vehicle.parameters import Parameters
@@ -45,7 +48,8 @@ def of_scene(scene: Description, worlds: int) -> tuple[int, str]:
     """Bytes, and what they are for."""
     what = f"{worlds:,} worlds of {len(scene.cars):,} cars and {len(scene.bodies):,} bodies"
     what += f" and {scene._particle_count:,} particles" * bool(scene._clouds)
-    return worlds * (of_world(len(scene.cars), len(scene.bodies)) + _of_particles(scene)), what
+    joints = len(scene._joints) * (_bytes(Joint, Link) + 2 * _bytes(Constraint, JointRows))
+    return worlds * (of_world(len(scene.cars), len(scene.bodies)) + joints + _of_particles(scene)), what
 
 
 def check_pairs(pairs: int, other_bytes: int) -> None:
@@ -59,9 +63,11 @@ def _of_particles(scene: Description) -> int:
         return 0
     grainy = any(cloud.radius.any() for cloud in scene._clouds)
     each = _bytes(Particle, Floor) + _PARTICLE_INDICES + _bytes(Grain) * grainy
-    obstacles = (len(scene.cars) + len(scene.bodies)) * (_bytes(Obstacle) + _INDICES)
+    obstacles = (5 * len(scene.cars) + len(scene.bodies)) * (_bytes(Obstacle) + _INDICES)
     sticks = padded(scene._stick_count) * (_bytes(Stick, StickProperties) + _PARTICLE_INDICES)
-    return padded(scene._particle_count) * each + sticks + obstacles
+    solid = bool(scene.cars or scene.bodies or (scene.stage and len(scene.stage._scenery)))
+    facets = solid and len(weave_of(scene)[0]) * (_bytes(Facet) + 2 * _PARTICLE_INDICES)
+    return padded(scene._particle_count) * each + sticks + obstacles + facets
 
 
 def held_by(owner: object) -> int:

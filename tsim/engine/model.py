@@ -10,23 +10,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsim.collision.colliders import Layout, Mode
+from tsim.collision.filtering import Filter
 from tsim.collision.material import Material
 from tsim.collision.pipeline import Collisions
 from tsim.collision.shapes import Shape, Shapes
 from tsim.compute.lanes.tables import Table
 from tsim.compute.lanes.vectors import Vec3, unstack
 from tsim.compute.runtime.buffers import Buffer
-from tsim.constants import MAX_BODIES, POST_STRENGTH
+from tsim.constants import BLOCK, FULL_SIZE, MAX_BODIES, POST_STRENGTH
 from tsim.driving.course import Course, FleetOnCourse
-from tsim.engine import memory_use
+from tsim.engine import joint_model, memory_use
 from tsim.engine.fixed_obstacles import Obstacles
 from tsim.engine.particle_model import ParticleModel, Rows, check_counts
 from tsim.errors import InputError
 from tsim.ground.query import Ground
+from tsim.ground.surfaces import SURFACES
 from tsim.ground.terrain import Terrain
 from tsim.rigid.bodies import Bodies, anchored
-from tsim.rigid.constraints import Constraint, Solver
+from tsim.rigid.constraints import Constraint
 from tsim.rigid.contacts import FRICTION_RULES
+from tsim.rigid.joint_frames import Joint, JointRows
+from tsim.rigid.solver import Solver
 from tsim.scene import scenery_colliders
 from tsim.scene.description import Description
 from tsim.scene.entries import BodyEntry
@@ -74,6 +78,9 @@ class Model:
         }
         if self.fleet:
             tables |= {"controls": (self.fleet.controls, cars), "cars": (self.fleet.states, cars)}
+        if self.solver.joints:
+            rows = Rows.in_order(self.solver.joints_each)
+            tables |= {"links": (self.solver.links, rows), "joints": (self.solver.joints, rows)}
         return tables | (self.particles.state() if self.particles else {})
 
     def finite(self) -> NDArray[np.bool_]:
@@ -110,17 +117,37 @@ class Model:
         _fill_stage(bodies, stage, numbers)
 
         ground = _ground_of(stage._terrain) if stage else None
-        collisions = Collisions(layout, bodies.colliders, Shapes.of(list(numbers)), ground)
+        is_fixed = np.array([False] * layout.cars + [entry.mass == math.inf for entry in entries], bool)
+        groups = np.array([car.group for car in scene.cars] + [entry.group for entry in entries], int)
+        pair_filter = Filter.of(layout, groups, is_fixed, joint_model.ends_of(scene._joints, layout))
+        thinnest = min({entry._shape.inner for entry in entries if entry.mass < math.inf}, default=math.inf)
+        shapes = Shapes.of(list(numbers))
+        collisions = Collisions(
+            layout, bodies.colliders, shapes, ground, pair_filter, thinnest, _grips(stage)
+        )
         collisions.check_room = memory_use.check_pairs
-        rule = list(FRICTION_RULES).index(scene._friction_rule)
-        solver = Solver(bodies, collisions.contacts, Buffer((1, 2), np.int32), 0, Table(Constraint, 16), rule)
+        solver = _solver_of(scene, bodies, collisions)
         fleet = _fleet_of(bodies, scene, ground) if layout.cars else None
-        particles = ParticleModel(scene, bodies, collisions, particle_substeps) if scene._clouds else None
+        particles = (
+            ParticleModel(scene, bodies, fleet, collisions, particle_substeps) if scene._clouds else None
+        )
         kinds = {car.setup.kind for car in scene.cars}
-        fixed = layout.cars + np.flatnonzero([entry.mass == math.inf for entry in entries])
         kind = "mixed" if len(kinds) > 1 else next(iter(kinds), None)
-        obstacles = Obstacles(bodies, list(numbers), fixed)
+        obstacles = Obstacles(bodies, list(numbers), np.flatnonzero(is_fixed), groups)
         return cls(bodies, fleet, collisions, solver, particles, kind, obstacles)
+
+
+def _solver_of(scene: Description, bodies: Bodies, collisions: Collisions) -> Solver:
+    links, count = collisions.filter.links, len(scene._joints)
+    joints = (Table(Joint, links.count), Table(JointRows, BLOCK)) if count else (None, None)
+    rule = list(FRICTION_RULES).index(scene._friction_rule)
+    return Solver(bodies, collisions.contacts, links, count, Table(Constraint, BLOCK), rule, *joints)
+
+
+def _grips(stage: Stage | None) -> Buffer:
+    """Friction with the ground follows each surface's grip, unless the ground is given a material."""
+    peaks = np.array([surface.peak for surface in SURFACES.values()]) / SURFACES["tarmac"].peak
+    return Buffer.of(np.ones_like(peaks) if stage and stage._material else peaks, constant=True)
 
 
 def _ground_of(terrain: Terrain) -> Ground:
@@ -152,6 +179,8 @@ def _fill_bodies(
     properties.reach = np.array(
         [np.linalg.norm(known.points, axis=1).max() + known.radius for known in numbers]
     )[shape]
+    inner = np.array([known.inner for known in numbers])[shape]
+    properties.smallness = np.where(mass < math.inf, np.maximum(FULL_SIZE / inner - 1, 0), 0)
     properties.capsule_radius = np.array([known.radius * (known.length > 0) for known in numbers])[shape]
     set_material(properties, [entry.material for entry in entries])
 

@@ -12,7 +12,17 @@ from tsim.compute.lanes.tables import Table
 from tsim.compute.lanes.vectors import Vec3
 from tsim.compute.runtime import device
 from tsim.compute.runtime.buffers import Buffer
-from tsim.constants import BLOCK, FRAME, MAX_COORDINATE, MAX_PARTICLES, NEIGHBOUR_REACH, TOUCHES
+from tsim.constants import (
+    BLOCK,
+    FACET_TOUCHES,
+    FRAME,
+    MAX_COORDINATE,
+    MAX_PARTICLES,
+    NEIGHBOUR_REACH,
+    TOUCHES,
+)
+from tsim.engine.weave import weave_of
+from tsim.engine.wheel_obstacles import place_wheels
 from tsim.errors import InputError
 from tsim.ground.query import Ground
 from tsim.ground.terrain import Terrain
@@ -22,6 +32,7 @@ from tsim.particles.system import (
     LIMBS,
     Clock,
     Counts,
+    Facet,
     Floor,
     Form,
     Grain,
@@ -38,6 +49,7 @@ from tsim.particles.system import (
 from tsim.rigid.bodies import Bodies, anchored
 from tsim.scene.description import Description
 from tsim.scene.particle_entries import Cloud, Indices, Links, joined
+from tsim.vehicle.state import Fleet
 
 _ENDLESS = 1e30
 
@@ -81,7 +93,7 @@ def _integers(*shape: int) -> Buffer:
     return Buffer((max(shape[0], 1), *shape[1:]), np.int32)
 
 
-def _counts(scene: Description, cloud: Cloud, layout: Layout) -> Counts:
+def _counts(scene: Description, cloud: Cloud, layout: Layout, facets: int) -> Counts:
     particles = padded(len(cloud))
     groups = particles // device.current().width
     grains = particles if np.count_nonzero(cloud.radius) > 1 else 0
@@ -90,6 +102,8 @@ def _counts(scene: Description, cloud: Cloud, layout: Layout) -> Counts:
         groups=groups,
         confined=groups if scene.stage or scene._bounds else 0,
         touchers=particles if layout.movers + layout.scenery else 0,
+        facets=facets,
+        woven=particles if facets else 0,
         grains=grains,
         buckets=1 << grains.bit_length() if grains else 0,
         ragdolls=len(scene._ragdolls),
@@ -101,11 +115,14 @@ def _counts(scene: Description, cloud: Cloud, layout: Layout) -> Counts:
 class ParticleModel:
     """A simulation's particles. They are yet to be put in their places when it is made."""
 
-    def __init__(self, scene: Description, bodies: Bodies, collisions: Collisions, substeps: int) -> None:
+    def __init__(
+        self, scene: Description, bodies: Bodies, fleet: Fleet | None, collisions: Collisions, substeps: int
+    ) -> None:
         layout, inner = bodies.layout, -(-substeps // bodies.substeps)
         worlds = self.worlds = layout.worlds
         self.cloud: Cloud = joined(scene._clouds)
-        counts = _counts(scene, self.cloud, layout)
+        weave = weave_of(scene) if layout.movers + layout.scenery else None
+        counts = _counts(scene, self.cloud, layout, len(weave[0]) if weave else 0)
         self.system = ParticleSystem(
             bodies=bodies,
             shapes=collisions.shapes,
@@ -121,9 +138,13 @@ class ParticleModel:
             stick_properties=Table(StickProperties, 0),
             hinges=Table(Hinge, worlds * counts.ragdolls * LIMBS),
             ties=Table(Tie, worlds * counts.ties),
-            obstacles=Table(Obstacle, worlds * layout.movers + layout.scenery),
+            obstacles=Table(Obstacle, worlds * (layout.movers + 4 * layout.cars) + layout.scenery),
             reactions=_integers(worlds * layout.movers, 16),
             touches=_integers(worlds * counts.touchers, TOUCHES + 2),
+            facets=Table(Facet, worlds * counts.facets),
+            facet_touches=_integers(worlds * counts.facets, FACET_TOUCHES + 2),
+            weave=_integers(counts.facets, 3, 3),
+            pushes=_integers(worlds * counts.woven, 4),
             grains=Table(Grain, worlds * counts.grains),
             buckets=_integers(worlds * counts.buckets, 2),
             filed=_integers(worlds * counts.grains),
@@ -135,6 +156,7 @@ class ParticleModel:
         words = -(-layout.movers // obstacles.WORD)
         self.search = obstacles.ObstacleSearch(
             ground=collisions.ground or Ground.of(Terrain.plane(0)),
+            grips=collisions.grips,
             scenery=collisions.scenery,
             slabs=_integers(worlds * words, 3, obstacles.SLABS),
             words=words,
@@ -154,12 +176,21 @@ class ParticleModel:
         self._fill_surroundings(scene, collisions.ground is not None)
         if links:
             self._fill_sticks(links, stick_batches.bind(pairs, rows, movable))
+        if weave and counts.facets:
+            rows_of = (
+                self.rows.first[weave[0]],
+                self.stick_rows.first[weave[1]],
+                self.stick_rows.stride[weave[1]],
+            )
+            self.system.weave = Buffer.of(np.stack(rows_of, axis=-1), constant=True)
         if counts.grains:
             self._fill_grains(links)
         self._fill_ties(scene)
         surveys = [obstacles.survey_bodies] if layout.movers else []
         surveys += [obstacles.survey_particles] if counts.touchers or collisions.ground else []
-        self._surveys = [survey.bind(self.system, self.search) for survey in surveys]
+        surveys += [obstacles.survey_facets] if counts.facets else []
+        self._surveys = [place_wheels.bind(self.system, fleet)] if fleet else []
+        self._surveys += [survey.bind(self.system, self.search) for survey in surveys]
 
     def survey(self) -> None:
         """Before a frame: see `obstacles`."""
@@ -268,7 +299,10 @@ class ParticleModel:
         system, layout, worlds = self.system, self.system.bodies.layout, np.arange(self.worlds)[:, None]
         movers = layout.slot(worlds, np.arange(layout.movers)).ravel()
         every = system.obstacles.host()
-        every.slot = np.concatenate([movers, layout.first_scenery + np.arange(layout.scenery)])
+        slots = np.concatenate([movers, layout.first_scenery + np.arange(layout.scenery)])
+        cars = (worlds * layout.movers + np.arange(layout.cars)).ravel()
+        every.owner = owners = np.concatenate([np.arange(len(slots)), np.repeat(cars, 4)])
+        every.slot = slots[owners]
         if layout.scenery:
             obstacles.describe_scenery(system)
         if scene._attachments:

@@ -18,7 +18,7 @@ from tsim.engine.model import Model
 from tsim.particles.system import ParticleSystem
 from tsim.rigid.bodies import Bodies
 from tsim.rigid.colouring import Colouring
-from tsim.rigid.constraints import Solver
+from tsim.rigid.solver import Solver
 from tsim.vehicle import kinds
 from tsim.vehicle.state import Fleet
 
@@ -30,7 +30,7 @@ class Phase(NamedTuple):
     """A function to call for every item of one sort, as if all those calls ended before the next phase's."""
 
     items: str
-    """"bodies", "cars", "riders", "contacts", "sticks", or a member of the particles' `Counts`."""
+    """"bodies", "cars", "riders", "constraints", "sticks", or a member of the particles' `Counts`."""
     function: Callable[[Any, Lanes], None]
 
 
@@ -66,9 +66,9 @@ class Schedule:
         if self.car_kind:
             self.take(Phase("riders", function))
 
-    def contacts(self, function: Callable[[Solver, Lanes], None]) -> None:
-        """For each lane group of contacts, colour by colour."""
-        self.take(Phase("contacts", function))
+    def constraints(self, function: Callable[[Solver, Lanes], None]) -> None:
+        """For each lane group of contacts and joints, colour by colour."""
+        self.take(Phase("constraints", function))
 
     def particles(self, items: str, *functions: ParticlePhase) -> None:
         """Each in turn: for "sticks", colour by colour, or for the items that a member of `Counts` counts."""

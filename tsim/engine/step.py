@@ -16,8 +16,8 @@ from tsim.engine.gpu_schedule import GpuSchedule
 from tsim.engine.model import Model
 from tsim.engine.schedule import Schedule, Work
 from tsim.engine.world_batch import WorldBatch
-from tsim.particles import coupling, grains, relations, verlet
-from tsim.rigid import bodies, contacts
+from tsim.particles import coupling, facets, grains, relations, verlet
+from tsim.rigid import bodies, mass_scaling, phases
 from tsim.rigid.colouring import Colourer
 from tsim.rigid.parallel_colouring import ParallelColourer
 from tsim.vehicle import classic, dynamics, supports
@@ -29,23 +29,24 @@ def advance(run: Schedule) -> None:
     run.cars(dynamics.find_ground, "rally")
     run.cars(driver.take_controls, "rally")
     run.cars(classic_driver.take_controls, "classic")
-    run.contacts(contacts.prepare)
+    run.constraints(phases.prepare)
     for _ in run.substeps():
         run.riders(supports.follow)
         run.particles("movers", coupling.follow)
+        run.bodies(mass_scaling.grant)
         run.cars(dynamics.load_wheels, "rally")
         run.riders(supports.push_back)
         run.bodies(bodies.integrate_velocity)
-        run.contacts(contacts.warm_start)
+        run.constraints(phases.warm_start)
         run.riders(supports.follow)
         run.cars(dynamics.turn_wheels, "rally")
         run.cars(classic.move, "classic")
         run.riders(supports.push_back)
         _advance_particles(run)
-        run.contacts(contacts.solve)
+        run.constraints(phases.solve)
         run.bodies(bodies.integrate_position)
-        run.contacts(contacts.relax)
-    run.contacts(contacts.store)
+        run.constraints(phases.relax)
+    run.constraints(phases.store)
     run.bodies(bodies.end_frame)
     run.particles("groups", verlet.end_frame)
     run.cars(dynamics.end_frame)
@@ -61,13 +62,18 @@ def _advance_particles(run: Schedule) -> None:
     run.particles("buckets", grains.sort)
     run.particles("grains", grains.find_neighbours)
     run.particles("movers", coupling.take_forces)
+    run.particles("facets", facets.find_contacts)
     for _ in run.particle_substeps():
         run.particles("groups", verlet.integrate)
         run.particles("ties", coupling.join)
         run.particles("ragdolls", relations.relax_hinges)
         run.particles("sticks", relations.relax_sticks)
         run.particles("grains", grains.find_push, grains.take_push)
-        run.particles("touchers", coupling.count_hits, coupling.collide)
+        run.particles("touchers", coupling.count_hits)
+        run.particles("facets", facets.count_hits)
+        run.particles("touchers", coupling.collide)
+        run.particles("facets", facets.collide)
+        run.particles("woven", facets.take_pushes)
         run.particles("confined", verlet.confine)
         run.particles("ties", coupling.release)
         run.particles("movers", coupling.respond)

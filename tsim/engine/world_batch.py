@@ -55,7 +55,7 @@ class WorldBatch:
 
     def run(self, phase: Phase) -> None:
         work, items = self._work, phase.items
-        subject: dict[str, Any] = {"bodies": work.solver.bodies, "contacts": work.solver}
+        subject: dict[str, Any] = {"bodies": work.solver.bodies, "constraints": work.solver}
         subject |= dict.fromkeys(("cars", "riders"), work.fleet)
         for item in self._items(items):
             phase.function(subject.get(items, work.system), item)
@@ -72,7 +72,7 @@ class WorldBatch:
         elif items == "riders":
             with when(self._bodies[1] > self._bodies[0]):
                 yield from self._share(*self._worlds)
-        elif items == "contacts":
+        elif items == "constraints":
             begin, end = Variable(Lanes(plan.groups[self._batch, 0])), Lanes(plan.groups[self._batch, 1])
             for _ in as_long_as(lambda: begin.value < end):
                 stop = select(Lanes(self._work.team) > 1, Lanes(plan.colour_stop[begin.value]), end)

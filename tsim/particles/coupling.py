@@ -15,12 +15,13 @@ from tsim.compute.lanes.vectors import ZERO, Vec3, cross, dot, length
 from tsim.compute.runtime import device
 from tsim.compute.taichi import ti
 from tsim.constants import MAX_PUSH_OUT, STEADY_ACCELERATION, TIE_SPEED, TOUCHES
-from tsim.particles.obstacles import COUNT, HITS, arm_to, surface
+from tsim.particles.obstacle_shapes import Met, arm_to
 from tsim.particles.system import Obstacle, Particle, ParticleSystem
 from tsim.particles.verlet import friction
 
 # A row of reactions: six coarse sums, six fine ones, and the number of particles that hit.
 _FINE, _HITTERS = 6, 12
+_COUNT, _HITS = TOUCHES, TOUCHES + 1  # The last columns of `ParticleSystem.touches`.
 _COARSE_UNIT, _FINE_UNIT = 2.0**-16, 2.0**-30  # m/s or rad/s.
 _LARGEST = 2.0**14  # m/s or rad/s from one particle, so that its coarse part fits an int32.
 _AXES = Vec3(1.0, 0.0, 0.0), Vec3(0.0, 1.0, 0.0), Vec3(0.0, 0.0, 1.0)
@@ -38,9 +39,9 @@ def follow(system: ParticleSystem, number: Lanes) -> None:
         body, motion = bodies.colliders.item(slot), bodies.motions.item(slot)
         obstacle.offset, obstacle.orientation = body.offset + motion.moved, body.orientation
         obstacle.axes = body.orientation.axes()
-        awake = body.mode == int(Mode.AWAKE)
-        obstacle.velocity, obstacle.spin = select(awake, (body.velocity, body.angular_velocity), (ZERO, ZERO))
-        obstacle.inverse_mass = select(awake, bodies.properties.item(slot).inverse_mass, 0.0)
+        obstacle.velocity, obstacle.spin = body.velocity, body.angular_velocity
+        obstacle.inverse_mass = select(body.mode == int(Mode.AWAKE), motion.inverse_mass, 0.0)
+        obstacle.velocity_change = obstacle.spin_change = ZERO
         obstacle.inverse_inertia = motion.inverse_inertia
         obstacle.velocity_gain = obstacle.spin_gain = obstacle.moved = obstacle.turned = ZERO
 
@@ -59,10 +60,6 @@ def take_forces(system: ParticleSystem, number: Lanes) -> None:
         )
         obstacle.velocity += obstacle.velocity_change
         obstacle.spin += obstacle.spin_change
-
-
-def _step_at(system: ParticleSystem, obstacle: Obstacle, arm: Vec3) -> Vec3:
-    return (obstacle.velocity + cross(obstacle.spin, arm)) * system.h
 
 
 def _turning(obstacle: Obstacle, arm: Vec3, direction: Vec3) -> Lanes:
@@ -85,7 +82,7 @@ def _react(system: ParticleSystem, number: Lanes, arm: Vec3, push: Vec3) -> None
             Lanes(ti.atomic_add(system.reactions[number, column + _FINE], whole(fine)))
 
 
-def _columns(count: Lanes) -> Iterator[tuple[Any, Any]]:
+def columns(count: Lanes) -> Iterator[tuple[Any, Any]]:
     """Each of a particle's touches, and its bit. Some drivers end a loop early if it holds an atomic."""
     if device.current().is_cpu:
         for column in loop(0, count):
@@ -96,63 +93,66 @@ def _columns(count: Lanes) -> Iterator[tuple[Any, Any]]:
                 yield fixed, 1 << fixed
 
 
-def _approach(
-    system: ParticleSystem, particle: Particle, obstacle: Obstacle
-) -> tuple[Lanes, Vec3, Vec3, Vec3]:
+def _approach(system: ParticleSystem, particle: Particle, met: Met) -> tuple[Lanes, Vec3, Vec3, Vec3]:
     """How deep the step would take it, with the normal, the arm and the step as the body sees it.
 
     The surface is the one that it faced as the substep began, so it cannot pass through, however fast.
     """
-    arm = arm_to(obstacle, particle)
-    travel = length(particle.step - _step_at(system, obstacle, arm))
-    distance, normal = surface(system.shapes, obstacle, arm, particle.radius + travel)
+    arm = arm_to(met.body, particle)
+    distance, normal = met.surface(arm, particle.radius + length(particle.step - met.step_at(arm)))
     arm -= normal * distance
-    step = particle.step - _step_at(system, obstacle, arm)
+    step = particle.step - met.step_at(arm)
     gap = maximum(distance - particle.radius, system.h * -MAX_PUSH_OUT)
     return -(gap + dot(normal, step)), normal, arm, step
 
 
+def share_body(system: ParticleSystem, met: Met) -> None:
+    """Count one more among those that hit a body in this substep, and so share its mass."""
+    with when(met.body.inverse_mass > 0):
+        Lanes(ti.atomic_add(system.reactions[met.owner, _HITTERS], 1))
+
+
 def count_hits(system: ParticleSystem, index: Lanes) -> None:
-    """Note which of its touches a particle would hit, so that each body knows how many share its mass."""
+    """Note which of its touches a particle would hit."""
     particle, hits = system.particles.item(index), Variable[Any](0)
-    for column, bit in _columns(Lanes(system.touches[index, COUNT])):
-        number = Lanes(system.touches[index, column])
-        obstacle = system.obstacles.item(number)
-        with when(_approach(system, particle, obstacle)[0] > 0):
+    for column, bit in columns(Lanes(system.touches[index, _COUNT])):
+        met = Met(system, Lanes(system.touches[index, column]))
+        with when(_approach(system, particle, met)[0] > 0):
             hits.value |= bit
-            with when(obstacle.inverse_mass > 0):
-                Lanes(ti.atomic_add(system.reactions[number, _HITTERS], 1))
-    system.touches[index, HITS] = hits.value
+            share_body(system, met)
+    system.touches[index, _HITS] = hits.value
 
 
 def collide(system: ParticleSystem, index: Lanes) -> None:
     """Push a particle out of each body that it hits, with friction, and push those back."""
-    particle, hits = system.particles.item(index), Lanes(system.touches[index, HITS])
-    for column, bit in _columns(select(hits != 0, Lanes(system.touches[index, COUNT]), 0)):
+    particle, hits = system.particles.item(index), Lanes(system.touches[index, _HITS])
+    for column, bit in columns(select(hits != 0, Lanes(system.touches[index, _COUNT]), 0)):
         with when((hits & bit) != 0):
-            _hit(system, particle, Lanes(system.touches[index, column]))
+            met = Met(system, Lanes(system.touches[index, column]))
+            approach = _approach(system, particle, met)
+            with when((approach[0] > 0) & (particle.inverse_mass + met.body.inverse_mass > 0)):
+                particle.step += repel(system, met, particle.inverse_mass, *approach) * particle.inverse_mass
 
 
-def _hit(system: ParticleSystem, particle: Particle, number: Lanes) -> None:
-    obstacle = system.obstacles.item(number)
-    depth, normal, arm, step = _approach(system, particle, obstacle)
-    with when((depth > 0) & (particle.inverse_mass + obstacle.inverse_mass > 0)):
-        row = select(obstacle.inverse_mass > 0, number, 0)  # Scenery has none, and needs none.
-        sharers = Lanes(system.reactions[row, _HITTERS]) + obstacle.ties
+def repel(
+    system: ParticleSystem, met: Met, inverse_mass: Lanes, depth: Lanes, normal: Vec3, arm: Vec3, step: Vec3
+) -> Vec3:
+    """The push, in kilogram metres, that keeps a point out of a body. The body is given the opposite."""
+    body = met.body
+    row = select(body.inverse_mass > 0, met.owner, 0)  # Scenery has none, and needs none.
+    sharers = Lanes(system.reactions[row, _HITTERS]) + body.ties
 
-        def give(direction: Vec3) -> Lanes:
-            return (
-                particle.inverse_mass + (obstacle.inverse_mass + _turning(obstacle, arm, direction)) * sharers
-            )
+    def yielding(direction: Vec3) -> Lanes:
+        return inverse_mass + (body.inverse_mass + _turning(body, arm, direction)) * sharers
 
-        slip = step - normal * dot(normal, step)
-        size = length(slip)
-        along, load = slip * (1 / (size + 1e-20)), depth / give(normal)
-        push = normal * load - along * friction(
-            size / give(along), load, system.bodies.properties.item(obstacle.slot)
-        )
-        particle.step += push * particle.inverse_mass
-        _react(system, number, arm, -push)
+    slip = step - normal * dot(normal, step)
+    size = length(slip)
+    along, load = slip * (1 / (size + 1e-20)), depth / yielding(normal)
+    push = normal * load - along * friction(
+        size / yielding(along), load, system.bodies.properties.item(body.slot)
+    )
+    _react(system, met.owner, arm, -push)
+    return push
 
 
 def join(system: ParticleSystem, index: Lanes) -> None:
@@ -167,7 +167,7 @@ def join(system: ParticleSystem, index: Lanes) -> None:
     with when(system.bodies.colliders.item(obstacle.slot).mode != int(Mode.OFF)):
         arm = obstacle.axes.to_world(tie.point)
         astray = _at_most(arm - arm_to(obstacle, particle), Lanes(system.h) * TIE_SPEED)
-        step = tie.body_step = _step_at(system, obstacle, arm) + astray
+        step = tie.body_step = Met(system, tie.obstacle).step_at(arm) + astray
         # No direction yields more than this.
         body = (
             obstacle.inverse_mass + total(_turning(obstacle, arm, axis) for axis in _AXES)
@@ -191,7 +191,7 @@ def release(system: ParticleSystem, index: Lanes) -> None:
 def respond(system: ParticleSystem, number: Lanes) -> None:
     """The body takes the particles' reactions, and moves through the particle substep."""
     obstacle = system.obstacles.item(number)
-    with when((obstacle.near > 0) & (obstacle.inverse_mass > 0)):
+    with when((obstacle.near > 0) & (obstacle.inverse_mass + obstacle.pace > 0)):
         sums = [Lanes(system.reactions[number, column]) for column in range(_HITTERS)]
         for column in range(_HITTERS + 1):
             system.reactions[number, column] = 0

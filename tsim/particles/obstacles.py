@@ -1,4 +1,4 @@
-"""Before each frame: the ground under each particle, and the bodies that it may touch.
+"""Before each frame: the ground under each particle, and the bodies that it and each facet may touch.
 
 Space is cut into slabs along each axis, which repeat, and each slab has a bit for each body of the world.
 So a particle rules out 32 bodies with two ANDs, and nothing has to be sorted or can overflow.
@@ -9,7 +9,7 @@ from typing import Any
 
 from tsim.collision.broad_phase.static_grid import StaticGrid
 from tsim.collision.colliders import Mode
-from tsim.collision.shapes import Kind, Shapes
+from tsim.collision.shapes import Kind
 from tsim.compute.lanes.arithmetic import (
     Lanes,
     clamp_index,
@@ -19,23 +19,32 @@ from tsim.compute.lanes.arithmetic import (
     maximum,
     minimum,
     select,
-    sign,
+    total,
     whole,
 )
 from tsim.compute.lanes.flow import Variable, as_long_as, loop, parallel, when
 from tsim.compute.lanes.vectors import Vec3, dot, length, unit
 from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.runtime.kernels import Bundle, kernel
-from tsim.constants import FRAME, PARTICLE_MARGIN, SCENERY_CELL, SLAB, TOUCHES, WAKING_SPEED
+from tsim.constants import (
+    FACET_TOUCHES,
+    FRAME,
+    PARTICLE_MARGIN,
+    SCENERY_CELL,
+    SLAB,
+    TOUCHES,
+    WAKING_SPEED,
+    WHEEL_REACH,
+)
 from tsim.ground.query import Ground
+from tsim.particles.facets import corners_of
+from tsim.particles.obstacle_shapes import Met, Spot, arm_to
 from tsim.particles.system import Floor, Obstacle, Particle, ParticleSystem
 
 SLABS = 64
 """Along each axis, before they repeat."""
 WORD = 31
 """Bodies to an integer, whose sign is left alone."""
-COUNT, HITS = TOUCHES, TOUCHES + 1
-"""The last columns of `ParticleSystem.touches`."""
 _FAR = 1e9
 
 
@@ -44,6 +53,7 @@ class ObstacleSearch(Bundle):
     """What the surveys need besides the particle system."""
 
     ground: Ground
+    grips: Buffer
     scenery: StaticGrid
     slabs: Buffer
     """(worlds * words, 3, SLABS)."""
@@ -53,39 +63,6 @@ class ObstacleSearch(Bundle):
     """(touchers of one world,): the member that each is attached to, or -1."""
     particles: Any
     """In one world, without the padding."""
-
-
-def arm_to(obstacle: Obstacle, particle: Particle) -> Vec3:
-    """From the centre of mass, as the substep began."""
-    return (particle.anchor - obstacle.anchor) + (particle.previous - obstacle.offset)
-
-
-def surface(shapes: Shapes, obstacle: Obstacle, arm: Vec3, enough: Lanes) -> tuple[Lanes, Vec3]:
-    """How far a point is outside, and the way out. Beside a hull's edge the distance errs short.
-
-    A point that is further than `enough` from a hull gets the first plane that shows it to be so.
-    """
-    axes, enough = obstacle.axes, enough + obstacle.radius
-    point = axes.to_local(arm) - obstacle.shift
-    beyond = map_leaves(abs, point) - obstacle.half
-    outside, most = map_leaves(lambda part: maximum(part, 0.0), beyond), maximum(*leaves(beyond))
-    on_z, on_y = beyond.z >= most, beyond.y >= most
-    face = select(on_z, Vec3(0.0, 0.0, 1.0), select(on_y, Vec3(0.0, 1.0, 0.0), Vec3(1.0, 0.0, 0.0)))
-    way = select(most > 1e-6, unit(outside), face).stretched(map_leaves(sign, point))
-    nearest = Variable[Any]((length(outside) + minimum(most, 0.0), way))
-    with when((obstacle.faces > 0) & (nearest.value[0] <= enough)):
-        nearest.value, shrink = (-_FAR, way), map_leaves(lambda part: 1 / part, obstacle.scale)
-        row, stop = Variable(obstacle.first_face), obstacle.first_face + obstacle.faces
-        for _ in as_long_as(lambda: (row.value < stop) & (nearest.value[0] <= enough)):
-            plane = shapes.faces.item(row.value)
-            row.value += 1
-            normal = plane.normal.stretched(shrink)
-            scale = 1 / length(normal)
-            height = (dot(normal, point) - plane.distance) * scale
-            with when(height > nearest.value[0]):
-                nearest.value = height, normal * scale
-    distance, way = nearest.value
-    return distance - obstacle.radius, axes.to_world(way)
 
 
 def _describe(system: ParticleSystem, obstacle: Obstacle) -> None:
@@ -132,9 +109,13 @@ def _mark_slabs(system: ParticleSystem, search: ObstacleSearch, row: Lanes) -> N
             _wake(system, obstacle)
         with when(system.bodies.colliders.item(obstacle.slot).mode != int(Mode.OFF)):
             extent = map_leaves(abs, obstacle.axes).to_world(obstacle.half + map_leaves(abs, obstacle.shift))
-            centre = obstacle.anchor + obstacle.offset
+            centre, skirt = (
+                obstacle.anchor + obstacle.offset,
+                system.bodies.colliders.item(obstacle.slot).skirt,
+            )
+            beyond = obstacle.radius + obstacle.pace + select(skirt > 0, skirt + WHEEL_REACH, 0.0)
             for axis, (middle, half) in enumerate(zip(leaves(centre), leaves(extent), strict=True)):
-                for slab in loop(*_cells(middle, half + obstacle.radius + obstacle.pace, SLAB, SLABS)):
+                for slab in loop(*_cells(middle, half + beyond, SLAB, SLABS)):
                     place = row, axis, slab & (SLABS - 1)
                     search.slabs[place] = Lanes(search.slabs[place]) | bit.value
         bit.value = bit.value + bit.value
@@ -145,21 +126,27 @@ def _find_floor(search: ObstacleSearch, particle: Particle, plane: Floor, travel
     middle = particle.previous + travel * 0.5
     ground = search.ground.under(particle.anchor, middle.x, middle.y)
     normal = plane.normal = unit(Vec3(-ground.slope_x, -ground.slope_y, 1.0))
+    plane.grip = Lanes(search.grips[whole(ground.surface)])
     plane.level = dot(normal, Vec3(middle.x, middle.y, ground.height)) + particle.radius
 
 
-def _find_touches(system: ParticleSystem, search: ObstacleSearch, index: Lanes, travel: Lanes) -> None:
-    """List the nearest bodies and scenery that a particle may meet, if it goes `travel` in this frame."""
-    particle, counts, layout = system.particles.item(index), system.counts, system.bodies.layout
-    world, place = index // counts.particles, particle.anchor + particle.previous
-    reach, host = particle.radius + travel + PARTICLE_MARGIN, Lanes(search.hosts[index % counts.particles])
-    nearest = Variable[Any]([(reach, -1)] * TOUCHES)
+def _find_touches(
+    system: ParticleSystem, search: ObstacleSearch, row: tuple, world: Lanes, ball: tuple, hosts: list[Lanes]
+) -> None:
+    """List the nearest obstacles that something may meet, but for its `hosts`.
+
+    `row` is the buffer, the index in it and the most to list. `ball` is its `Spot`, its radius, and how far
+    it goes in this frame.
+    """
+    (touches, index, most), (spot, radius, travel) = row, ball
+    counts, layout, place = system.counts, system.bodies.layout, spot.anchor + spot.previous
+    reach, movers = radius + travel + PARTICLE_MARGIN, layout.worlds * counts.movers
+    nearest = Variable[Any]([(reach, -1)] * most)
 
     def offer(number: Lanes) -> None:
         """Keep the nearest, in order."""
-        obstacle = system.obstacles.item(number)
-        arm, furthest = arm_to(obstacle, particle), nearest.value[-1][0]
-        new = surface(system.shapes, obstacle, arm, furthest + obstacle.pace)[0] - obstacle.pace, number
+        met, furthest = Met(system, number), nearest.value[-1][0]
+        new = met.surface(arm_to(met.body, spot), furthest + met.body.pace)[0] - met.body.pace, number
         kept = []
         for old in nearest.value:
             nearer = (new[0] < old[0]) & (new[1] != old[1])
@@ -176,8 +163,11 @@ def _find_touches(system: ParticleSystem, search: ObstacleSearch, index: Lanes, 
                 seen.value |= Lanes(search.slabs[world * search.words + word, axis, slab & (SLABS - 1)])
             bits.value &= seen.value
         for _ in as_long_as(lambda: bits.value != 0):  # noqa: B023
-            with when(((bits.value & 1) != 0) & (member.value != host)):
-                offer(world * counts.movers + member.value)
+            foreign = total(select(member.value == host, 1, 0) for host in hosts) == 0
+            with when(((bits.value & 1) != 0) & foreign):
+                wheels = movers + layout.scenery + 4 * (world * layout.cars + member.value) - 1
+                for part in loop(0, select(member.value < layout.cars, 5, 1)):
+                    offer(select(part == 0, world * counts.movers + member.value, wheels + part))
             bits.value, member.value = bits.value >> 1, member.value + 1
 
     grid = search.scenery
@@ -193,13 +183,17 @@ def _find_touches(system: ParticleSystem, search: ObstacleSearch, index: Lanes, 
     count = Variable[Any](0)
     for column, (gap, number) in enumerate(nearest.value):
         with when(number >= 0):
-            system.touches[index, column], count.value = number, column + 1
-            with when(number < layout.worlds * counts.movers):  # Threads that write here all write alike.
-                obstacle = system.obstacles.item(number)
+            touches[index, column], count.value = number, column + 1
+            with when((owner := system.obstacles.item(number).owner) < movers):
+                obstacle = system.obstacles.item(owner)  # Threads that write here all write alike.
                 obstacle.near = 1.0  # type: ignore[assignment]
-                with when((travel > WAKING_SPEED * FRAME) & (gap < particle.radius + 2 * travel)):
+                with when((travel > WAKING_SPEED * FRAME) & (gap < radius + 2 * travel)):
                     _wake(system, obstacle)
-    system.touches[index, COUNT] = count.value
+    touches[index, most] = count.value
+
+
+def _host(system: ParticleSystem, search: ObstacleSearch, particle: Lanes) -> Lanes:
+    return Lanes(search.hosts[particle % system.counts.particles])
 
 
 @kernel
@@ -226,4 +220,23 @@ def survey_particles(system: ParticleSystem, search: ObstacleSearch) -> None:
             with when(system.surroundings.item(0).grounded > 0):
                 _find_floor(search, particle, system.floors.item(index), travel)
             with when(counts.touchers):
-                _find_touches(system, search, index, length(travel + particle.step))
+                ball = particle, particle.radius, length(travel + particle.step)
+                row, hosts = (system.touches, index, TOUCHES), [_host(system, search, index)]
+                _find_touches(system, search, row, index // counts.particles, ball, hosts)
+
+
+@kernel
+def survey_facets(system: ParticleSystem, search: ObstacleSearch) -> None:
+    for index in parallel(0, system.bodies.layout.worlds * system.counts.facets, 256):
+        rows = corners_of(system, index)
+        corners = [system.particles.item(row) for row in rows]
+        places = [corner.anchor - corners[0].anchor + corner.previous for corner in corners]
+        middle = (map_leaves(minimum, *places) + map_leaves(maximum, *places)) * 0.5
+        radius = maximum(*(length(place - middle) for place in places)) + corners[0].radius
+        travel = maximum(*(length(corner.step) for corner in corners)) * (FRAME / system.h + 1)
+        row, hosts = (
+            (system.facet_touches, index, FACET_TOUCHES),
+            [_host(system, search, row) for row in rows],
+        )
+        ball = Spot(corners[0].anchor, middle), radius, travel
+        _find_touches(system, search, row, index // system.counts.facets, ball, hosts)

@@ -11,13 +11,13 @@ from tsim.constants import BLOCK
 from tsim.particles.system import LIMBS, Form, Particle, ParticleSystem, StickProperties, apart
 
 
-def tension(span: Vec3, size: Lanes, error: Lanes, give: Number) -> Vec3:
+def tension(span: Vec3, size: Lanes, error: Lanes, yielding: Number) -> Vec3:
     """The pull on a stick's first end, which moves by that times its inverse mass.
 
-    `give` is the sum of both inverse masses and the stick's softness (XPBD). With no softness this is
+    `yielding` is the sum of both inverse masses and the stick's softness (XPBD). With no softness this is
     Jakobsen's rule: the ends share the error in length, and the lighter moves further.
     """
-    return span * (error / (size * give + 1e-30))
+    return span * (error / (size * yielding + 1e-30))
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from tsim.compute.lanes.tables import Index, Many, Record, Table
 from tsim.compute.lanes.vectors import Axes, Quat, Symmetric, Vec3
 from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.runtime.kernels import Bundle
-from tsim.constants import NEIGHBOURS
+from tsim.constants import NEIGHBOURS, TOUCHES
 from tsim.rigid.bodies import Bodies
 
 LIMBS = 4
@@ -43,6 +43,8 @@ class Floor(Record):
     normal: Vec3
     level: Lanes
     """Along the normal from the particle's anchor, and raised by its radius."""
+    grip: Lanes
+    """The surface's factor on friction."""
 
 
 def apart(a: Particle, b: Particle) -> Vec3:
@@ -119,11 +121,20 @@ class Tie(Record):
 
 
 class Obstacle(Record):
-    """A rigid body as particles meet it. It follows the body, but at the particles' rate."""
+    """A rigid body as particles meet it. It follows the body, but at the particles' rate.
+
+    A wheel has only a shape of its own, and takes its pose and motion from its `owner`.
+    """
 
     block = 1
     slot: Index
     """The body's."""
+    owner: Index
+    """Its own number, or its car's."""
+    axle: Vec3
+    """A wheel's, in its car's axes, and else zero. A wheel's `half` has its radius for x and z."""
+    rolling: Lanes
+    """rad/s about that axle."""
     anchor: Vec3
     offset: Vec3
     axes: Axes
@@ -155,6 +166,28 @@ class Obstacle(Record):
     moved: Vec3
     """In this rigid substep, as is `turned`."""
     turned: Vec3
+
+
+class FacetContact(Record):
+    """Where a facet meets an obstacle: a plane that holds for one rigid substep."""
+
+    obstacle: Index
+    weights: Vec3
+    """Of the facet's three particles, at the point."""
+    normal: Vec3
+    """Out of the obstacle."""
+    arm: Vec3
+    """From the obstacle's centre of mass to its surface there."""
+    depth: Lanes
+    """How far this particle substep would take it through."""
+
+
+class Facet(Record):
+    """A triangle of cloth, or a segment: an edge of that, or a piece of rope."""
+
+    block = 1
+    count: Index
+    contacts: Annotated[Many[FacetContact], TOUCHES]
 
 
 class Neighbour(Record):
@@ -217,6 +250,10 @@ class Counts(Bundle):
     """The groups, if there is ground or there are bounds."""
     touchers: Any
     """The particles, if there are bodies or scenery for them to touch."""
+    facets: Any
+    """Likewise, the triangles and segments."""
+    woven: Any
+    """The particles, if there are facets."""
     grains: Any
     """The particles, if at least two have a radius."""
     buckets: Any
@@ -253,11 +290,19 @@ class ParticleSystem(Bundle):
     hinges: Table[Hinge]
     ties: Table[Tie]
     obstacles: Table[Obstacle]
-    """Each world's cars and bodies, and then the scenery."""
+    """Each world's cars and bodies, then the scenery, and then four wheels for each car."""
     reactions: Buffer
     """(worlds * movers, a cache line) integers, which threads add to in any order: see `coupling`."""
     touches: Buffer
     """(touchers, TOUCHES + 2): the obstacles near each, then how many, then a bit for each that it hits."""
+    facets: Table[Facet]
+    facet_touches: Buffer
+    """(facets, FACET_TOUCHES + 2): as `touches`, but the bits are for its contacts."""
+    weave: Buffer
+    """(facets of one world, 3, 3): for each corner its particle, and of the stick along one edge its row in
+    the first world and its stride. A segment has its second particle twice."""
+    pushes: Buffer
+    """(woven, 4) integers: what facets add to each particle's step, and the sum of their depths."""
     grains: Table[Grain]
     buckets: Buffer
     """(buckets, 2): how many grains each holds, and where in `filed` they begin."""

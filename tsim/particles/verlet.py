@@ -53,7 +53,7 @@ def confine(system: ParticleSystem, group: Lanes) -> None:
         particle.previous = select(free, previous - normal * minimum(gap, 0.0), previous)
         depth, slip = closing - maximum(gap, 0.0), step + normal * closing
         size, ground = length(slip), system.bodies.properties.item(system.bodies.layout.slots - 1)
-        held = step + normal * depth - slip * (friction(size, depth, ground) / (size + 1e-30))
+        held = step + normal * depth - slip * (friction(size, depth * plane.grip, ground) / (size + 1e-30))
         particle.step = select(free & (depth > 0), held, step)
 
     with when(around.bounded > 0):

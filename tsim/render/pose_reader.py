@@ -20,9 +20,9 @@ from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.runtime.kernels import kernel
 from tsim.compute.taichi import ti
 from tsim.render.poses import AIRBORNE, Poses
-from tsim.simulation.readings import hub_now, wheel_turn
+from tsim.simulation.readings import wheel_turn
 from tsim.simulation.simulation import Simulation
-from tsim.vehicle.state import Fleet, Wheel
+from tsim.vehicle.state import Fleet, Wheel, hub_now
 
 
 class _Stance(Record):

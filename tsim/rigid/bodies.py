@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from tsim.collision.colliders import Collider, Layout, Mode
-from tsim.compute.lanes.arithmetic import Lanes, floor, map_leaves, minimum, select
+from tsim.compute.lanes.arithmetic import Lanes, floor, map_leaves, minimum, select, sqrt
 from tsim.compute.lanes.flow import any_lane, loop, when
 from tsim.compute.lanes.tables import Record, Table
 from tsim.compute.lanes.vectors import ZERO, Quat, Symmetric, Vec3, cross, length, square
+from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.runtime.kernels import Bundle
 from tsim.constants import ANCHOR_GRID, FRAME, SLEEP_SPEED
 
@@ -24,6 +27,8 @@ class BodyProperties(Record):
     inverse_inertia: Symmetric
     reach: Lanes
     """Metres from the centre of mass to its farthest point."""
+    smallness: Lanes
+    """FULL_SIZE over its inner radius, less 1. It is 0 for a larger body, a fixed one or a car."""
     capsule_radius: Lanes
     """0 for any other shape."""
     restitution: Lanes
@@ -31,6 +36,17 @@ class BodyProperties(Record):
     dynamic_friction: Lanes
     strength: Lanes
     """The force under which a piece of scenery gives way, or 0 if it never does."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """The most that a body's contacts have asked of `mass_scaling` in a substep."""
+
+    mass: Lanes
+    load: Lanes
+    """Their impulse."""
+    burden: Lanes
+    """The mass that presses on it, perhaps through other light bodies."""
 
 
 class Motion(Record):
@@ -45,8 +61,15 @@ class Motion(Record):
     moved: Vec3
     """Since the frame began, as is `turned`: axis times angle."""
     turned: Vec3
+    inverse_mass: Lanes
+    """With `added_mass`, as is the inertia. That is as the body lay when the frame began."""
     inverse_inertia: Symmetric
-    """As the body lay when the frame began."""
+    added_mass: Lanes
+    """This and the rest are those of `mass_scaling`."""
+    burden: Lanes
+    asked: Request
+    last_velocity: Vec3
+    lagging_velocity: Vec3
 
 
 class Conditions(Record):
@@ -68,6 +91,8 @@ class Bodies(Bundle):
     properties: Table[BodyProperties]
     motions: Table[Motion]
     conditions: Table[Conditions]
+    scaled: Buffer
+    """(1,): 1 once any body has had its mass scaled. Until then, constraints need not look."""
     substeps: Any
     h: Any
     """Seconds in a substep."""
@@ -78,7 +103,7 @@ class Bodies(Bundle):
         properties, conditions = Table(BodyProperties, slots), Table(Conditions, 1)
         properties.constant = conditions.constant = True
         tables = Table(Collider, slots), properties, Table(Motion, slots), conditions
-        return cls(layout, *tables, substeps, FRAME / substeps)
+        return cls(layout, *tables, Buffer(1, np.int32), substeps, FRAME / substeps)
 
     def group(self, index: Lanes) -> tuple[Collider, BodyProperties, Motion]:
         return self.colliders.group(index), self.properties.group(index), self.motions.group(index)
@@ -90,16 +115,28 @@ def anchored(position: Vec3) -> tuple[Vec3, Vec3]:
     return anchor, position - anchor
 
 
+def own_share(properties: BodyProperties, motion: Motion) -> Lanes:
+    """Of a body's scaled mass."""
+    return 1 / (1 + motion.added_mass * properties.inverse_mass)
+
+
+def scale_of(smallness: Lanes) -> Lanes:
+    """The factor on a speed that is meant for a body of FULL_SIZE: under gravity, the root of the size."""
+    return sqrt(1 / (1 + minimum(smallness, 99.0)))
+
+
 def begin_frame(bodies: Bodies, group: Lanes) -> None:
     body, properties, motion = bodies.group(group)
-    motion.inverse_inertia = body.orientation.axes().tensor_to_world(properties.inverse_inertia)
+    share = own_share(properties, motion)
+    motion.inverse_mass = properties.inverse_mass * share
+    motion.inverse_inertia = body.orientation.axes().tensor_to_world(properties.inverse_inertia) * share
     motion.moved = motion.turned = ZERO
     motion.impact *= 1 - bodies.conditions.item(0).first_frame
 
 
 def integrate_velocity(bodies: Bodies, group: Lanes) -> None:
     body, properties, motion = bodies.group(group)
-    awake, h = body.mode == Mode.AWAKE, bodies.h
+    awake, h = body.mode == Mode.AWAKE, own_share(properties, motion) * bodies.h
     acceleration = motion.force * properties.inverse_mass + bodies.conditions.item(0).gravity
     body.velocity = select(awake, body.velocity + acceleration * h, body.velocity)
     with when(any_lane(square(motion.torque) > 0)):
@@ -110,18 +147,18 @@ def integrate_velocity(bodies: Bodies, group: Lanes) -> None:
 
 def integrate_position(bodies: Bodies, group: Lanes) -> None:
     body, properties, motion = bodies.group(group)
-    awake = body.mode == Mode.AWAKE
-    h = select(awake, bodies.h, 0.0)
+    speed, fixed = length(body.angular_velocity), body.mode == Mode.FIXED
+    h = select((body.mode == Mode.AWAKE) | fixed, bodies.h, 0.0)
     motion.moved += body.velocity * h
 
     # A fast spin is followed in several steps. Each lane takes its own number, whatever its neighbours need.
-    speed = length(body.angular_velocity)
+    turning = (body.mode == Mode.AWAKE) | (fixed & (speed > 0))
     steps = minimum(floor(speed * h * (1 / _LARGEST_TURN)) + 1, _MOST_STEPS)
     most = select(
         any_lane(steps > 1), select(any_lane(steps > _MOST_STEPS / 4), _MOST_STEPS, _MOST_STEPS // 4), 1
     )
     for step in loop(0, most):
-        live = awake & (steps > step * 1.0)
+        live = turning & (steps > step * 1.0)
         turn, orientation, spin = _tumble(body, properties, minimum(h / steps, 0.8 / (speed + 1e-9)))
         body.orientation, body.angular_velocity, motion.turned = select(
             live,
@@ -160,7 +197,8 @@ def end_frame(bodies: Bodies, group: Lanes) -> None:
     body.anchor += step
     fastest = length(body.velocity) + length(body.angular_velocity) * properties.reach
     pushed = length(motion.force) + length(motion.torque) > 0
-    motion.rest_time = select((fastest > SLEEP_SPEED) | pushed, 0.0, motion.rest_time + FRAME)
+    restless = (fastest > scale_of(properties.smallness) * SLEEP_SPEED) | pushed
+    motion.rest_time = select(restless, 0.0, motion.rest_time + FRAME)
     kept = 1 - bodies.conditions.item(0).last_frame
     motion.force *= kept
     motion.torque *= kept

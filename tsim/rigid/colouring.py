@@ -17,9 +17,9 @@ from tsim.compute.runtime import device
 from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.runtime.kernels import Bundle, func, kernel
 from tsim.compute.taichi import ti
-from tsim.rigid.constraints import Solver
 from tsim.rigid.graph import Edges
 from tsim.rigid.islands import settle
+from tsim.rigid.solver import Solver
 
 _MASK_COLOURS = 30
 """The colours that a bit mask keeps track of. A body with more contacts takes further ones, in turn."""
@@ -168,6 +168,7 @@ class Colourer:
     def __init__(self, solver: Solver, plan: Colouring, overflow: OverflowFlag) -> None:
         self._solver, self._plan = solver, plan
         self._launch = _colour_batches.bind(solver, plan, overflow)
+        plan.reserve(solver.joint_count + 1)
         self._launch.rehearse()
         self.colours: Sequence[int] = ()
         """Those that a GPU's solver must launch in this frame."""
@@ -186,7 +187,7 @@ class Colourer:
         while True:
             if groups > plan.colour_stop.shape[0]:
                 plan.colour_stop.allocate(groups + groups // 2 * running.is_cpu)
-                self._solver.constraints.resize(plan.colour_stop.shape[0] * running.width)
+                self._solver.make_room(plan.colour_stop.shape[0] * running.width)
             self._launch()
             if not running.is_cpu or (groups := int(plan.handed_out.read()[0])) <= plan.colour_stop.shape[0]:
                 return

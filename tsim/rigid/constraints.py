@@ -1,16 +1,16 @@
-"""What the contact solver keeps for each manifold, and the velocities of its two bodies."""
+"""What the solver keeps for each manifold, and the velocities of a constraint's two bodies."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import Annotated, Any
+from typing import Annotated
 
 from tsim.collision.colliders import POINTS
 from tsim.compute.lanes.arithmetic import Lanes, select, total, whole
 from tsim.compute.lanes.flow import gather, scatter, when
-from tsim.compute.lanes.tables import Index, Many, Record, Table
+from tsim.compute.lanes.tables import Index, Many, Record
 from tsim.compute.lanes.vectors import Symmetric, Vec3, cross, dot
-from tsim.rigid.graph import ConstraintGraph
+from tsim.rigid.bodies import Bodies
 
 ABSENT = 1e6  # Metres: the separation of a point that a manifold does not have.
 _PAIRINGS = list(combinations_with_replacement(range(POINTS), 2))
@@ -27,12 +27,19 @@ class Twist:
         return self.linear + cross(self.angular, arm)
 
 
-class Side(Record):
-    """One of a contact's two bodies."""
+class End(Record):
+    """One of a constraint's two bodies."""
 
     slot: Index
     inverse_mass: Lanes
     inverse_inertia: Symmetric
+
+
+class Side(End):
+    """One of a contact's."""
+
+    own_inverse_mass: Lanes
+    """Without mass scaling."""
     capsule_radius: Lanes
     arms: Annotated[Many[Vec3], POINTS]
     centre: Vec3
@@ -58,7 +65,7 @@ class Row(Record):
 
 class Constraint(Record):
     edge: Index
-    """Of the constraint graph, or -1 in a padding lane. The phases for contacts pass over joints too."""
+    """Of the constraint graph, or -1 in a padding lane."""
     a: Side
     b: Side
     normal: Vec3
@@ -68,6 +75,10 @@ class Constraint(Record):
     """Half of a symmetric matrix: see `inverse_effective_mass`."""
     friction: Lanes
     restitution: Lanes
+    smallness: Lanes
+    """The greater of the two bodies'."""
+    heft: Lanes
+    """The greater of theirs: see `mass_scaling`."""
     most_impulse: Lanes
     """At one point in one substep: what scenery can bear before it gives way."""
     friction_impulse: Vec3
@@ -91,19 +102,12 @@ class Constraint(Record):
         return [straight + (dot(swing_b, arm_b) - dot(swing_a, arm_a)) for arm_a, arm_b in arms]
 
 
-@dataclass
-class Solver(ConstraintGraph):
-    constraints: Table[Constraint]
-    friction_rule: Any
-    """An index into FRICTION_RULES."""
-
-
 class Pair:
     """The velocities of each lane's two bodies, while a phase works on them."""
 
-    def __init__(self, solver: Solver, group: Lanes) -> None:
-        self.bodies, self.contact = solver.bodies, solver.constraints.group(group)
-        self.a, self.b = (gather(self._read, side.slot) for side in (self.contact.a, self.contact.b))
+    def __init__(self, bodies: Bodies, a: End, b: End) -> None:
+        self.bodies, self.ends = bodies, (a, b)
+        self.a, self.b = (gather(self._read, end.slot) for end in self.ends)
 
     def _read(self, slot: Lanes) -> Twist:
         body = self.bodies.colliders.item(whole(slot))
@@ -115,18 +119,24 @@ class Pair:
             body.velocity, body.angular_velocity = velocity.linear, velocity.angular
 
     def save(self) -> None:
-        for side, velocity in ((self.contact.a, self.a), (self.contact.b, self.b)):
-            scatter(self._write, side.slot, side.inverse_mass, velocity)
-
-    def normal_speeds(self) -> list[Lanes]:
-        return self.contact.opening(self.a, self.b)
+        for end, velocity in zip(self.ends, (self.a, self.b), strict=True):
+            scatter(self._write, end.slot, end.inverse_mass, velocity)
 
     def push(self, impulse: Vec3, moment_a: Vec3, moment_b: Vec3) -> None:
         """Give b an impulse and its moment, and a the opposite."""
-        a, b = self.contact.a, self.contact.b
+        a, b = self.ends
         pushed = impulse * a.inverse_mass, impulse * b.inverse_mass
         self.a = Twist(self.a.linear - pushed[0], self.a.angular - a.inverse_inertia @ moment_a)
         self.b = Twist(self.b.linear + pushed[1], self.b.angular + b.inverse_inertia @ moment_b)
+
+
+class ContactPair(Pair):
+    def __init__(self, bodies: Bodies, contact: Constraint) -> None:
+        super().__init__(bodies, contact.a, contact.b)
+        self.contact = contact
+
+    def normal_speeds(self) -> list[Lanes]:
+        return self.contact.opening(self.a, self.b)
 
     def push_points(self, sizes: Sequence[Lanes]) -> None:
         """Give each point an impulse along the normal."""

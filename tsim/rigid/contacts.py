@@ -7,6 +7,7 @@ row against twisting. No two lanes of a group share a moving body.
 import math
 from collections.abc import Callable
 
+from tsim.collision.colliders import POINTS
 from tsim.compute.lanes.arithmetic import (
     Lanes,
     clamp,
@@ -29,12 +30,32 @@ from tsim.constants import (
     CONTACT_FREQUENCY,
     DEEP_OVERLAP,
     FIXED_STIFFENING,
+    FULL_SIZE,
     MAX_PUSH_OUT,
     SLIDING_SPEED,
     SLOP,
 )
-from tsim.rigid.constraints import ABSENT, Constraint, Pair, Solver, Twist, turning_inverse_masses, weigh_rows
-from tsim.rigid.fast_contacts import join_arms, renew_inertia, take_back_gain, time_bounces, turn_capsules
+from tsim.rigid import mass_scaling
+from tsim.rigid.bodies import scale_of
+from tsim.rigid.constraints import (
+    ABSENT,
+    Constraint,
+    ContactPair,
+    Row,
+    Twist,
+    turning_inverse_masses,
+    weigh_rows,
+)
+from tsim.rigid.fast_contacts import (
+    can_wait,
+    join_arms,
+    renew_inertia,
+    surprised,
+    take_back_gain,
+    time_bounces,
+    turn_capsules,
+)
+from tsim.rigid.solver import Solver
 
 _UNYIELDING = 1e30
 FRICTION_RULES = {
@@ -74,7 +95,15 @@ def prepare(solver: Solver, group: Lanes) -> None:
         properties, motion = bodies.properties.item(whole(slot)), bodies.motions.item(whole(slot))
         frictions = properties.static_friction, properties.dynamic_friction
         material = properties.restitution, *frictions, properties.strength
-        return properties.inverse_mass, motion.inverse_inertia, properties.capsule_radius, material
+        masses = motion.inverse_mass, motion.inverse_inertia, properties.inverse_mass
+        sizes = properties.smallness, mass_scaling.heft(properties, motion)
+        return (
+            masses,
+            properties.capsule_radius,
+            sizes,
+            material,
+            bodies.colliders.item(whole(slot)).ground_grip,
+        )
 
     # A padding lane takes the first manifold's shape, between the ground and itself.
     number = contact.edge - widen(solver.joint_count)
@@ -88,13 +117,14 @@ def prepare(solver: Solver, group: Lanes) -> None:
     contact.normal, contact.twist_impulse = normal, manifold.twist
     contact.friction_impulse = friction - normal * dot(friction, normal)
     contact.tangents[0], contact.tangents[1] = _tangents(normal)
-    materials = []
-    for side, slot in zip((contact.a, contact.b), slots, strict=True):
-        side.slot = slot
-        side.inverse_mass, side.inverse_inertia, side.capsule_radius, material = gather(read_body, slot)
-        materials.append(material)
+    found = [gather(read_body, slot) for slot in slots]
+    for side, slot, (masses, radius, *_) in zip((contact.a, contact.b), slots, found, strict=True):
+        side.slot, side.capsule_radius = slot, radius
+        side.inverse_mass, side.inverse_inertia, side.own_inverse_mass = masses
+    _, _, sizes, materials, grips = zip(*found, strict=True)
+    contact.smallness, contact.heft = map_leaves(maximum, *sizes)
 
-    pair = Pair(solver, group)
+    pair = ContactPair(solver.bodies, solver.constraints.group(group))
     for index, (row, point) in enumerate(zip(contact.rows, manifold.points, strict=True)):
         real, first = count > index, manifold.points[0]
         contact.a.arms[index] = select(real, point.arm_a, first.arm_a)
@@ -112,6 +142,7 @@ def prepare(solver: Solver, group: Lanes) -> None:
     for number, rule in enumerate(FRICTION_RULES.values()):
         with when(solver.friction_rule == number):
             contact.friction = rule(ours, theirs)
+    contact.friction *= select(manifold.b == layout.ground, grips[0], 1.0)
     contact.restitution = minimum(materials[0][0], materials[1][0])
     strength = materials[1][3]  # Scenery is always b.
     contact.most_impulse = select(strength > 0, strength * bodies.h / maximum(count, 1.0), _UNYIELDING)
@@ -119,8 +150,9 @@ def prepare(solver: Solver, group: Lanes) -> None:
 
 def warm_start(solver: Solver, group: Lanes) -> None:
     """Apply the last substep's impulses again, as the best guess at this one's."""
-    pair = Pair(solver, group)
+    pair = ContactPair(solver.bodies, solver.constraints.group(group))
     contact = pair.contact
+    mass_scaling.follow(solver.bodies, contact)
     _find_centre(contact)
     load = total(row.impulse for row in contact.rows)  # Its moment is that of one push at the centre.
     pair.push_centre(contact.normal * load + contact.friction_impulse, contact.twist_impulse)
@@ -135,14 +167,16 @@ def _softness(frequency: float) -> tuple[float, float]:
     return omega / damping, omega * damping / (1 + omega * damping)
 
 
-def _solve_rows(pair: Pair, wanted: Callable[[int, Lanes, Lanes], Lanes], bouncing: Lanes) -> None:
+def _solve_rows(pair: ContactPair, wanted: Callable[[int, Lanes, Lanes], Lanes], bouncing: Lanes) -> None:
     """Give each point in turn the impulse that is `wanted`, from its index, present impulse and speed.
 
     Lanes that are `bouncing` take several passes. With one, a box that lands flat would leave spinning.
+    So do those of very uneven masses, since that spin would throw a light body out from under its load.
     The points see each other's impulses through their speeds alone, and the bodies take them all at the end.
     """
     contact = pair.contact
     most = contact.most_impulse
+    bouncing = bouncing | mass_scaling.is_uneven(contact)
     start, speeds = [row.impulse for row in contact.rows], Variable(pair.normal_speeds())
     for turn in loop(0, select(any_lane(bouncing), BOUNCE_PASSES, 1)):
         live, now = select(bouncing, BOUNCE_PASSES, 1) > turn * 1.0, speeds.value
@@ -159,7 +193,7 @@ def _solve_rows(pair: Pair, wanted: Callable[[int, Lanes, Lanes], Lanes], bounci
     pair.push_points([row.impulse - before for row, before in zip(contact.rows, start, strict=True)])
 
 
-def _solve_friction(pair: Pair) -> None:
+def _solve_friction(pair: ContactPair) -> None:
     contact = pair.contact
     limit = contact.friction * total(row.impulse for row in contact.rows)
     normal, (u, v), arms = contact.normal, contact.tangents, (contact.a.centre, contact.b.centre)
@@ -193,6 +227,14 @@ def _solve_friction(pair: Pair) -> None:
     contact.friction_impulse, contact.twist_impulse = impulse, twist
 
 
+def _bounce_speed(contact: Constraint) -> Lanes:
+    return select(contact.restitution > 0, scale_of(contact.smallness), 1.0) * BOUNCE_SPEED
+
+
+def _deep(contact: Constraint, row: Row) -> Lanes:
+    return row.separation * (1 + contact.smallness) < -DEEP_OVERLAP * FULL_SIZE
+
+
 def solve(solver: Solver, group: Lanes) -> None:
     """Stop the bodies from closing, and push overlaps out softly.
 
@@ -200,22 +242,26 @@ def solve(solver: Solver, group: Lanes) -> None:
     `relax` then gives it the speed of that bounce. The two impulses straddle that moment, and so the errors
     that a slide between the two arms would make in the angular momentum cancel.
     """
-    pair = Pair(solver, group)
+    pair = ContactPair(solver.bodies, solver.constraints.group(group))
     contact, rate, springs = pair.contact, 1 / solver.bodies.h, []
     fixed = minimum(contact.a.inverse_mass, contact.b.inverse_mass) == 0
     removed, soft = select(
-        fixed, _softness(CONTACT_FREQUENCY * FIXED_STIFFENING), _softness(CONTACT_FREQUENCY)
+        fixed, *(_softness(CONTACT_FREQUENCY * factor) for factor in (FIXED_STIFFENING, 1))
     )
-    for row in contact.rows:
+    # Deep overlaps push no body past that speed by itself, or those of a crowd would add up.
+    leaving = maximum(dot(pair.b.linear, contact.normal), -dot(pair.a.linear, contact.normal))
+    slowest, falling = _bounce_speed(contact), length(solver.bodies.conditions.item(0).gravity) * (2 / rate)
+    expected = [maximum(row.approach * 1.05 + falling, slowest) for row in contact.rows]
+    for row, late in zip(contact.rows, surprised(pair, can_wait(pair), expected), strict=True):
         # Across a gap, the bodies may close no faster than would just bridge it.
         gap, approach = row.separation * rate, row.approach
         bridge = maximum(gap, 0.0)
-        row.blow = select(approach > maximum(bridge, BOUNCE_SPEED), approach, 0.0)
+        row.blow = select((approach > maximum(bridge, slowest)) & (late == 0), approach, 0.0)
         rebound = contact.restitution * maximum(row.blow - bridge, 0.0) - bridge
         rigid = (gap > 0) | (row.blow > 0)
-        springs.append(
-            (select(rigid, rebound, -gap * removed), select(rigid, 1.0, soft), maximum(rebound, MAX_PUSH_OUT))
-        )
+        push_out = select(_deep(contact, row), clamp(MAX_PUSH_OUT - leaving, 0.0, MAX_PUSH_OUT), MAX_PUSH_OUT)
+        target = select(late > 0, -ABSENT, select(rigid, rebound, -gap * removed))
+        springs.append((target, select(rigid, 1.0, soft), maximum(rebound, push_out)))
 
     def wanted(index: int, before: Lanes, speed: Lanes) -> Lanes:
         # The limit is on the speed of a push-out and not on its force, so that it still bears any load.
@@ -239,7 +285,7 @@ def relax(solver: Solver, group: Lanes) -> None:
 
     Friction against the push-out itself would make a pyramid walk sideways.
     """
-    pair = Pair(solver, group)
+    pair = ContactPair(solver.bodies, solver.constraints.group(group))
     contact, rate, aims = pair.contact, 1 / solver.bodies.h, []
 
     def read(slot: Lanes) -> Twist:
@@ -253,12 +299,15 @@ def relax(solver: Solver, group: Lanes) -> None:
     bouncing = struck & (contact.restitution > 0)
     for row, opened in zip(contact.rows, contact.opening(a, b), strict=True):
         row.separation = row.start_separation + opened
+    slowest = _bounce_speed(contact)
+    able = can_wait(pair)
+    for row, can, late in zip(contact.rows, able, surprised(pair, able, [slowest] * POINTS), strict=True):
         bridge = maximum(row.separation * rate, 0.0)
         rebound = select(bouncing, contact.restitution * row.blow + row.lead, -bridge)
         # A blow that is still to come is the next substep's, if it comes at all.
-        coming = (bridge > 0) & (row.approach > BOUNCE_SPEED)
+        coming = (((bridge > 0) | (can > 0)) & (row.approach > slowest)) | (late > 0)
         # Deep inside a crowd, one pass cannot take back each push-out from the point that gave it.
-        pull = select((row.separation < -DEEP_OVERLAP) & (row.blow == 0), -row.impulse, 0.0)
+        pull = select(_deep(contact, row) & (row.blow == 0), -row.impulse, 0.0)
         aims.append((select(row.blow > 0, rebound, select(coming, -ABSENT, -bridge)), pull))
 
     def wanted(index: int, before: Lanes, speed: Lanes) -> Lanes:
@@ -276,6 +325,7 @@ def relax(solver: Solver, group: Lanes) -> None:
         velocities.value = select(bouncing, (pair.a, pair.b), velocities.value)
     pair.a, pair.b = velocities.value
     _solve_friction(pair)
+    mass_scaling.ask(solver.bodies, contact)
     kept = select(struck, 0.0, 1.0)  # A blow is no guess at the next substep's impulses.
     for row in contact.rows:
         row.frame_impulse += row.impulse

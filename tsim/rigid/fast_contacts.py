@@ -1,27 +1,31 @@
 """Corrections for fast contacts, to a solver that otherwise holds arms and inertia fixed through a frame."""
 
+from tsim.collision.colliders import POINTS
 from tsim.compute.lanes.arithmetic import Lanes, clamp, maximum, minimum, select, total, whole, within
-from tsim.compute.lanes.flow import gather
+from tsim.compute.lanes.flow import Variable, any_lane, gather, when, widen
 from tsim.compute.lanes.vectors import ZERO, Vec3, cross, dot, length
-from tsim.constants import SLOP
-from tsim.rigid.constraints import Pair, weigh_rows
+from tsim.constants import FULL_SIZE, SLOP
+from tsim.rigid.constraints import ContactPair, weigh_rows
+
+_CALM = 0.05  # Radians in a substep.
 
 
-def renew_inertia(pair: Pair, struck: Lanes) -> None:
+def renew_inertia(pair: ContactPair, struck: Lanes) -> None:
     """Resting contacts make do with the inertia of the frame's start. For a blow that would make energy."""
 
     def read(slot: Lanes) -> tuple:
-        return pair.bodies.colliders.item(whole(slot)).orientation, pair.bodies.properties.item(
-            whole(slot)
-        ).inverse_inertia
+        body, properties = pair.bodies.colliders.item(whole(slot)), pair.bodies.properties.item(whole(slot))
+        return body.orientation, properties.inverse_inertia
 
     for side in (pair.contact.a, pair.contact.b):
         orientation, own = gather(read, side.slot)
-        side.inverse_inertia = select(struck, orientation.axes().tensor_to_world(own), side.inverse_inertia)
+        share = side.inverse_mass / (side.own_inverse_mass + 1e-30)
+        now = orientation.axes().tensor_to_world(own) * share
+        side.inverse_inertia = select(struck, now, side.inverse_inertia)
     weigh_rows(pair.contact)
 
 
-def time_bounces(pair: Pair) -> None:
+def time_bounces(pair: ContactPair) -> None:
     """Give each bouncing point the speed that it has at the very moment of striking, and its `lead`.
 
     A stored velocity is that of the middle of the substep that has just been taken. So a point that leaves
@@ -37,7 +41,41 @@ def time_bounces(pair: Pair) -> None:
         row.blow += fall + row.lead
 
 
-def join_arms(pair: Pair) -> None:
+def can_wait(pair: ContactPair) -> list[Lanes]:
+    """Above 0 for each elastic point whose blow can be put off until the next substep.
+
+    It must not pass the other body meanwhile. And unless it pushes through both centres of mass, neither body
+    may be spinning fast, for its arms would by then be too far from the truth.
+    """
+    contact, h, able = pair.contact, pair.bodies.h, Variable([widen(0.0)] * POINTS)
+    with when(any_lane(contact.restitution > 0)):
+        inverse_masses, masks = (contact.a.inverse_mass, contact.b.inverse_mass), []
+        deepest = select(minimum(*inverse_masses) > 0, 1.8, 0.9) * FULL_SIZE / (1 + contact.smallness)
+        calm = (length(pair.a.angular) + length(pair.b.angular)) * h < _CALM
+        for row, speed in zip(contact.rows, pair.normal_speeds(), strict=True):
+            steady = calm | (row.mass * total(inverse_masses) > 0.95)
+            masks.append((contact.restitution > 0) & steady & (row.separation + speed * h > -deepest))
+        able.value = [select(mask, 1.0, 0.0) for mask in masks]
+    return able.value
+
+
+def surprised(pair: ContactPair, able: list[Lanes], expected: list[Lanes]) -> list[Lanes]:
+    """Above 0 for each of those points that another contact has just sent closing faster than is `expected`.
+
+    It waits, and then bounces in its turn: so a blow travels down a row of balls. Solved at once, they would
+    share it out as if they were clay.
+    """
+    contact, late = pair.contact, Variable(able)
+    with when(any_lane(contact.restitution > 0)):
+        rows = zip(contact.rows, pair.normal_speeds(), able, expected, strict=True)
+        late.value = [
+            select((-speed > most) & (row.impulse < -speed * row.mass), can, 0.0)
+            for row, speed, can, most in rows
+        ]
+    return late.value
+
+
+def join_arms(pair: ContactPair) -> None:
     """Bring together the two arms of each point that is about to strike, if an earlier blow slid them apart.
 
     Each gives way in proportion to its lever, so that a ball is still struck through its centre.
@@ -64,7 +102,7 @@ def join_arms(pair: Pair) -> None:
         row.start_separation -= dot(cross(turned_b, move_b) - cross(turned_a, move_a), normal)
 
 
-def turn_capsules(pair: Pair, turned: tuple[Vec3, Vec3]) -> None:
+def turn_capsules(pair: ContactPair, turned: tuple[Vec3, Vec3]) -> None:
     """Let the arms of loaded capsules turn with their cores through the substep that has just ended.
 
     A capsule that rolls and swerves has a large spin that changes its direction fast. On an arm that stood
@@ -84,7 +122,7 @@ def turn_capsules(pair: Pair, turned: tuple[Vec3, Vec3]) -> None:
     weigh_rows(contact)
 
 
-def take_back_gain(pair: Pair, bouncing: Lanes) -> None:
+def take_back_gain(pair: ContactPair, bouncing: Lanes) -> None:
     """Points that bounce together can make energy. If they have, weaken the blow until it makes none."""
     contact = pair.contact
     power = total(row.impulse * speed for row, speed in zip(contact.rows, pair.normal_speeds(), strict=True))

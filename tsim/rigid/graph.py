@@ -6,10 +6,11 @@ Islands, colouring and the GPU's schedule know constraints only as edges, so the
 from dataclasses import dataclass
 from typing import Any
 
-from tsim.collision.colliders import Contacts
-from tsim.compute.lanes.arithmetic import Lanes, select
+from tsim.collision.colliders import Contacts, Mode
+from tsim.collision.filtering import Link
+from tsim.compute.lanes.arithmetic import Lanes, minimum, select
 from tsim.compute.lanes.flow import Variable, when
-from tsim.compute.runtime.buffers import Buffer
+from tsim.compute.lanes.tables import Table
 from tsim.compute.runtime.kernels import Bundle
 from tsim.rigid.bodies import Bodies
 
@@ -20,8 +21,8 @@ class ConstraintGraph(Bundle):
 
     bodies: Bodies
     contacts: Contacts
-    joint_ends: Buffer
-    """(joints, 2): the two members that each joins. The ground at both ends switches one off."""
+    links: Table[Link]
+    """Each joint's two members."""
     joints_each: Any
     """In one world."""
 
@@ -41,10 +42,13 @@ class ConstraintGraph(Bundle):
         return Edges(joint + first, joints + last - first, joint, joints, first + self.joint_count)
 
     def ends(self, edge: Any) -> tuple[Lanes, Lanes, Lanes]:
-        """An edge's world, and its two members."""
+        """An edge's world, and its two members. A joint that no longer holds has the ground twice."""
         edge, found = Lanes(edge), Variable[Any]((0, 0, 0))
         with when(edge < self.joint_count):
-            found.value = edge // self.joints_each, self.joint_ends[edge, 0], self.joint_ends[edge, 1]
+            link, world, layout = self.links.item(edge), edge // self.joints_each, self.bodies.layout
+            modes = [self.bodies.colliders.item(layout.slot(world, end)).mode for end in (link.a, link.b)]
+            holds = (link.broken == 0) & (minimum(*modes) != int(Mode.OFF))
+            found.value = world, *select(holds, (link.a, link.b), (Lanes(layout.ground),) * 2)
         with when(edge >= self.joint_count):
             manifold = self.contacts.manifolds.item(edge - self.joint_count)
             found.value = manifold.world, manifold.a, manifold.b

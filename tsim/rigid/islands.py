@@ -1,8 +1,8 @@
 """Bodies that touch or are joined form an island, which sleeps and wakes as one.
 
-An island sleeps if all of it rests on something fixed. A car never does. `settle` works through a world on
-one thread, and the kernels below it do the same with a thread for each edge or body. Both take `notes`
-as scratch, with two integers for each mover.
+An island sleeps if all of it rests on something fixed and still. A car never does. `settle` works through
+a world on one thread, and the kernels below it do the same with a thread for each edge or body. Both take
+`notes` as scratch, with two integers for each mover.
 """
 
 from tsim.collision.colliders import Mode
@@ -41,6 +41,9 @@ def _meet(graph: ConstraintGraph, notes: Buffer, edge: int) -> tuple[int, int]:
         root_a, root_b = _root(notes, base + a), _root(notes, base + b)
     elif a_moves or b_moves:
         notes[base + ti.select(a_moves, a, b), _FLAGS] = _HELD
+        holder = bodies.colliders[layout.slot(world, ti.select(a_moves, b, a))]
+        if holder.velocity.any() or holder.angular_velocity.any():  # Threads that write here all write alike.
+            bodies.motions[layout.slot(world, ti.select(a_moves, a, b))].rest_time = 0.0
     return ti.min(root_a, root_b), ti.max(root_a, root_b)
 
 

@@ -22,7 +22,7 @@ from tsim.compute.runtime.kernels import Bundle, Launch, func, kernel
 from tsim.compute.taichi import ti
 from tsim.rigid import islands
 from tsim.rigid.colouring import Colouring, forget_colours, moving_pair, take_colour
-from tsim.rigid.constraints import Solver
+from tsim.rigid.solver import Solver
 
 _JOINS, _ROUNDS, _COLOURS, _HIGHEST, _COUNTERS = range(5)
 _UNDECIDED = -2
@@ -164,7 +164,7 @@ class ParallelColourer:
         self.colours = range(colours)
         plan.reserve(edges)
         if edges > self._solver.constraints.count:
-            self._solver.constraints.resize(edges)
+            self._solver.make_room(edges)
         if colours >= plan.colour_first.shape[0]:
             plan.colour_first.allocate(2 * colours + 1)
         self._begin()

@@ -20,7 +20,7 @@ from tsim.io import arguments
 from tsim.io.arguments import Array
 from tsim.rigid.contacts import FRICTION_RULES
 from tsim.scene.entries import BodyEntry, CarEntry
-from tsim.scene.figure_scene import FigureScene
+from tsim.scene.joint_scene import JointScene
 from tsim.scene.scenery_colliders import props_of
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
@@ -30,7 +30,7 @@ Indices = Any
 """An int for one body, and an array for several. As a union it would fail a type check in either use."""
 
 
-class Description(FigureScene):
+class Description(JointScene):
     """All of `tsim.Scene` but `build`."""
 
     _INSTEAD: ClassVar = {
@@ -87,6 +87,7 @@ class Description(FigureScene):
         driver: str = "manual",
         skill: float = 1.0,
         colour: Any = None,
+        group: int = 0,
     ) -> int:
         """Add a car at its ride height, with its wheels rolling and in a fitting gear. Gives its index.
 
@@ -99,6 +100,7 @@ class Description(FigureScene):
             driver: "manual", or "auto" for the computer.
             skill: From 0 to 1. The computer is slower the lower it is.
             colour: Red, green and blue from 0 to 1, a CSS name or "#rrggbb".
+            group: Cars and bodies that share one, other than 0, pass through each other.
         """
         if not isinstance(setup, CarSetup):
             raise InputError(
@@ -111,7 +113,9 @@ class Description(FigureScene):
         heading = float(arguments.shaped("heading", heading, (), MAX_COORDINATE))
         speed = float(arguments.shaped("speed", speed, (), MAX_CAR_SPEED))
         skill = float(arguments.bounded("skill", arguments.shaped("skill", skill, (), math.inf), 0, 1))
-        entry = CarEntry(setup, position, heading, speed, driver, skill, arguments.colour_of(colour))
+        entry = CarEntry(
+            setup, position, heading, speed, driver, skill, arguments.colour_of(colour), _group(group)
+        )
         self._cars.append(entry)
         return len(self._cars) - 1
 
@@ -126,10 +130,11 @@ class Description(FigureScene):
             orientation: A quaternion (x, y, z, w).
             velocity: (x, y, z) in m/s.
             angular_velocity: (x, y, z) in rad/s.
-            mass: kg, by default 1. `math.inf` fixes it in place.
+            mass: kg, by default 1. With `math.inf` it is fixed: it keeps whatever velocities it is given.
             active: False keeps it out of the world until `sim.bodies.set` switches it on.
             material: A `tsim.Material`.
             colour: Red, green and blue from 0 to 1, a CSS name or "#rrggbb".
+            group: Cars and bodies that share one, other than 0, pass through each other.
         """
         return self._add(shapes.box(size), position, options)
 
@@ -179,13 +184,16 @@ class Description(FigureScene):
         if not only_cars:
             sizes = [(*body._shape.stretch, body._shape.radius, body.mass) for body in self.bodies]
             digest.update(np.array(sizes, "<f4").tobytes() + self._particle_outline())
+            digest.update(self._joint_outline().astype("<i4").tobytes())
         digest.update(
             np.flatnonzero([car.setup.kind == "classic" for car in self.cars]).astype("<i4").tobytes()
         )
         return digest.hexdigest()[:16]
 
     def __repr__(self) -> str:
-        counts = counted(car=len(self.cars), body=len(self.bodies), particle=self._particle_count)
+        counts = counted(
+            car=len(self.cars), body=len(self.bodies), joint=len(self._joints), particle=self._particle_count
+        )
         return f"<Scene of {counts} on {self.stage!r}>" if self.stage else f"<Scene of {counts}>"
 
     def _add(self, shape: shapes.Shape, position: ArrayLike, options: dict[str, Any]) -> Indices:
@@ -206,14 +214,13 @@ class Description(FigureScene):
             batch.take(name, given[name], 3, MAX_SPEED) for name in ("velocity", "angular_velocity")
         )
         mass, active = batch.masses(given["mass"]), batch.switches(given["active"])
-        if (np.isinf(mass) & (velocity.any(axis=1) | spin.any(axis=1))).any():
-            raise InputError("a body of infinite mass never moves, so it cannot be given a velocity")
         material = Material() if given["material"] is None else given["material"]
         if not isinstance(material, Material):
             raise InputError(f"material must be a tsim.Material, not {material!r:.60}")
         colour, first = arguments.colour_of(given["colour"]), len(self._bodies)
         rows: Any = zip(centre, turn, velocity, spin, mass.tolist(), active.tolist(), strict=True)
-        self._bodies += [BodyEntry(shape, *row, material=material, colour=colour) for row in rows]
+        alike: dict[str, Any] = {"material": material, "colour": colour, "group": _group(given["group"])}
+        self._bodies += [BodyEntry(shape, *row, **alike) for row in rows]
         return first if origin.ndim == 1 else np.arange(first, len(self._bodies))
 
 
@@ -223,6 +230,10 @@ def counted(**counts: int) -> str:
         noun: noun if count == 1 else noun.replace("dy", "die") + "s" for noun, count in counts.items()
     }
     return ", ".join(f"{count:,} {plurals[noun]}" for noun, count in counts.items() if count) or "nothing"
+
+
+def _group(given: Any) -> int:
+    return arguments.whole_number("group", given, 0, 2**31 - 1)
 
 
 def _refuse(*_: Any, **__: Any) -> NoReturn:
@@ -240,6 +251,7 @@ _OPTIONS: dict[str, Any] = {
     "active": True,
     "material": None,
     "colour": None,
+    "group": 0,
 }
 
 

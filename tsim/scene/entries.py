@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from tsim.collision.material import Material
 from tsim.collision.shapes import Shape
 from tsim.io.arguments import Array, Colour
+from tsim.rigid.joint_frames import JointKind
 from tsim.vehicle.setup import CarSetup
 
 
@@ -18,6 +19,7 @@ class CarEntry:
     driver: str
     skill: float
     colour: Colour | None
+    group: int
 
     def __post_init__(self) -> None:
         _lock(self.position)
@@ -36,10 +38,26 @@ class BodyEntry:
     _: KW_ONLY
     material: Material
     colour: Colour | None
+    group: int = 0
     _prop_kind: str | None = None
 
     def __post_init__(self) -> None:
         _lock(self.position, self.orientation, self.velocity, self.angular_velocity)
+
+
+@dataclass(frozen=True, eq=False)
+class JointEntry:
+    kind: JointKind
+    body: int
+    to: int | None
+    """A body, or with `on_car` a car. None is the world."""
+    on_car: bool
+    anchor: Array
+    axis: Array
+    limits: tuple[float, float]
+    breaking_force: float
+    motor: tuple[float, float] = (0.0, 0.0)
+    """Its speed and its greatest force at the start, which only a scene file gives."""
 
 
 def _lock(*arrays: Array | None) -> None:

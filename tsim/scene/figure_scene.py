@@ -166,9 +166,8 @@ class FigureScene(ParticleScene):
     ) -> Indices:
         """Add a sheet. Gives its particles as a grid, whose first axis runs along `u`.
 
-        Only its particles collide. With a `radius` of half their spacing it catches bodies that are wider
-        than that, and collides with itself. It stretches under bodies that outweigh it many times: give it
-        more `mass`, or more particle substeps.
+        Its triangles meet bodies, cars and wheels. With a `radius` of half the particles' spacing it collides
+        with itself and with other particles too.
 
         Args:
             corner: (x, y, z) in m.

@@ -100,7 +100,8 @@ class ParticleScene(Sealed):
         Args:
             positions: (n, 3) in m, or (x, y, z) for one.
             velocities: m/s.
-            previous_positions: m, one particle substep ago, in place of `velocities`.
+            previous_positions: m, in place of `velocities`: 1/960 s ago, or one of the `particle_substeps`
+                that `build` is given.
             mass: kg. `math.inf` pins.
             radius: m, of each particle. With 0 it meets no other particle.
             drag: 1/s: the rate at which a particle takes on the wind's velocity.

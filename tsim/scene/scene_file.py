@@ -26,6 +26,7 @@ from tsim.io.files import PathLike, read_toml
 from tsim.io.values import S, Section, number, option, validate
 from tsim.scene.description import Description
 from tsim.scene.figure_file import FIGURES
+from tsim.scene.joint_file import JointTable
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
 
@@ -69,8 +70,12 @@ class Top(Section):
     description: str = option("", "What the sandbox says of the scene.")
     gravity: Triple = option((0, 0, -GRAVITY), "m/s².")
     friction_rule: str = option("rss", "How two frictions combine: rss, geometric, min or mean.")
-    substeps: int = number(4, "", 1, MAX_SUBSTEPS, "For each frame.")
-    particle_substeps: int = number(16, "", 1, MAX_PARTICLE_SUBSTEPS, "For each frame.")
+    substeps: Annotated[int, Field(ge=1, le=MAX_SUBSTEPS, strict=True)] | None = option(
+        None, "For each frame. By default, as many as the scene needs."
+    )
+    particle_substeps: Annotated[int, Field(ge=1, le=MAX_PARTICLE_SUBSTEPS, strict=True)] | None = option(
+        None, "Likewise."
+    )
     wind: Triple = option((0, 0, 0), "m/s, for particles that have drag.")
     gusts: float = number(0.0, "m/s", 0, 100, "The strength of its eddies.")
     sleep: bool = option(True, "Whether bodies at rest go to sleep.")
@@ -108,10 +113,11 @@ class CarTable(Section):
     speed: float = option(0.0, "m/s.")
     driver: str = option("manual", "manual or auto.")
     colour: str | None = option(None, 'A CSS name, or like "#e0482c".')
+    group: int = option(0, "Cars and bodies that share one, other than 0, pass through each other.")
 
     def add_to(self, file: SceneFile) -> None:
         setup = CarSetup.load(presets.find("car", self.setup, file.folder))
-        options = self.model_dump(include={"position", "speed", "driver", "colour"})
+        options = self.model_dump(include={"position", "speed", "driver", "colour", "group"})
         file.scene.add_car(setup, heading=math.radians(self.heading_deg), **options)
 
 
@@ -137,9 +143,12 @@ class BodyTable(Section):
     rotation_deg: Triple = option((0, 0, 0), "About x, then y, then z.")
     velocity: Triple = option((0, 0, 0), "m/s.")
     angular_velocity: Triple = option((0, 0, 0), "rad/s.")
-    mass: float = Field(1.0, allow_inf_nan=True, strict=True, description="kg. inf is fixed.")
+    mass: float = Field(
+        1.0, allow_inf_nan=True, strict=True, description="kg. inf is fixed, and keeps its velocities."
+    )
     material: str = option(DEFAULT, "One of the file's materials.")
     colour: str | None = option(None, 'A CSS name, or like "#e0482c".')
+    group: int = option(0, "As for cars.")
     hidden: bool = option(False, "The sandbox shows only its outline.")
     count: tuple[Count, Count, Count] = option((1, 1, 1), "Along x, y and z.")
     spacing: Triple | None = option(None, "Between neighbours. By default, they touch.")
@@ -161,7 +170,7 @@ class BodyTable(Section):
         if self.tumble:
             orientations = file.random.normal(size=orientations.shape)
             orientations /= np.linalg.norm(orientations, axis=1, keepdims=True)
-        options = self.model_dump(include={"velocity", "angular_velocity", "mass", "colour"})
+        options = self.model_dump(include={"velocity", "angular_velocity", "mass", "colour", "group"})
         options["material"] = _material(self.material, file.materials)
         kinds = min(len(places), _ROCKS) if self.shape == "rock" else 1
         for kind in range(kinds):
@@ -209,7 +218,7 @@ class BodyTable(Section):
         return points / np.linalg.norm(points, axis=1, keepdims=True) * self._extent() / 2
 
 
-PARTS: dict[str, type[Section]] = {"cars": CarTable, "bodies": BodyTable, **FIGURES}
+PARTS: dict[str, type[Section]] = {"cars": CarTable, "bodies": BodyTable, "joints": JointTable, **FIGURES}
 """The lists of tables that a file may have, in the order that they are added. Each has an `add_to`."""
 
 
@@ -274,5 +283,5 @@ def make_scene(tables: Mapping[str, Any], path: Path, kind: type[D]) -> SceneFil
             for place, given in enumerate(tables.get(key, []), 1):
                 with _within(f"[[{key}]] number {place}"):
                     part: Any = _table(model, given)
-                    part.add_to(scene if key in FIGURES else file)
+                    part.add_to(file if key in ("cars", "bodies") else scene)
     return file

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,14 +11,16 @@ from numpy.typing import ArrayLike, NDArray
 from tsim.collision.colliders import Mode
 from tsim.collision.material import Material
 from tsim.compute.lanes.vectors import unstack
-from tsim.constants import MAX_COORDINATE, MAX_SPEED
+from tsim.constants import MAX_COORDINATE, MAX_FRICTION, MAX_MASS, MAX_SPEED
 from tsim.engine.model import Model, set_material
+from tsim.errors import InputError
 from tsim.io import arguments
+from tsim.io.arguments import Array, Selection
 from tsim.io.sealing import taking_turns
 from tsim.rigid.bodies import anchored
 from tsim.scene.entries import BodyEntry
 from tsim.simulation import contacts
-from tsim.simulation.views import RigidView
+from tsim.simulation.views import RigidView, wake
 
 _MOTION = ("position", "orientation", "velocity", "angular_velocity")
 
@@ -32,6 +34,7 @@ class BodyView(RigidView):
     def __init__(self, model: Model, entries: tuple[BodyEntry, ...]) -> None:
         super().__init__(model, range(model.layout.cars, model.layout.movers), "bodies")
         self._fixed = np.array([entry.mass == math.inf for entry in entries], bool)
+        self._properties = model.bodies.properties.host(self._slots)
         self._start = {
             name: np.array([getattr(entry, name) for entry in entries]) for name in (*_MOTION, "active")
         }
@@ -46,6 +49,27 @@ class BodyView(RigidView):
         """Whether each has come to rest, and costs no time until it is disturbed."""
         return self._body.mode == Mode.ASLEEP
 
+    @property
+    def mass(self) -> Array:
+        """kg, or infinity for a fixed body."""
+        with np.errstate(divide="ignore"):
+            return 1 / self._properties.inverse_mass
+
+    @property
+    def restitution(self) -> Array:
+        """As `Material` has it."""
+        return self._properties.restitution
+
+    @property
+    def static_friction(self) -> Array:
+        """As `Material` has it."""
+        return self._properties.static_friction
+
+    @property
+    def dynamic_friction(self) -> Array:
+        """As `Material` has it."""
+        return self._properties.dynamic_friction
+
     def set(
         self,
         *,
@@ -54,9 +78,15 @@ class BodyView(RigidView):
         velocity: ArrayLike | None = None,
         angular_velocity: ArrayLike | None = None,
         active: ArrayLike | None = None,
+        mass: ArrayLike | None = None,
+        restitution: ArrayLike | None = None,
+        static_friction: ArrayLike | None = None,
+        dynamic_friction: ArrayLike | None = None,
         where: ArrayLike | None = None,
     ) -> None:
-        """Move bodies, or switch them on and off. A fixed body can be moved, but takes no velocity.
+        """Move bodies, switch them on and off, or change what they are made of. `reset` leaves the last.
+
+        A fixed body keeps the velocities that it is given, and carries what is on it.
 
         Args:
             position: (x, y, z) of the centre of mass, in m.
@@ -64,6 +94,8 @@ class BodyView(RigidView):
             velocity: (x, y, z) in m/s.
             angular_velocity: (x, y, z) in rad/s.
             active: Whether it moves and collides.
+            mass: kg. Its inertia follows. A fixed body keeps `math.inf`, and no other can take that.
+            restitution, static_friction, dynamic_friction: As `Material` has them.
             where: A mask of shape (worlds, count), which picks those to change. By default all are.
         """
         chosen, slots = self._select(where)
@@ -80,16 +112,47 @@ class BodyView(RigidView):
             values["orientation"] = arguments.unit_quaternions("orientation", values["orientation"])
         if active is not None:
             values["active"] = chosen.take("active", active, 0, 1) > 0
+        fixed = self._fixed[chosen.items % max(len(self), 1)]
+        material = {
+            name: chosen.take(name, given, 0, most)
+            for name, given, most in (
+                ("restitution", restitution, 1),
+                ("static_friction", static_friction, MAX_FRICTION),
+                ("dynamic_friction", dynamic_friction, MAX_FRICTION),
+            )
+            if given is not None
+        }
+        if mass is not None:
+            self._set_mass(chosen, slots, fixed, mass)  # The last to refuse, so the first to write.
         if not len(slots):
             return
 
-        fixed = self._fixed[chosen.items % len(self)]
+        for name, value in material.items():
+            setattr(self._model.bodies.properties.host(slots), name, value)
         self._write(slots, fixed, values)
-        self._wake(slots)
+        wake(self._model, slots)
+        if material:
+            wake(self._model, contacts.partners(self._model, slots))
         if values.keys() & {"position", "orientation", "active"}:
             # What rested on them must notice. A sleeper does not look for a fixed body that has come near.
-            self._wake(contacts.partners(self._model, slots))
-            self._wake(self._slots[np.unique(chosen.items[fixed] // len(self))])
+            wake(self._model, contacts.partners(self._model, slots))
+            wake(self._model, self._slots[np.unique(chosen.items[fixed] // len(self))])
+
+    def _set_mass(
+        self, chosen: Selection, slots: NDArray[np.intp], fixed: NDArray[np.bool_], given: Any
+    ) -> None:
+        mass = chosen.take("mass", given, 1 / MAX_MASS, math.inf, unit="kg")
+        for item in chosen.items[(mass == math.inf) != fixed][:1]:
+            was = "fixed" if self._fixed[item % len(self)] else "loose"
+            raise InputError(
+                f"body {item % len(self)} was added as a {was} one, and must stay so. Use where="
+            )
+        mass = arguments.bounded("mass", mass[~fixed], 1 / MAX_MASS, MAX_MASS, "kg")
+        properties = self._model.bodies.properties.host(slots[~fixed])
+        factor = mass * properties.inverse_mass
+        properties.inertia *= factor
+        properties.inverse_inertia *= 1 / factor
+        properties.inverse_mass = 1 / mass
 
     def _write(self, slots: NDArray[np.intp], fixed: NDArray[np.bool_], values: dict[str, NDArray]) -> None:
         body = self._model.bodies.colliders.host(slots)
@@ -98,7 +161,7 @@ class BodyView(RigidView):
         if "orientation" in values:
             body.orientation = unstack(values["orientation"])
         for name in values.keys() & {"velocity", "angular_velocity"}:
-            setattr(body, name, unstack(np.where(fixed[:, None], 0, values[name])))
+            setattr(body, name, unstack(values[name]))
         if "active" in values:
             body.mode = np.where(values["active"], np.where(fixed, Mode.FIXED, Mode.AWAKE), Mode.OFF)
 
@@ -106,7 +169,7 @@ class BodyView(RigidView):
         """For some bodies of every world, and perhaps the ground."""
         slots = np.append(self._slots[:, bodies], [self._model.layout.slots - 1] * ground).astype(int)
         set_material(self._model.bodies.properties.host(slots), [material])
-        self._wake(self._slots)
+        wake(self._model, self._slots)
 
     def _reset(self, worlds: NDArray[np.intp]) -> None:
         if len(self):

@@ -56,7 +56,9 @@ def contact_points(model: Model) -> ContactPoints:
 
 
 def partners(model: Model, slots: NDArray[np.intp]) -> NDArray[np.intp]:
-    """The slots of whatever shares a manifold with one of these."""
-    manifold = _all(model)
-    pairs = model.layout.slot(manifold.world, np.stack([manifold.a, manifold.b]))
+    """The slots of whatever shares a manifold or a joint with one of these."""
+    manifold, solver = _all(model), model.solver
+    link, worlds = solver.links.host(), np.repeat(np.arange(model.layout.worlds), solver.joints_each)
+    ends = np.concatenate([(manifold.a, manifold.b), (link.a, link.b)], axis=1)
+    pairs = model.layout.slot(np.append(manifold.world, worlds), ends)
     return pairs[::-1][np.isin(pairs, slots)]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tsim.compute.lanes.tables import Table
 from tsim.compute.lanes.vectors import Vec3, stack, unstack
-from tsim.constants import MAX_COORDINATE, MAX_SPEED
+from tsim.constants import FRAME, MAX_COORDINATE, MAX_SPEED, PARTICLE_SUBSTEPS
 from tsim.engine.model import Model
 from tsim.errors import InputError
 from tsim.io.arguments import Array, Selection
@@ -40,12 +40,15 @@ class ParticleView(Sealed):
 
     _INSTEAD: ClassVar = {"": "Change particles with sim.particles.set"}
 
-    def __init__(self, model: Model, scene: Description) -> None:
+    def __init__(self, model: Model, scene: Description, usual_past: bool) -> None:
+        """With `usual_past`, "previous" means 1/960 s ago, whatever the substep is."""
         self._model, self._scene, self._turn = model, scene, model.turn
         self._shape = model.layout.worlds, scene._particle_count
         self._own: Any = model.particles
         """The `ParticleModel`, or None in a scene without particles."""
         self._tied = False
+        self._past = FRAME / PARTICLE_SUBSTEPS / self._own.system.h if usual_past and self._own else 1.0
+        """Substeps since the previous position."""
 
     def __len__(self) -> int:
         """How many each world has."""
@@ -62,9 +65,9 @@ class ParticleView(Sealed):
 
     @property
     def previous_position(self) -> Array:
-        """m, one particle substep ago."""
+        """m, 1/960 s ago. If `build` was given `particle_substeps`, one of those ago."""
         particles = self._records()
-        return stack(particles.anchor + particles.previous)
+        return stack(particles.anchor + particles.previous + particles.step * (1 - self._past))
 
     @property
     def position(self) -> Array:
@@ -164,7 +167,7 @@ class ParticleView(Sealed):
             some = slice(first, first + _CHUNK)
             particles: Any = self._records(self._own.rows_of(some, worlds))
             particles.inverse_mass = 1 / cloud.mass[some]
-            step = cloud.velocity[some] * system.h + cloud.last_step[some]
+            step = cloud.velocity[some] * system.h + cloud.last_step[some] / self._past
             _set_down(particles, cloud.position[some], step, cloud.mass[some] < math.inf)
         system.clocks.host(worlds).frames, system.clocks.host(worlds).h = 0, system.h
         system.sticks.host(self._own.stick_rows.of(worlds)).intact = 1

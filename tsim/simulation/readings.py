@@ -10,21 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsim.compute.lanes.tables import Table
-from tsim.compute.lanes.vectors import Quat, Vec3, dot, stack
+from tsim.compute.lanes.vectors import Quat, dot, stack
 from tsim.constants import FRAME
 from tsim.engine.model import Model
 from tsim.io.arguments import Array
 from tsim.io.sealing import taking_turns
 from tsim.simulation.views import RigidView
-from tsim.vehicle.parameters import RPM, Parameters, hub_at_rest
-from tsim.vehicle.state import Car, CarState, Controls, Wheel
+from tsim.vehicle.parameters import RPM, Parameters
+from tsim.vehicle.state import Car, CarState, Controls, Wheel, hub_now
 
 _WHEELS = np.arange(4)
-
-
-def hub_now(setup: Parameters, wheel: Wheel, index: Any) -> Vec3:
-    """Where wheel `index` is, from the centre of mass in the car's axes."""
-    return hub_at_rest(setup, setup.axles[index // 2], 1 - 2 * (index % 2)) + Vec3(0.0, 0.0, wheel.travel)
 
 
 def wheel_turn(wheel: Wheel, sin_cos: Callable[[Any], tuple[Any, Any]]) -> Quat:

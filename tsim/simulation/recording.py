@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tsim.collision.material import Material
 from tsim.errors import InputError, one_of, unknown
 from tsim.io.arguments import Array, whole_number
 from tsim.io.files import PathLike, replacing
@@ -53,7 +54,10 @@ _ARRAYS: dict[str, dict[str, Any]] = {
         "finish_time": ("s",),
         "recoveries": ("",),
     },
-    "bodies": _RIGID | {"active": ("",), "asleep": ("",)},
+    "bodies": _RIGID
+    | {"active": ("",), "asleep": ("",), "mass": ("kg",)}
+    | dict.fromkeys(vars(Material()), ("",)),
+    "joints": {"position": ("rad or m",), "velocity": ("rad/s or m/s",), "force": ("N",), "broken": ("",)},
     "particles": {"position": ("m", _XYZ), "previous_position": ("m", _XYZ), "velocity": ("m/s", _XYZ)},
 }
 """Each array's unit, and then the labels along each of its own axes."""
@@ -67,7 +71,7 @@ TELEMETRY = (
 
 
 class Channel:
-    """One array of `sim.cars`, `sim.bodies` or `sim.particles`, under the name that the user gave it."""
+    """One array of `sim.cars` or another such view, under the name that the user gave it."""
 
     def __init__(self, sim: Worlds, name: str) -> None:
         present = [group for group in _ARRAYS if len(getattr(sim, group, ()))]

@@ -72,12 +72,14 @@ def run(device: str) -> dict[str, Any]:
     }
 
 
-def compile_physics(particles: str, *kinds: str) -> dict[str, Any]:
-    """For `warm_up`: use the kernels of any scene with these kinds of car, and with particles or without."""
+def compile_physics(particles: str, joints: str, *kinds: str) -> dict[str, Any]:
+    """For `warm_up`: use the kernels of any scene with these kinds of car, particles and joints."""
     scene = Scene(Stage.load("tiles"))
     for kind in kinds * 2:
         scene.add_car(CarSetup.load("classic" if kind == "classic" else "rally_awd"))
-    scene.add_box((1, 1, 1), [(0, 0, 0.5), (0, 0, 1.5)])
+    scene.add_box((1, 1, 1), [(0, 0, 0.5), (0, 0, 1.5), (0, 0, -9)], mass=[1, 1, np.inf])
+    if joints:
+        scene.add_weld(0)
     if particles:
         scene.add_particles((0, 0, 0))
     scene.build(device="cpu").step()

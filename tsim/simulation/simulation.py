@@ -25,6 +25,7 @@ from tsim.simulation.rays import RayHits, raycast
 from tsim.simulation.recording import Recording
 from tsim.simulation.snapshots import records, snapshot_file
 from tsim.simulation.snapshots.snapshot import Snapshot
+from tsim.simulation.views import wake
 from tsim.simulation.worlds import Worlds
 
 
@@ -63,7 +64,7 @@ class Simulation(Worlds):
     @gravity.setter
     def gravity(self, value: ArrayLike) -> None:
         self._conditions.gravity = Vec3(*arguments.shaped("gravity", value, (3,), MAX_SPEED))
-        self._bodies._wake(self._bodies._slots)
+        wake(self._model, self._bodies._slots)
 
     def step(self, frames: int = 1) -> None:
         """Advance every world. Ctrl-C ends the call after a whole frame.
@@ -159,7 +160,9 @@ class Simulation(Worlds):
         return Raycaster(self._model.collisions)
 
     def __repr__(self) -> str:
-        members = counted(car=len(self.cars), body=len(self.bodies), particle=len(self.particles))
+        members = counted(
+            car=len(self.cars), body=len(self.bodies), joint=len(self.joints), particle=len(self.particles)
+        )
         return (
             f"<Simulation on {self.device} at {self.time:.2f} s: {counted(world=self.worlds)} of {members}>"
         )
@@ -187,8 +190,8 @@ class Scene(Description):
         *,
         worlds: int = 1,
         device: str = "auto",
-        substeps: int = 4,
-        particle_substeps: int = 16,
+        substeps: int | None = None,
+        particle_substeps: int | None = None,
         seed: ArrayLike = 0,
         sleep: bool = True,
     ) -> Simulation:
@@ -197,8 +200,10 @@ class Scene(Description):
         Args:
             worlds: How many copies.
             device: "auto", "cpu", "cuda", "vulkan" or "metal". A process has one.
-            substeps: Steps of cars and bodies in each frame of 1/60 s.
-            particle_substeps: The same for particles. It is rounded up to a multiple of `substeps`.
+            substeps: Steps of cars and bodies in each frame of 1/60 s. By default 4, or as many more as
+                the scene's small bodies, tall stacks and joints need.
+            particle_substeps: The same for particles: 16, or more for ropes and cloth under load. It is
+                rounded up to a multiple of `substeps`.
             seed: Varies the computer drivers. One whole number makes all worlds alike; an array has one for
                 each.
             sleep: Whether bodies that have come to rest stop costing time until they are disturbed.

@@ -16,6 +16,13 @@ from tsim.io.arguments import Array, Selection
 from tsim.io.sealing import Sealed, taking_turns
 
 
+def wake(model: Model, slots: NDArray[np.intp]) -> None:
+    """Their islands follow in the next frame."""
+    body = model.bodies.colliders.host(slots)
+    body.mode = np.where(body.mode == Mode.ASLEEP, Mode.AWAKE, body.mode)
+    model.bodies.motions.host(slots).rest_time = 0.0
+
+
 @taking_turns
 class RigidView(Sealed):
     """Arrays have the shape (worlds, count, ...), are in world axes, and are copies."""
@@ -56,12 +63,6 @@ class RigidView(Sealed):
         """The selection, and its slots."""
         chosen = Selection(self._slots.shape, self._noun, where)
         return chosen, self._slots.reshape(-1) if where is None else self._slots.reshape(-1)[chosen.items]
-
-    def _wake(self, slots: NDArray[np.intp]) -> None:
-        """Their islands follow in the next frame."""
-        body = self._model.bodies.colliders.host(slots)
-        body.mode = np.where(body.mode == Mode.ASLEEP, Mode.AWAKE, body.mode)
-        self._model.bodies.motions.host(slots).rest_time = 0.0
 
     def push(
         self,
@@ -105,4 +106,4 @@ class RigidView(Sealed):
         body.angular_velocity += body.orientation.axes().tensor_to_world(properties.inverse_inertia) @ cross(
             arm, sudden
         )
-        self._wake(slots)
+        wake(self._model, slots)

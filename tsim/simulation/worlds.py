@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from tsim.compute.runtime import device as devices
 from tsim.compute.runtime import memory, progress, warm_up
-from tsim.constants import FRAME_RATE, MAX_PARTICLE_SUBSTEPS, MAX_SUBSTEPS
+from tsim.constants import FRAME_RATE
 from tsim.engine import memory_use, saved_manifolds
 from tsim.engine.model import Model
+from tsim.engine.substeps import choose_substeps
 from tsim.errors import InputError
 from tsim.io import arguments
 from tsim.io.arguments import Array
@@ -21,6 +22,7 @@ from tsim.io.sealing import Sealed, taking_turns
 from tsim.scene.description import Description
 from tsim.simulation.bodies import BodyView
 from tsim.simulation.cars import CarView
+from tsim.simulation.joints import JointView
 from tsim.simulation.particles import ParticleView
 
 
@@ -45,25 +47,27 @@ class Worlds(Sealed):
         scene: Description,
         worlds: int,
         device: str,
-        substeps: int,
-        particle_substeps: int,
+        substeps: int | None,
+        particle_substeps: int | None,
         seed: ArrayLike = 0,
     ) -> None:
         worlds = arguments.whole_number("worlds", worlds, 1, 10**18)
         needs = memory_use.of_scene(scene, worlds)
         memory.require(*needs)
-        self._substeps = (
-            arguments.whole_number("substeps", substeps, 1, MAX_SUBSTEPS),
-            arguments.whole_number("particle_substeps", particle_substeps, 1, MAX_PARTICLE_SUBSTEPS),
-        )
+        self._substeps = choose_substeps(scene, substeps, particle_substeps)
         self._seeds, self._device = _seeds(seed, worlds), devices.start(device)
         memory.require_on_gpu(*needs)
-        makeup = "particles" * bool(scene._clouds), *sorted({car.setup.kind for car in scene.cars})
+        makeup = (
+            "particles" * bool(scene._clouds),
+            "joints" * bool(scene._joints),
+            *sorted({car.setup.kind for car in scene.cars}),
+        )
         warm_up.ensure(progress.COMPILING_PHYSICS, "tsim.simulation.self_test:compile_physics", *makeup)
         progress.tick(progress.LOADING_PHYSICS)
         self._scene: Any = scene._frozen()
         model = self._model = Model.of(self._scene, worlds, *self._substeps)
-        self._turn, self._particles = model.turn, ParticleView(model, self._scene)
+        self._turn, self._particles = model.turn, ParticleView(model, self._scene, particle_substeps is None)
+        self._joints = JointView(model, self._scene._joints)
         self._cars, self._bodies = CarView(model, self._scene), BodyView(model, self._scene.bodies)
         self._frames, self._world_frames = 0, np.zeros(worlds, np.int64)
         self._jumps = np.zeros(worlds, np.int32)
@@ -80,6 +84,20 @@ class Worlds(Sealed):
     @property
     def bodies(self) -> BodyView:
         return self._bodies
+
+    @property
+    def joints(self) -> JointView:
+        return self._joints
+
+    @property
+    def substeps(self) -> int:
+        """Steps of cars and bodies in each frame."""
+        return self._substeps[0]
+
+    @property
+    def particle_substeps(self) -> int:
+        """Steps of particles in each frame."""
+        return self._substeps[1]
 
     @property
     def particles(self) -> ParticleView:
@@ -131,6 +149,7 @@ class Worlds(Sealed):
                 self._cars._reset(worlds, self._seeds[worlds])
             else:
                 self._cars._restart(worlds, progress)
+            self._joints._reset(worlds)
             self._particles._reset(worlds)
             saved_manifolds.forget(self._model, worlds)
             self._world_frames[worlds] = 0

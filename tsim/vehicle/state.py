@@ -172,3 +172,8 @@ class Car:
         for index, wheel in enumerate(self.state.wheels):
             axle = setup.axles[index // 2]
             yield wheel, axle, hub_at_rest(setup, axle, -1 if index % 2 else 1)
+
+
+def hub_now(setup: Parameters, wheel: Wheel, index: Any) -> Vec3:
+    """Where wheel `index` is, from the centre of mass in the car's axes."""
+    return hub_at_rest(setup, setup.axles[index // 2], 1 - 2 * (index % 2)) + Vec3(0.0, 0.0, wheel.travel)

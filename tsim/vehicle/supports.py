@@ -101,7 +101,7 @@ def _weigh(fleet: Fleet, support: Support, sharing: Lanes) -> None:
 
 
 def _on_moving_bodies(fleet: Fleet, world: Lanes) -> Iterator[tuple[Support, Vec3]]:
-    """Each support in a world that is a moving body, with the arm from that body to the wheel."""
+    """Each support in a world that is a body and not asleep, with the arm from that body to the wheel."""
     bodies, cars = fleet.bodies, fleet.bodies.layout.cars
     for car in loop(world * cars, (world + 1) * cars):
         state = fleet.states.item(car)
@@ -109,7 +109,7 @@ def _on_moving_bodies(fleet: Fleet, world: Lanes) -> Iterator[tuple[Support, Vec
             for index in loop(0, 4):
                 support, moves = state.wheels[index].support, Variable(0)
                 with when(support.body != NO_BODY):
-                    moves.value = select(bodies.colliders.item(support.body).mode == Mode.AWAKE, 1, 0)
+                    moves.value = select(bodies.colliders.item(support.body).mode != Mode.ASLEEP, 1, 0)
                 with when(moves.value):
                     ours, theirs = (bodies.motions.item(slot).moved for slot in (car, support.body))
                     yield support, support.arm + ours - theirs
@@ -127,6 +127,8 @@ def follow(fleet: Fleet, world: Lanes) -> None:
 def push_back(fleet: Fleet, world: Lanes) -> None:
     bodies = fleet.bodies
     for support, arm in _on_moving_bodies(fleet, world):
-        body, impulse = bodies.colliders.item(support.body), support.reaction * support.share
-        body.velocity -= impulse * bodies.properties.item(support.body).inverse_mass
-        body.angular_velocity -= bodies.motions.item(support.body).inverse_inertia @ cross(arm, impulse)
+        body, motion = bodies.colliders.item(support.body), bodies.motions.item(support.body)
+        with when(motion.inverse_mass > 0):
+            impulse = support.reaction * support.share
+            body.velocity -= impulse * motion.inverse_mass
+            body.angular_velocity -= motion.inverse_inertia @ cross(arm, impulse)

@@ -7,6 +7,7 @@ so that nothing about the search shows in the result. Movers are numbered `world
 from dataclasses import dataclass
 
 from tsim.collision.colliders import Candidates, Contacts, Layout, Mode
+from tsim.collision.filtering import Filter
 from tsim.collision.geometry import Scalar, Vector, parts
 from tsim.collision.solids import Bounds, Box, Proxy
 from tsim.compute.lanes.arithmetic import Lanes
@@ -37,6 +38,7 @@ class BroadPhase(Bundle):
     """What the phases of one frame hand on to each other. None of it outlasts the frame."""
 
     layout: Layout
+    filter: Filter
     proxies: Table[Proxy]
     """One for each slot of the colliders."""
     bounds: Table[Bounds]
@@ -157,8 +159,11 @@ def _list_loose(search: BroadPhase, old: Contacts, mover: Scalar) -> None:
                 partner != layout.ground
                 and OFF < search.proxies[slot_of(layout, world, partner)].mode < AWAKE
             )
-        search.loose[first + k, _OWNER] = ti.select(wanted, ti.min(mover, start + partner), -1)
-        search.loose[first + k, _OTHER] = ti.max(mover - start, partner)
+        a, b = ti.min(mover - start, partner), ti.max(mover - start, partner)
+        search.loose[first + k, _OWNER] = ti.select(
+            wanted & search.filter.lets_collide(world, a, b), start + a, -1
+        )
+        search.loose[first + k, _OTHER] = b
 
 
 @func

@@ -55,7 +55,7 @@ def survey(
     search.tally[pairing.ROWS] = Lanes(old.first[layout.worlds * layout.movers])
 
     def note_bounds(slot: Lanes, box: Box, mode: Lanes, low: Lanes) -> None:
-        world, mover = _mover_in(layout, whole(slot))
+        world, mover = mover_in(layout, whole(slot))
         with when(world < layout.worlds):  # Or it is padding, which is switched off.
             fill(search.bounds.item(mover), [box, mode, mover])
             search.found_count[mover], search.low[mover] = 0, whole(low)
@@ -67,21 +67,21 @@ def survey(
         )
         box = sweep.box(wheels=True).moved(sweep.anchor)
         within_reach = below(total(map(abs, leaves(box))), 2 * MAX_DISTANCE)
-        mode = select(within_reach, collider.mode, OFF)
-        awake = mode == AWAKE
-        low = awake & ground_bounds.may_touch(sweep)
-        scatter(note_bounds, slots, box, mode, select(low, 1.0, 0.0))
+        mode = select(within_reach, minimum(sweep.mode, AWAKE), OFF)
+        awake, loose = mode == AWAKE, within_reach & (sweep.mode == AWAKE)
+        low = loose & ground_bounds.may_touch(sweep)
+        scatter(note_bounds, slots, box.grown(-sweep.slack), mode, select(low, 1.0, 0.0))
         for mask, sign in ((awake, pairing.ANY_AWAKE), (low, pairing.ANY_LOW)):
             with when(any_lane(mask)):
                 flag(search, sign)
 
         for lane in lanes_where(unless(awake)):
-            world, mover = _mover_in(layout, whole(lane.of(slots)))
+            world, mover = mover_in(layout, whole(lane.of(slots)))
             with when(world < layout.worlds):
                 _check_resting(search, colliders, old, world, mover, whole(lane.of(mode)))
         finds = Variable(widen(0.0))
-        for lane in lanes_where(awake & box.overlaps(scenery.extent.item(0))):
-            _, mover = _mover_in(layout, whole(lane.of(slots)))
+        for lane in lanes_where(loose & box.overlaps(scenery.extent.item(0))):
+            _, mover = mover_in(layout, whole(lane.of(slots)))
             lane.put(finds, _find_scenery(search, scenery, mover, lane.of(box)))
 
         needed = low | unless(awake) | (finds.value + layout.movers > 1)
@@ -89,7 +89,7 @@ def survey(
             search.proxies.fill_across(select(needed, slots, in_lane(slots, 0)), sweep.proxy())
 
 
-def _mover_in(layout: Layout, slot: Lanes) -> tuple[Lanes, Lanes]:
+def mover_in(layout: Layout, slot: Lanes) -> tuple[Lanes, Lanes]:
     """The world of a slot, and its number among all movers."""
     first, count, member = select(
         slot < layout.first_body, (0, layout.cars, 0), (layout.first_body, layout.bodies, layout.cars)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tsim.collision.broad_phase.pairing import AWAKE, OFF, PAIRS, ROWS, BroadPhase
-from tsim.collision.colliders import Candidates, Contacts, Manifold
+from tsim.collision.colliders import Candidates, Collider, Contacts, Manifold
 from tsim.collision.geometry import FAR, Scalar, traced
 from tsim.collision.ground_bounds import Relief
 from tsim.collision.narrow_phase.ground import touch_ground
@@ -17,7 +17,7 @@ from tsim.collision.narrow_phase.pairs import touch
 from tsim.collision.narrow_phase.recycling import leeway, pose_of, recycle
 from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Proxy, Solid
-from tsim.compute.lanes.arithmetic import Lanes, maximum, minimum, select, unless, whole
+from tsim.compute.lanes.arithmetic import Lanes, maximum, minimum, select, total, unless, whole
 from tsim.compute.lanes.flow import (
     Variable,
     any_lane,
@@ -63,7 +63,9 @@ def _completed(patch: Patch, old: Manifold, row: Lanes, one: Proxy, two: Proxy, 
         (select(patch.count > k, point, (Touch(ZERO, ZERO, 0.0, 0.0), 0.0)), 0.0)
         for k, point in enumerate(zip(touches, impulses, strict=True))
     ]
-    grip = select(known, (old.friction, old.twist), (ZERO, 0.0))
+    # Where the normal has turned, friction takes up the difference: so the force as a whole stays as it was.
+    load = total(point.impulse for point in old.points)
+    grip = select(known, (old.friction + (old.normal - patch.normal) * load, old.twist), (ZERO, 0.0))
     drift = select(room > 0, 0.0, FAR)  # A fast pair's points serve for this frame alone.
     return [patch.count, patch.normal, points, grip, pose_of(one, two), drift]
 
@@ -89,7 +91,7 @@ def draft_pairs(
         members, slots, draft, (first, rows) = gather(look_up, items_of(group))
         row = find(old, first, rows, members[2])
         (one, two), was = map(search.proxies.across, slots), old.manifolds.across(maximum(row, 0.0))
-        awake, room = maximum(one.mode, two.mode) == AWAKE, leeway(one, two, minimum(one.inner, two.inner))
+        awake, room = maximum(one.mode, two.mode) >= AWAKE, leeway(one, two, minimum(one.inner, two.inner))
         recycled = recycle(old, row, was, one, two, select(awake, room, 0.0))
         fresh, count = awake & unless(recycled), Variable(widen(1.0))
         with when(any_lane(fresh)):
@@ -108,6 +110,8 @@ def draft_ground(
     shapes: Shapes,
     ground: Ground,
     relief: Scalar,
+    grips: Buffer,
+    colliders: Table[Collider],
     first: Buffer,
     old: Contacts,
     drafts: Drafts,
@@ -134,6 +138,9 @@ def draft_ground(
                 with when(count.value > 0):
                     patch = Patch(normal, count.value, tuple(Touch(arm, arm, *rest) for arm, *rest in points))
                     fill(draft, [world, a, layout.ground, _completed(patch, was, row, body, land, room)])
+                    place = body.offset + points[0][0]
+                    surface = whole(ground.under(body.anchor, place.x, place.y).surface)
+                    colliders.item(layout.slot(world, a)).ground_grip = Lanes(grips[surface])
         drafts.rows[at] = select((source.value >= 0) | (count.value > 0), 1, 0)
         drafts.sources[at] = source.value
 

@@ -9,7 +9,7 @@ from tsim.collision.narrow_phase.clipping import Wants, clip
 from tsim.collision.narrow_phase.manifolds import Patch, Touch, offered
 from tsim.collision.narrow_phase.separation import NONE, Axis, box_axis, hull_axis
 from tsim.collision.shapes import Kind, Shapes
-from tsim.collision.solids import Placement, Proxy, Solid, relative_motion
+from tsim.collision.solids import DRIVEN, Placement, Proxy, Solid, relative_motion
 from tsim.compute.lanes.arithmetic import Lanes, map_leaves, maximum, minimum, select, unless, whole
 from tsim.compute.lanes.flow import Variable, any_lane, as_long_as, enclosed, fetch_alike, when, widen
 from tsim.compute.lanes.picking import lanes_where
@@ -36,7 +36,8 @@ class _Moment:
 def touch(shapes: Shapes, a: Proxy, b: Proxy, wanted: Lanes, scratch: Manifold) -> Patch:
     """Where two bodies come within the margin in this frame. The count is 0 where they do not."""
     flip = a.kind == int(Kind.ROUND)
-    slack = select(minimum(a.mode, b.mode) == int(Mode.FIXED), a.slack + b.slack, 0.0)
+    fixed = (minimum(a.mode, b.mode) == int(Mode.FIXED)) | (maximum(a.mode, b.mode) == DRIVEN)
+    slack = select(fixed, a.slack + b.slack, 0.0)
     motion = relative_motion(a, b)
     meets, moment, axis = _sweep(shapes, either(flip, b, a), either(flip, a, b), wanted, motion, slack)
     patch = Variable(map_leaves(widen, Patch(ZERO, 0.0, (Touch(ZERO, ZERO, 0.0, 0.0),) * POINTS)))

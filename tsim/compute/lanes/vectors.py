@@ -68,6 +68,9 @@ class Symmetric:
     xz: Any
     yz: Any
 
+    def __mul__(self, factor: Number) -> "Symmetric":
+        return Symmetric(*(part * factor for part in leaves(self)))
+
     def __matmul__(self, v: Vec3) -> Vec3:
         return Vec3(
             self.xx * v.x + self.xy * v.y + self.xz * v.z,

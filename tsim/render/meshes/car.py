@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from tsim.constants import TYRE_WIDTH
 from tsim.render.meshes.mesh import WHITE, Mesh, Model, box, fan, hull, join, lathe, loft, rgb, solid
 
 GLASS, TRIM, RUBBER, LIVERY = rgb("2a3a4d"), rgb("25262b"), rgb("2c2c30"), rgb("f7f4ea")
@@ -26,7 +27,7 @@ class CarShape:
     com_height: float = 0.5
     track: float = 1.55
     tyre_radius: float = 0.32
-    tyre_width: float = 0.22
+    tyre_width: float = TYRE_WIDTH
 
     @property
     def middle(self) -> NDArray[np.float64]:

@@ -51,14 +51,16 @@ def outline(scene: Description) -> dict[str, NDArray]:
         "scene.classic_cars": np.array([car.setup.kind == "classic" for car in scene.cars], bool),
         "scene.body_masses": np.array([body.mass for body in bodies], float),
         "scene.body_sizes": np.array([sizes[body._shape] for body in bodies], float).reshape(-1, 3),
+        "scene.joints": scene._joint_outline(),
         "scene.particles": np.array([scene._particle_count]),
     }
 
 
 def check_outline(scene: Description, arrays: Arrays) -> None:
+    arrays = {"scene.joints": np.zeros((0, 4)), **arrays}
     for name, own in outline(scene).items():
         if name not in arrays or arrays[name].shape != own.shape or not np.allclose(arrays[name], own, 1e-4):
-            what = "cars" if "cars" in name else "bodies" if "body" in name else "particles"
+            what = "cars" if "cars" in name else "bodies" if "body" in name else name.partition(".")[2]
             raise InputError(f"the snapshot is of another scene: its {what} differ")
 
 

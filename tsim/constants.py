@@ -8,6 +8,10 @@ FRAME = 1 / FRAME_RATE
 """s."""
 GRAVITY = 9.81
 """m/s². The default, and what a car's ride height is set for."""
+SUBSTEPS = 4
+"""In a frame, unless a scene needs more. They suit cars, and a dozen metre-sized bodies in a stack."""
+PARTICLE_SUBSTEPS = 16
+"""Likewise. They suit ropes and cloth that bear little but themselves."""
 ANCHOR_GRID = 4.0
 """m. A position is a multiple of this, which float32 holds exactly, plus an offset that resolves 0.2 µm."""
 
@@ -342,10 +346,6 @@ MAX_PARTICLES = 1 << 24
 """Particles in all worlds together, for the same reason."""
 MAX_TABLE_FLOATS = 1 << 30
 """Numbers in one of a simulation's tables: about four million cars. Taichi's addresses are an int32."""
-SUBSTEPS = 4
-"""In a frame, unless a scene needs more. They suit cars, and a dozen metre-sized bodies in a stack."""
-PARTICLE_SUBSTEPS = 16
-"""Likewise. They suit ropes and cloth that bear little but themselves."""
 MAX_SUBSTEPS = 256
 """Substeps in a frame. Past this, float32 loses more of each small step than the step gains."""
 MAX_PARTICLE_SUBSTEPS = 1024

@@ -49,6 +49,7 @@ class Peer(ABC):
 
     package: str
     car_size = _CAR.size
+    most_joints = 2**31
 
     def __init__(self, layout: Layout, threads: int) -> None:
         self._library, self._origins = need(self.package, "peers"), layout.origins()
@@ -80,9 +81,12 @@ class Peer(ABC):
         half, step = _theirs(np.divide(LINK, 2)), np.array([LINK[0] / 2, 0, 0])
         last = self._add_hook(_theirs(origin - step))
         for centre in origin + centres:
-            self._bodies.append(link := self._add_body(_theirs(centre), half, _LEVEL, 1.0))
+            self._bodies.append(link := self._add_link(_theirs(centre), half))
             self._join(last, link, _theirs(centre - step), _theirs(step))
             last = link
+
+    def _add_link(self, centre: tuple, half: tuple) -> Any:
+        return self._add_body(centre, half, _LEVEL, 1.0)
 
     @classmethod
     def version(cls) -> str | None:
@@ -134,6 +138,8 @@ class Peer(ABC):
 
 class Jolt(Peer):
     package = "culverin"
+    most_joints = 256
+    """The binding takes no more."""
     _CLOTH_STEPS = 4
     """In a frame. With one, the sheet stretches several times as far as tsim's."""
     _CLOTH_COMPLIANCE = 3e-6 / _CLOTH_STEPS**2
@@ -161,15 +167,17 @@ class Jolt(Peer):
     def _add_body(self, centre: tuple, half: tuple, turn: tuple, mass: float) -> Any:
         return self._world.create_body(centre, turn, half, mass=mass, friction=FRICTION)
 
+    def _add_link(self, centre: tuple, half: tuple) -> Any:
+        """The binding cannot spare just the joined pair, so these collide with nothing at all."""
+        return self._world.create_body(centre, _LEVEL, half, mass=1.0, category=0, mask=0)
+
     def _add_hook(self, centre: tuple) -> Any:
         return self._world.create_body(
             centre, _LEVEL, (0.01,) * 3, motion=self._library.MOTION_STATIC, mask=0
         )
 
     def _join(self, one: Any, two: Any, point: tuple, arm: tuple) -> None:
-        """The binding cannot spare just the joined pair, so these links collide with nothing at all."""
-        self._world.create_constraint(self._library.CONSTRAINT_POINT, one, two, point)
-        self._world.set_collision_filter(two, 0, 0)
+        self._world.create_constraint(self._library.CONSTRAINT_POINT, one, two, (point,))
 
     def _commit(self) -> None:
         self._world.step(0.0)

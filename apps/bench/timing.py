@@ -55,7 +55,9 @@ def _run(trial: Trial, engine: Engine) -> Run:
 
 
 def time_peer(name: str, scene: type[Trial], size: int, seed: int, threads: int) -> Run:
-    trial = scene(size, seed)
+    trial, most = scene(size, seed), PEERS[name].most_joints
+    if size * trial.layout.links > most:
+        trial = scene(most // trial.layout.links, seed)
     engine = PEERS[name](trial.layout, threads)
     for _ in range(trial.warm_up):
         engine.step(1)

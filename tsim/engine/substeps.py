@@ -6,6 +6,7 @@ size. So the substeps needed go as the root of load over size, and each function
 """
 
 import math
+from collections import Counter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +22,10 @@ _USUAL_STACK, _TALLEST_STACK = 12, 40
 _LINK, _TAUT = 2.0, 3.0
 """The first holds a chain's stretch to 0.2% at rest, and 1% as it swings. One that is moored at both ends
 pulls on itself by the second times its load."""
-_STRAIN, _THINNESS = (
-    0.01,
-    0.05,
-)  # Of a stick, and of the thinnest body's inner radius: how far it may stretch.
+_SPREAD = 0.25
+"""What a chain's weight counts for if no body is much of it: most joints then bear little."""
+_STRAIN, _THINNESS = 0.01, 0.05
+"""How far a stick may stretch, as shares of its length and of the thinnest body's inner radius."""
 _HEAVY = 100  # The ratio of masses past which substeps share the work with mass scaling.
 
 
@@ -57,8 +58,10 @@ def _for_stacks(scene: Description) -> float:
     if len(loose := [body for body in scene._bodies if body.mass < math.inf]) < 2:
         return 0
     sizes, masses = _sizes(loose), np.array([body.mass for body in loose])
-    # A body can be stacked only with those that are not far larger.
-    peers = np.searchsorted(np.sort(sizes), 3 * sizes)
+    # A body can be stacked only with those that are not far larger, and not with the links of a chain.
+    ends = Counter(end for each in scene._joints for end in (each.body, None if each.on_car else each.to))
+    linked = np.array([ends[index] > 1 for index, body in enumerate(scene._bodies) if body.mass < math.inf])
+    peers = np.searchsorted(np.sort(sizes[~linked]), 3 * sizes)
     heights = np.maximum(np.minimum(peers, _USUAL_STACK), _column_heights(scene, loose, sizes))
     loads = np.minimum(masses.max() / masses, 4 * _HEAVY) / _HEAVY
     return float((np.maximum(64 * (heights / 20) ** 3, 16 * loads) / sizes).max())
@@ -98,6 +101,7 @@ def _for_joints(scene: Description) -> float:
     masses[masses == math.inf] = 0
     heaviest = max([masses.max(), *(car.setup["chassis.mass"] for car in scene.cars)])
     loads = np.bincount(assembly, masses)
+    loads = np.clip(2 * masses.max(), _SPREAD * loads, loads)
     loads = loads + heaviest if scene.cars else np.maximum(loads, heaviest)
     moorings = np.bincount(assembly[ends[loose & ~loose[:, ::-1]]], minlength=len(loads))
     loads *= np.where(moorings > 1, _TAUT, 1)

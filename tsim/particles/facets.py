@@ -33,11 +33,8 @@ from tsim.particles.obstacle_shapes import Met, arm_to
 from tsim.particles.system import FacetContact, Particle, ParticleSystem
 
 _COUNT, _HITS = FACET_TOUCHES, FACET_TOUCHES + 1  # The last columns of `ParticleSystem.facet_touches`.
-_PUSHERS, _UNIT, _LONGEST = (
-    3,
-    2.0**-26,
-    1.0,
-)  # A column of `ParticleSystem.pushes`; its unit and limit in metres.
+_PUSHERS = 3  # A column of `ParticleSystem.pushes`.
+_UNIT, _LONGEST = 2.0**-26, 1.0  # Metres: the unit of its others, and their limit.
 _CUTS, _CLOSE = 8, 1e-5  # The most steps of the search along a segment, and the metres within which it ends.
 _LIGHT, _DEPTH_UNIT = 10.0, 2.0**-24  # A ratio of masses, and metres.
 _FAR = 1e9

@@ -17,9 +17,8 @@ from tsim.constants import CONTACT_FREQUENCY, CRUSH, FULL_SIZE, GRAVITY, SCALED_
 from tsim.rigid.bodies import Bodies, BodyProperties, Motion, Request, own_share
 from tsim.rigid.constraints import Constraint, weigh_rows
 
-_STIFFNESS = (
-    2 * math.pi * CONTACT_FREQUENCY
-) ** 2  # A contact's, for each kilogram, times the substep squared.
+_STIFFNESS = (2 * math.pi * CONTACT_FREQUENCY) ** 2
+"""A contact's, for each kilogram, times the substep squared."""
 _UNEVEN = 4.0  # The ratio of masses up to which the solver needs no help.
 _FADING = 0.1
 """Of the added mass, in a frame. Were it to follow the load at once, its lag would make the load bounce."""

@@ -19,6 +19,7 @@ COMMANDS = {
     "tune": ("tune:tune", "Tune a car as it drives, with telemetry and rewind."),
     "sandbox": ("sandbox:sandbox", "Play with a scene of rigid bodies and particles."),
     "stage": ("stage:stage", "Inspect a road, or import it as a stage file."),
+    "tyre": ("tyre:tyre", "Show a tyre's figures and curves, from a .tir file or a car."),
     "handling": ("handling:handling", "Put one car or two through the standard handling tests."),
     "stress": ("stress:stress", "Run many cars, time them, and check that the physics holds."),
     "sweep": ("sweep:sweep", "Time every combination of some setup values."),

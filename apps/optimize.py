@@ -14,6 +14,7 @@ from tsim.constants import MAX_GENERATIONS, MAX_POPULATION, MAX_REPEATS, MAX_SEE
 from tsim.io.arguments import whole_number
 from tsim.lab import optimize as lab
 from tsim.lab import ranges, trials
+from tsim.lab.significance import Gain, standard_error
 from tsim.vehicle.setup import CarSetup, spec_of
 
 
@@ -28,13 +29,14 @@ def optimize(
     stage: options.StageName = "forest",
     route: options.Route = None,
     scale: options.Scale = 1.0,
+    min_radius: options.MinRadius = None,
     laps: jobs.Laps = 1,
     out: Annotated[
         Path | None, Option(metavar="TOML", help="By default CAR_STAGE.toml, or a free name like it.")
     ] = None,
     generations: Annotated[int, Option(help="Rounds of the search.")] = 60,
     population: Annotated[int, Option(help="Candidates in a round.")] = 64,
-    repeats: Annotated[int, Option(help="Runs of each candidate, each with another driver.")] = 3,
+    repeats: Annotated[int, Option(help="Runs of each candidate, each with another driver and road.")] = 3,
     scheduler: jobs.Scheduler = None,
     batch: jobs.Batch = None,
     device: options.Device = "auto",
@@ -46,18 +48,19 @@ def optimize(
     Example: tsim optimize rally_rwd --stage snow --out snow.toml
     """
     setup = CarSetup.load(car)
-    varied = ranges.parse(vary) if vary else lab.adjustable(setup)
+    varied = ranges.parse(vary, setup) if vary else lab.adjustable(setup)
     lab.check(varied, setup)
     budget = lab.Budget(
         whole_number("--generations", generations, 1, MAX_GENERATIONS),
         whole_number("--population", population, 4, MAX_POPULATION),
         whole_number("--repeats", repeats, 1, MAX_REPEATS),
+        len(varied),
     )
     whole_number("--seed", seed, 0, MAX_SEED)
     stem = f"{setup.name}_{Path(stage).stem}"
     likely = out or jobs.unused(stem, ".toml")
     options.check_output("--out", likely, (".toml",), car, stage)
-    ground = load_stage(stage, route, scale)
+    ground = load_stage(stage, route, scale, min_radius, [setup])
     trial = trials.Trial.of(ground, setup, lab.timed_keys(varied), laps)
 
     def report(generation: int, seconds: float) -> None:
@@ -68,7 +71,7 @@ def optimize(
     limits = np.array([(each.low, each.high) for each in varied])
     name = trials.fingerprint(trial, trials.Runs(limits, np.array([seed, population, repeats])))
     with jobs.running(likely, name, budget.runs, device, scheduler, batch) as job:
-        found = lab.Search(job, trial, varied, setup, seed).run(budget, report)
+        found = lab.Search(job, trial, varied, setup, seed, device).run(budget, report)
         with jobs.claiming(out, stem, ".toml") as out:
             setup.replace(found.changes).save(out)
     jobs.say(f"Wrote {out}")
@@ -78,18 +81,37 @@ def optimize(
         figures = {"baseline_time_s": before, "best_time_s": after, "gain": 1 - after / before}
         checks = {"check_runs": len(found.best), "finished": _finished(found.best)}
         checks["recoveries"] = int(found.best["recoveries"].sum())
-        options.print_json(figures | checks | {"changes": found.changes, "out": str(out)})
+        checks["clear"] = found.gain.clear
+        effects = {key: _effect(found.effects.get(key)) for key in found.changes}
+        options.print_json(figures | checks | {"changes": found.changes, "effects": effects, "out": str(out)})
         return
     lines = [f"{setup.name} on {ground.name}, over {len(found.best)} drivers that the search never met"]
     lines.append(f"  unchanged  {_record(found.baseline)}")
     if found.changes:
-        gain = f": {1 - after / before:.1%} faster" if after < before else ""
-        lines.append(f"  best       {_record(found.best)}{gain}")
+        faster = f": {1 - after / before:.1%} faster, or {found.gain}" if after < before else ""
+        lines += [
+            f"  best       {_record(found.best)}{faster}",
+            "What each change is worth, beside the others:",
+        ]
     else:
-        lines.append("  Nothing that was tried beat it, so the file holds the setup as it was")
+        reason = (
+            "Each of the best setups spins in the ramp steer" if found.all_spin else "No clear difference"
+        )
+        lines.append(f"  {reason}, so the file holds the setup as it was")
     for key, value in found.changes.items():
-        lines.append(f"  {key:<36}{setup[key]:>8g} to {value:g} {spec_of(key).unit}".rstrip())
+        effect = found.effects.get(key)
+        worth = (
+            "the wings' drag"
+            if effect is None
+            else f"{effect}{'' if effect.clear else ', no clear difference'}"
+        )
+        lines.append(f"  {key:<34}{setup[key]:>8g} to {f'{value:g} {spec_of(key).unit}':<15}{worth}")
     options.out.print("\n".join(lines), soft_wrap=True)
+
+
+def _effect(gain: Gain | None) -> dict[str, float]:
+    """The drag that comes with a wing has none of its own: it is counted in the wing's."""
+    return {"gain_s": gain.seconds if gain else 0.0, "error_s": gain.error if gain else 0.0}
 
 
 def _finished(results: NDArray) -> int:
@@ -103,5 +125,6 @@ def _mean_time(results: NDArray) -> float:
 
 def _record(results: NDArray) -> str:
     faults = {"did not finish": len(results) - _finished(results), "recoveries": results["recoveries"].sum()}
-    time = [f"{_mean_time(results):.2f} s"] if _finished(results) else []
+    finishers = results["time"][np.isfinite(results["time"])]
+    time = [f"{_mean_time(results):.2f} ± {standard_error(finishers):.2f} s"] if _finished(results) else []
     return ", ".join(time + [f"{count:g} {fault}" for fault, count in faults.items() if count])

@@ -15,6 +15,10 @@ from tsim.io.files import try_folder
 StageName = Annotated[str, Option("--stage", help="A preset, or a .toml, .csv, .gpx or .geojson file.")]
 Route = Annotated[str | None, Option(help="Which of a file's routes to take: its name or 0-based index.")]
 Scale = Annotated[float, Option(help="Enlarge the road by this factor.")]
+MinRadius = Annotated[
+    float | None,
+    Option(help="Open up corners that are tighter than this, in m. By default, what suits the cars."),
+]
 Device = Annotated[str, Option(help="auto, cpu, cuda, vulkan or metal. TSIM_DEVICE sets what auto means.")]
 Seed = Annotated[int, Option(help="Varies the computer drivers.")]
 Renderer = Annotated[str, Option(help="auto, ggui or gl.")]

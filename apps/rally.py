@@ -38,6 +38,7 @@ def rally(
     record: Annotated[Path | None, Option(metavar="FILE", help="Save the race, for tsim replay.")] = None,
     route: options.Route = None,
     scale: options.Scale = 1.0,
+    min_radius: options.MinRadius = None,
     device: options.Device = "auto",
     seed: options.Seed = 0,
     renderer: options.Renderer = "auto",
@@ -67,7 +68,7 @@ def rally(
     setups = tuple(CarSetup.load(name) for name in wishes.cars)
 
     def make_plan() -> Plan:
-        road = load_stage(wishes.stage, route, scale)
+        road = load_stage(wishes.stage, route, scale, min_radius, setups)
         return Plan(road, setups, wishes.players, wishes.opponents, wishes.laps, seed, device)
 
     plan = None if stage is None else make_plan()

@@ -19,6 +19,7 @@ def stage(
     ],
     route: options.Route = None,
     scale: options.Scale = 1.0,
+    min_radius: options.MinRadius = None,
     plot: Annotated[
         Path | None, Option(metavar="PNG", help="Draw plan and profile: .png, .svg or .pdf.")
     ] = None,
@@ -33,7 +34,7 @@ def stage(
     """
     options.check_output("--plot", plot, (".png", ".svg", ".pdf"), name)
     options.check_output("--out", out, (".toml",), name)
-    loaded = load_stage(name, route, scale)
+    loaded = load_stage(name, route, scale, min_radius)
     if loaded._road is None:
         raise InputError(f"{name}: is a plane, with no road to inspect")
     if out:

@@ -40,6 +40,7 @@ def stress(
     ] = None,
     route: options.Route = None,
     scale: options.Scale = 1.0,
+    min_radius: options.MinRadius = None,
     car: Annotated[
         list[str] | None, Option(help="A preset or a setup file. Repeat it, and a world's cars take turns.")
     ] = None,
@@ -47,7 +48,7 @@ def stress(
         lab.Drivers, Option(help="The computer, random inputs, or everybody into the middle.")
     ] = lab.Drivers.AUTO,
     random_setups: Annotated[
-        bool, Option("--random-setups", help="Draw each car's every value from its whole range.")
+        bool, Option("--random-setups", help="Draw each car's every value from all of its slider.")
     ] = False,
     snapshot: Annotated[
         Path | None, Option(metavar="NPZ", help="Where a failing world is saved. By default failure.npz.")
@@ -81,7 +82,12 @@ def stress(
     lab.check_memory(cars, worlds, random_setups)
     setups = [CarSetup.load(name) for name in car or ["rally_awd"]]
     devices.start(device)
-    ground = None if reproduce else _ground(stage, route, scale, cars)
+    ground = (
+        None
+        if reproduce
+        else load_stage("forest" if stage is None else stage, route, scale, min_radius, setups)
+    )
+    ground = _with_room(ground, cars) if ground and stage is None else ground
 
     with ExitStack() as stack:
         if view:
@@ -149,9 +155,8 @@ def _sizes(
     return cars, whole_number("--worlds", _CARS // cars if worlds is None else worlds, 1, 10**12)
 
 
-def _ground(stage: str | None, route: str | None, scale: float, cars: int) -> Stage:
-    ground = load_stage("forest" if stage is None else stage, route, scale)
-    if stage is None and not lab.has_room(ground, cars):
+def _with_room(ground: Stage, cars: int) -> Stage:
+    if not lab.has_room(ground, cars):
         with options.notes.status("Generating a longer stage"):
             ground = lab.stage_with_room(cars)
         where = f"a generated circuit of {ground.length / 1000:.0f} km" if ground.closed else "a gravel plane"

@@ -14,6 +14,7 @@ def tune(
     stage: options.StageName = "proving_ground",
     route: options.Route = None,
     scale: options.Scale = 1.0,
+    min_radius: options.MinRadius = None,
     device: options.Device = "auto",
     seed: options.Seed = 0,
     renderer: options.Renderer = "auto",
@@ -31,7 +32,8 @@ def tune(
     from tsim.ui.tuner.draft import Draft
     from tsim.ui.window.opening import open_window
 
-    draft, road = Draft(car), load_stage(stage, route, scale)
+    draft = Draft(car)
+    road = load_stage(stage, route, scale, min_radius, [draft.setup])
     options.notes.print(f"Simulating on {devices.start(device, small=True)}")
     with (
         saving(),

@@ -33,6 +33,7 @@ class Body:
     scale: tuple = (1, 1, 1)
     mode: Mode = Mode.AWAKE
     skirt: float = 0.0
+    wheel_reach: float = 0.0
 
 
 def move(colliders, slots, position):
@@ -53,6 +54,7 @@ def collisions(*worlds, scenery=(), terrain=None):
     for name in ("orientation", "velocity", "angular_velocity", "scale"):
         setattr(host, name, unstack(np.array([getattr(body, name) for body in bodies], float)))
     host.shape, host.mode, host.skirt = np.array([(rows[b.shape], b.mode, b.skirt) for b in bodies]).T
+    host.wheel_reach = np.array([body.wheel_reach for body in bodies])
     colliders.host(np.arange(layout.first_scenery, layout.slots)).mode = Mode.FIXED
     fixed = np.array([[body.mode == Mode.FIXED for body in world] for world in worlds]).all(axis=0)
     every_pair = Filter.of(layout, np.zeros(layout.movers, int), fixed, np.zeros((0, 2), int))

@@ -78,3 +78,11 @@ def display():
     _need(desktop.missing_programs())
     with desktop.desktop() as name:
         yield name
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public roads, tyres and logs, which is no part of the project."""
+    if not (folder := os.environ.get("TSIM_TEST_DATA")):
+        pytest.skip("TSIM_TEST_DATA does not name the folder of public data files")
+    return Path(folder)

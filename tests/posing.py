@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 import tsim
 from tsim.game.dash import Dash
 from tsim.game.replay import Recorder, Replay
-from tsim.render.meshes.car import CarShape
+from tsim.render.meshes.car_shape import CarShape
 from tsim.render.poses import CarLook, Cast, Poses
 
 RED, BLUE = (1.0, 0.0, 0.0), (0.0, 0.0, 1.0)

@@ -5,9 +5,34 @@ from driving import on_plane
 
 import tsim
 
+TIR = """[UNITS]
+LENGTH = 'meter'
+FORCE = 'newton'
+[MODEL]
+FITTYP = 6   $ Magic Formula 5.2
+[DIMENSION]
+UNLOADED_RADIUS = 0.32
+[VERTICAL]
+FNOMIN = 3000
+[LONGITUDINAL_COEFFICIENTS]
+PCX1 = 1.6
+PDX1 = 0.9
+PKX1 = 20
+[LATERAL_COEFFICIENTS]
+PCY1 = 1.3
+PDY1 = 0.8
+PKY1 = -16
+PKY2 = 1.5
+"""
+
 
 def bmw():
     return tsim.CarSetup.load("bmw_320i")
+
+
+def both(template, value):
+    """One value under a key of each axle."""
+    return {template.format(end): value for end in ("front", "rear")}
 
 
 def rig(setup, changes=None, *, speed=0.0, **plane):

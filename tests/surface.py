@@ -25,6 +25,7 @@ def objects():
     sim = scene.build()
     return {
         "CarSetup": setup,
+        "Tyre": tsim.Tyre._of({}, "tyre"),
         "Material": tsim.Material(),
         "Stage": stage,
         "Stage.road()": stage.road(0),

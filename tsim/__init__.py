@@ -13,6 +13,7 @@ if _typing.TYPE_CHECKING:
     from tsim.stage.stage import Stage
     from tsim.ui.viewer import Viewer
     from tsim.vehicle.setup import CarSetup
+    from tsim.vehicle.tyres.tyre_file import Tyre
 
 __all__ = [
     "CarSetup",
@@ -24,6 +25,7 @@ __all__ = [
     "Snapshot",
     "Stage",
     "TsimError",
+    "Tyre",
     "Viewer",
 ]
 
@@ -34,6 +36,7 @@ _HOMES = {
     "Simulation": "tsim.simulation.simulation",
     "Snapshot": "tsim.simulation.snapshots.snapshot",
     "Stage": "tsim.stage.stage",
+    "Tyre": "tsim.vehicle.tyres.tyre_file",
     "Viewer": "tsim.ui.viewer",
 }
 

@@ -51,8 +51,6 @@ MAX_RAY_LENGTH = 1e5
 """m. Longer rays end here, so that one along the horizon takes no more than a few thousand steps."""
 MAX_SLACK = 10.0
 """m. A fast body looks this far at most for fixed things that a blow might turn it toward: 600 m/s."""
-WHEEL_REACH = 0.3
-"""m around a car's hull in which its wheels may stand."""
 FEW_MOVERS = 24
 """Up to this many in a world, trying every pair is quicker than a grid."""
 SCENERY_CELL = 8.0
@@ -137,8 +135,10 @@ GUST_PERIOD = 0.9
 
 # ---- Cars ----
 
-TYRE_WIDTH = 0.22
-"""m, as it is drawn and as particles meet it."""
+WHEEL_TOUCHES = 3
+"""The nearest bodies that a wheel meets in a frame, besides the ground: the planks of a bridge."""
+MAX_CAR_SPIN = 50.0
+"""rad/s: eight turns a second. A substep could not follow the wheels of a car that tumbled much faster."""
 AIR_DENSITY = 1.2
 """kg/m³, at sea level and 20 °C."""
 SLIP_SPEED_FLOOR = 1.0
@@ -153,15 +153,17 @@ STUCK_DISTANCE = 3.0
 """m along the road."""
 LOST_OFFSET = 25.0
 """m past the road's edge at which it is put back at once."""
-LINE_MARGIN = 1.9
-"""m from the road's edge to the racing line: half a car, and a metre for a slide."""
+LINE_MARGIN = 1.2
+"""m from the road's edge to the racing line: half a car, and a little for error."""
+SLIDING_MARGIN = 0.7
+"""m more on loose ground, for a slide."""
 LANE_MARGIN = 1.3
 """m from the road's edge to the outermost lane that a car overtakes in."""
 PASSING_ROOM = 0.7
 """m between the sides of two cars that the computer driver asks for."""
-SUPPORT_INVERSE_MASS = 0.25
-"""1/kg. A body that yields more than this under the wheels takes only part of their push, as if it weighed
-a few kilograms more: one solver pass could not hold a plank of 1 kg between a car and the ground."""
+LIGHTEST_SUPPORT = 0.003
+"""Of a car's mass. A body that yields more readily under the wheels takes only part of their push, as if it
+weighed that much: one solver pass could not hold a plank of 1 kg between a car and the ground."""
 GRID_ROW = 7.0
 """m between the rows of the starting grid: a car's length, and half another."""
 GRID_LANE = 3.2
@@ -184,6 +186,12 @@ SLOWEST_RUN = 4.0
 """m/s. A timed car that averages less, after a minute's grace, has not finished."""
 RECOVERY_PENALTY = 10.0
 """s that a search adds for each time that a car is put back, so that it never learns to profit by one."""
+PRACTICE = 45.0
+"""s for which a driver tries each setup before it is timed: enough to find a car's limit."""
+CLEAR_ERRORS = 3.0
+"""Standard errors that a gain must pass to be called clear. Chance does so about once in 500 times."""
+LEAST_GAIN = 3e-4
+"""The share of a time that it must pass as well. Less may be a quirk of one line through one corner."""
 FINALISTS = 8
 """Candidates that a search races again, since the best of a few seeds is partly lucky."""
 CHECK_SEEDS = 64
@@ -237,6 +245,8 @@ MIN_RUN_OFF = 100.0
 """m. The same after the finish: enough to stop from 130 km/h on gravel."""
 MIN_RADIUS = 9.0
 """m at the centre line. A car turns in about 6 m, and needs some to spare."""
+ORDINARY_ROAD_WIDTH = 3.0
+"""m: the narrowest road for a road car, which is 1.8 m wide. A narrower one is taken for a model."""
 GENERATED_CLEARANCE = 22.0
 """m between the centre lines of two stretches: both roads, their verges and a barrier."""
 GENERATED_GRADE = 0.11
@@ -365,8 +375,12 @@ MIN_ROAD_LENGTH = 20.0
 """m of road: five car lengths."""
 MAX_ROAD_LENGTH = 500_000.0
 """m of road: nine times the longest stage of a modern rally. Its terrain takes about 500 MB."""
-MIN_ROAD_WIDTH = 3.0
-"""m across a road. A car is 1.8 m wide."""
+MIN_ROAD_WIDTH = 0.3
+"""m across a road. The smallest cars are 0.2 m wide."""
+LEAST_RADIUS = 0.3
+"""m: the least `min_radius`, which is as tightly as those turn."""
+MAX_PROFILE_POINTS = 1_000_000
+"""Rows of a plane's profile: ten kilometres at one a centimetre."""
 MAX_ROAD_WIDTH = 100.0
 """m across a road: wider than any runway."""
 MAX_LAND_AREA = 25_000e6

@@ -20,7 +20,7 @@ def test_two_cars_side_by_side_with_a_page_of_plots(handling, tmp_path):
     assert document.items() >= light.items()
     assert heavy["zero_to_100_s"] > 1.3 * light["zero_to_100_s"]
     assert heavy["roll_deg_per_g"] > 1.3 * light["roll_deg_per_g"]
-    assert Image.open(tmp_path / "page.png").size == (1200, 900)
+    assert Image.open(tmp_path / "page.png").size == (1500, 900)
 
 
 def test_the_table_gives_units(handling):
@@ -41,3 +41,10 @@ def test_bad_input_exits_2(handling, arguments, words):
     status, out, err = handling(*arguments)
     assert (status, out) == (2, "")
     assert words in err
+
+
+def test_a_stage_adds_the_bound_and_the_computers_lap(handling):
+    document = json.loads(
+        handling("formula_student", "--stage", "autocross", "--json", "--plot", "page.png")[1]
+    )
+    assert document["bound_time_s"] < document["driver_time_s"] < 1.07 * document["bound_time_s"]

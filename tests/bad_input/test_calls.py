@@ -8,12 +8,14 @@ import gymnasium
 import numpy as np
 import pytest
 from damage import Trials, odd_values, some
+from rigs import TIR
 
 import tsim
 import tsim.gym
 from tsim.gym.environments import RallyEnv, RallyVectorEnv
 from tsim.gym.rally import Rally
 from tsim.scene.description import _OPTIONS
+from tsim.vehicle.tyres import tir
 
 CAR, PLANE = tsim.CarSetup.load("rally_awd"), tsim.Stage.plane()
 TETRAHEDRON = [(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1)]
@@ -49,6 +51,10 @@ def simulation():
     return scene(road()).build(worlds=2)
 
 
+def tyre():
+    return tsim.Tyre._of(tir.read(TIR, "my.tir") | {"peak_slip": 0.1, "peak_angle": 0.1}, "my")
+
+
 def hinged():
     made = scene()
     made.add_hinge(0, BESIDE, UP)
@@ -72,6 +78,7 @@ SUBJECTS = {
     "gym": lambda: SimpleNamespace(RallyEnv=RallyEnv, RallyVectorEnv=RallyVectorEnv),
     "Stage": road,
     "CarSetup": lambda: CAR,
+    "Tyre": tyre,
     "Scene": scene,
     "Simulation": simulation,
     "cars": lambda: simulation().cars,
@@ -89,11 +96,14 @@ CALLS = [
     ("tsim.Material", {"restitution": 0.5, "static_friction": 0.5, "dynamic_friction": 0.4}),
     ("tsim.Scene", {"stage": PLANE, "laps": 1, "props": False, "gravity": UP, "friction_rule": "min"}),
     ("tsim.Viewer", {"sim": simulation, "world": 1, "camera": [BESIDE, UP], "size": (64, 48), "show": False}),
-    ("Stage.load", {"name_or_path": "road.csv", "route": 0, "scale": 1.0}),
-    ("Stage.generate", {"seed": 1, "length": 300, "biome": "snow", "closed": False}),
-    ("Stage.plane", {"surface": "ice", "slope_deg": 5, "friction": 1.0, "material": tsim.Material()}),
+    ("Stage.load", {"name_or_path": "road.csv", "route": 0, "scale": 1.0, "min_radius": 9, "roughness": "B"}),
+    ("Stage.generate", {"seed": 1, "length": 300, "biome": "snow", "closed": False, "roughness": "B"}),
+    ("Stage.plane", {"surface": "ice", "slope_deg": 5, "friction": 1.0, "material": tsim.Material(),
+                     "roughness": "B", "profile": [(0, 0, 0), (1, 0.1, 0)]}),
     ("Stage.height", {"x": (1, 2), "y": 3}),
     ("Stage.road", {"progress": (1, 2)}),
+    ("Tyre.load", {"path": "my.tir"}),
+    ("Tyre.forces", {"load": 3000, "slip_ratio": (0, 0.1), "slip_angle": 0.1, "camber": 0}),
     ("CarSetup.load", {"name_or_path": "classic"}),
     ("CarSetup.save", {"path": "car.toml"}),
     ("CarSetup.replace", {"changes": {"chassis.mass": 1200, "gearbox.gears": 5, "body.model": ""}}),
@@ -140,7 +150,7 @@ CALLS = [
     ("cars.drive", {"speed": 10}),
     ("cars.tune", {"changes": {"chassis.mass": 1200, "gearbox.gears": 5, "chassis.yaw_inertia": 0}} | ALL),
     ("cars.parameter", {"key": "brakes.bias"}),
-    ("cars.place", {"progress": 50, "offset": 1, "heading": 1, "speed": 10} | ALL),
+    ("cars.place", {"progress": 50, "offset": 1, "heading": 1, "speed": 10, "sideslip": 0.1, "yaw_rate": 1} | ALL),
     ("cars.place", {"position": (5, 5)}),
     ("cars.push", PUSH),
     ("bodies.set", MOTION | {"active": True} | ALL),

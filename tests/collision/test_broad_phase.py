@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from tsim.collision.colliders import Mode
 from tsim.collision.shapes import box, sphere
-from tsim.constants import FRAME, MARGIN, WHEEL_REACH
+from tsim.constants import FRAME, MARGIN
 from tsim.ground.terrain import Terrain
 
 CUBE = box((1, 1, 1))
@@ -77,8 +77,8 @@ def test_candidates_are_those_of_trying_all_pairs(worlds, count, span, sizes):
 
 
 def test_a_cars_bounds_include_where_its_wheels_stand():
-    car, plank = Body(box((4, 2, 1)), skirt=0.5), box((1, 0.2, 0.1))
-    places = (0, 1 + WHEEL_REACH, -1), (0, 1.2 + WHEEL_REACH, -1), (0, 0, -1.2 - WHEEL_REACH)
+    car, plank = Body(box((4, 2, 1)), skirt=0.5, wheel_reach=0.3), box((1, 0.2, 0.1))
+    places = (0, 1.3, -1), (0, 1.5, -1), (0, 0, -1.5)
     found = collisions([car], scenery=[Body(plank, place) for place in places])
     assert candidates(found) == [(0, 1)] and found.detect() == 0
 

@@ -9,7 +9,7 @@ import tsim
 from tsim.game import replay as replays
 from tsim.game.director import CAMERAS, Director
 from tsim.game.replay import Replay
-from tsim.render.meshes.car import CarShape
+from tsim.render.meshes.car_shape import CarShape
 from tsim.render.meshes.mesh import box, solid
 from tsim.render.poses import CarLook, Cast
 

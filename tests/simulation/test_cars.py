@@ -173,3 +173,12 @@ def test_importing_tsim_is_silent_and_loads_no_window_or_plotting_library():
         text=True,
     )
     assert (done.stdout, done.stderr) == ("set()\n", "")
+
+
+def test_a_flying_start_in_a_slide():
+    sim = on_plane(worlds=2)
+    sim.cars.place(position=(0, 0), heading=1, speed=20, sideslip=[-0.3, 0], yaw_rate=[0.5, 0])
+    assert sim.cars.sideslip[:, 0] == pytest.approx([-0.3, 0], abs=1e-5)
+    assert sim.cars.angular_velocity[:, 0, 2] == pytest.approx([0.5, 0]) and sim.cars.speed == pytest.approx(
+        20
+    )

@@ -5,7 +5,7 @@ import pytest
 from roads import check_drivable, check_finished, csv, gpx, oval, polyline
 from scipy.spatial import KDTree
 
-from tsim import InputError
+from tsim import CarSetup, InputError, Scene
 from tsim.ground.surfaces import surface_index
 
 
@@ -149,8 +149,9 @@ def test_map_coordinates_are_moved_to_the_origin(load):
 
 def test_a_model_needs_a_scale(load):
     model = csv(np.column_stack([oval() / 10, np.full(120, 1.0)]), "x,y,width")
-    with pytest.raises(InputError, match=r"too narrow for a car.*--scale 10"):
-        load(model)
+    Scene(load(model)).add_car(CarSetup.load("model_car"))
+    with pytest.raises(InputError, match=r"too narrow.*--scale 10"):
+        Scene(load(model)).add_car(CarSetup.load("rally_awd"))
     stage = load(model, scale=10)
     assert (stage.length, stage.road(0).width_left) == pytest.approx((968.8, 5), rel=0.002)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from roads import check_drivable, check_finished
 
-from tsim import InputError, Stage
+from tsim import CarSetup, InputError, Scene, Stage
 
 DATA = os.environ.get("TSIM_TEST_DATA")
 pytestmark = pytest.mark.skipif(not DATA, reason="TSIM_TEST_DATA does not name a folder of public road files")
@@ -65,4 +65,10 @@ def test_gps_logs(name, length, climb):
 )
 def test_files_that_hold_no_road_for_a_car(name, words):
     with pytest.raises(InputError, match=words):
-        public(name)
+        Scene(public(name)).add_car(CarSetup.load("rally_awd"))
+
+
+def test_min_radius_leaves_tight_corners_as_they_are():
+    for options, radius in (({"min_radius": 4}, 4.5), ({}, 9)):
+        stage = Stage.load(Path(DATA) / "inputs" / "autocross.csv", **options)
+        assert 1 / abs(stage._road.curvature).max() == pytest.approx(radius, rel=0.12)

@@ -3,14 +3,8 @@
 import numpy as np
 import pytest
 from driving import G, bare, on_plane
-from rigs import bmw, rig, steer_to
+from rigs import bmw, both, rig, steer_to
 from scipy.spatial.transform import Rotation
-
-ENDS = ("front", "rear")
-
-
-def both(template, values):
-    return {template.format(end): values for end in ENDS}
 
 
 def test_bump_damping_resists_a_push_down_and_rebound_damping_a_push_up():

@@ -1,16 +1,14 @@
 """`bmw_320i` against the multi-body model of commonroad-vehicle-models 3.0.2. See docs/validation.md."""
 
 import json
-import os
-from pathlib import Path
 
 import numpy as np
 import pytest
 from driving import G
 from rigs import bmw, rig, steer_to, stopping_distance
 
-from tsim.lab.derived import attitude
 from tsim.lab.handling.manoeuvres import first_crossing, measure
+from tsim.simulation.readings import attitude
 
 STEPS = np.array(
     [
@@ -68,12 +66,11 @@ def test_the_gap_at_high_speed_is_that_models_own_understeer():
     assert as_published > with_its_loads
 
 
-def test_slow_ramp_and_braking_as_the_handling_tests_measure_them():
+def test_slow_ramp_as_the_handling_tests_measure_it():
     figures = measure([bmw()])[0].figures
     assert figures["max_lateral_g"] * G == pytest.approx(8.9, rel=0.12)
     assert figures["roll_deg_per_g"] == pytest.approx(8.9, rel=0.15)
     assert figures["understeer_deg_per_g"] == pytest.approx(0.1, abs=0.2)
-    assert figures["braking_100_m"] == pytest.approx(41.4, rel=0.1)
 
 
 def test_full_braking_locks_the_rears_and_stronger_brakes_lock_all_four():
@@ -85,10 +82,8 @@ def test_full_braking_locks_the_rears_and_stronger_brakes_lock_all_four():
     assert locked == pytest.approx(51, rel=0.05)
 
 
-def test_the_preset_carries_the_published_parameters():
-    if not (folder := os.environ.get("TSIM_TEST_DATA")):
-        pytest.skip("TSIM_TEST_DATA does not name the folder of public data files")
-    p = json.loads((Path(folder) / "reference" / "commonroad_bmw_320i.json").read_text())
+def test_the_preset_carries_the_published_parameters(public_data):
+    p = json.loads((public_data / "reference" / "commonroad_bmw_320i.json").read_text())
     tyre, setup = p["tire"], bmw()
     published = {
         "chassis.mass": p["m"],

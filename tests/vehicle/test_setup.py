@@ -73,11 +73,11 @@ def test_without_assists_changes_only_the_assists():
     [
         ("tyres.rear.gripp = 1", 'unknown key "tyres.rear.gripp". Did you mean "tyres.rear.grip"'),
         ("chassis = 3", 'unknown key "chassis"'),
-        ("chassis.mass = -5", '"chassis.mass" must be a number from 400 to 5000 kg, not -5'),
+        ("chassis.mass = -5", '"chassis.mass" must be a number from 2 to 20000 kg, not -5'),
         ("chassis.mass = nan", "chassis.mass"),
         ("chassis.mass = true", "chassis.mass"),
         ('chassis.mass = "heavy"', "chassis.mass"),
-        ("chassis.yaw_inertia = 3", "chassis.yaw_inertia"),
+        ("chassis.yaw_inertia = -3", "chassis.yaw_inertia"),
         ("gearbox.gears = 4.5", "whole number"),
         ("\nchassis.mass = 1,2", "line 2"),
         ('extends = "rally_awe"', 'Did you mean "rally_awd"'),

@@ -6,7 +6,7 @@ from driving import G
 from rigs import bmw, rig, steer_to
 
 import tsim
-from tsim.lab.derived import attitude
+from tsim.simulation.readings import attitude
 from tsim.vehicle.setup import SPECS
 
 NUMBERS = [spec for spec in map(SPECS.get, tsim.CarSetup.load("rally_awd")) if spec.low is not None]
@@ -105,9 +105,10 @@ def workout(sim):
     hold(30, throttle=1)
     cars.place(position=(0, 0))
     hold(90, throttle=-1)
-    for spin in ((0, 0, 0), (4000, 5000, 0)):
-        cars.push(impulse=(0, 0, 9000))
-        cars.push(torque=np.multiply(spin, 30))
+    for spin in ((0, 0, 0), (36, 18, 0)):
+        cars.push(impulse=cars.parameter("chassis.mass")[..., None] * (0, 0, 7))
+        mass, track, wheelbase = (cars.parameter(f"chassis.{key}") for key in ("mass", "track", "wheelbase"))
+        cars.push(torque=np.stack([mass * track**2, mass * wheelbase**2, mass], -1) * spin)
         sim.step()
         hold(150)
     return np.concatenate(felt, axis=1)

@@ -25,7 +25,7 @@ class Mode(IntEnum):
 class Collider(Record):
     """Where a body is and how it moves, in world axes. Its centre of mass is at `anchor + offset`."""
 
-    parameters = "shape", "scale", "shift", "skirt"
+    parameters = "shape", "scale", "shift", "skirt", "wheel_reach"
     anchor: Vec3
     """A multiple of ANCHOR_GRID."""
     offset: Vec3
@@ -40,6 +40,8 @@ class Collider(Record):
     """From the centre of mass to the shape's own centre, in its own axes. Only a chassis has one."""
     skirt: Lanes
     """Metres below its shape, along its own z, in which a car's wheels look for something to stand on."""
+    wheel_reach: Lanes
+    """And metres all round it."""
     threat: Lanes
     """Metres that a blow from something fast could send it in this frame: see `broad_phase.threats`."""
     ground_grip: Lanes

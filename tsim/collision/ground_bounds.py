@@ -24,7 +24,7 @@ _PATCHES = TILE // _PATCH
 _WINDOW = _PATCH + 2 * BOUNDS_REACH
 
 
-class Relief(IntEnum):
+class GroundKind(IntEnum):
     NONE = 0
     PLANE = 1
     TERRAIN = 2
@@ -34,7 +34,7 @@ class Relief(IntEnum):
 class GroundBounds(Bundle):
     """For each patch of the fine terrain, a plane that all the ground within COVER_REACH of it lies under."""
 
-    relief: int
+    kind: int
     tile_at: Buffer
     coarse: Buffer
     planes: Buffer
@@ -42,7 +42,7 @@ class GroundBounds(Bundle):
     origin_x: float = 0.0
     origin_y: float = 0.0
     level: float = 0.0
-    """This and `slope` are the endless plane's."""
+    """This and `slope` give a plane that the endless ground lies under."""
     slope: float = 0.0
     summit: float = FAR
     """No ground is higher."""
@@ -51,10 +51,10 @@ class GroundBounds(Bundle):
     def of(cls, ground: Ground | None) -> "GroundBounds":
         planes = Buffer((1, 1, 1, 3))
         if ground is None:
-            return cls(int(Relief.NONE), Buffer((1, 1), np.int32), Buffer((1, 1)), planes)
+            return cls(int(GroundKind.NONE), Buffer((1, 1), np.int32), Buffer((1, 1)), planes)
         tile_at, coarse = ground.tile_at.read(), ground.coarse.read()
         squares = np.argwhere(tile_at >= 0)
-        summit = float(coarse.max())
+        summit = float(coarse.max()) + ground.highest_relief
         if len(squares):
             corners = np.zeros((tile_at.max() + 1, 2))
             corners[tile_at[tile_at >= 0]] = squares * TILE + (ground.origin_x, ground.origin_y)
@@ -62,12 +62,10 @@ class GroundBounds(Bundle):
             planes = Buffer((len(corners), _PATCHES, _PATCHES, 3))
             heights = Buffer((len(corners), side, side))
             _survey(ground, Buffer.of(corners), heights, planes)
-            summit = max(summit, float(heights.read().max()))
-        relief = Relief.TERRAIN if len(squares) or np.ptp(coarse) else Relief.PLANE
-        plane = ground.origin_x, ground.origin_y, float(coarse[0, 0]), ground.slope
-        return cls(
-            int(relief), ground.tile_at, ground.coarse, planes, *plane, FAR if ground.slope else summit
-        )
+            summit = max(summit, float(heights.read().max()) + MARGIN)
+        kind = GroundKind.TERRAIN if len(squares) or np.ptp(coarse) else GroundKind.PLANE
+        plane = ground.origin_x, ground.origin_y, float(coarse[0, 0]) + ground.highest_relief, ground.slope
+        return cls(int(kind), ground.tile_at, ground.coarse, planes, *plane, FAR if ground.slope else summit)
 
     def may_touch(self, sweep: Sweep) -> Lanes:
         """In a lane kernel: false where the collider surely stays clear of the ground through this frame."""
@@ -80,12 +78,12 @@ class GroundBounds(Bundle):
         lowest = vectors.dot(own, sweep.middle) - vectors.dot(map_leaves(abs, own), sweep.half)
         gap = lowest_gap(up, sweep.offset, sweep.travel, sweep.turn, sweep.reach) + lowest - height
         near = gap < (sweep.radius + MARGIN) * sqrt(vectors.dot(up, up))
-        return near & (widen(self.relief) != int(Relief.NONE))
+        return near & (widen(self.kind) != int(GroundKind.NONE))
 
     def _plane_over(self, anchor: Vec3, middle: Vec3, size: Vec3) -> tuple[Lanes, Lanes, Lanes]:
         """One that the ground under a box is below: its height at the anchor, over it, and its slopes."""
         plane = Variable[Any]((FAR, 0.0, 0.0))  # It hides all.
-        with when(Lanes(self.relief) == int(Relief.PLANE)):
+        with when(Lanes(self.kind) == int(GroundKind.PLANE)):
             plane.value = (anchor.x * self.slope - anchor.z + self.level, self.slope, 0.0)
         corner = anchor.x - self.origin_x, anchor.y - self.origin_y
         x, y = (
@@ -95,7 +93,7 @@ class GroundBounds(Bundle):
         inside = (
             (x >= 0) & (y >= 0) & (x < columns) & (y < rows) & (maximum(size.x, size.y) < 2 * BOUNDS_REACH)
         )
-        with when(inside & below(x + y, 1e9) & (Lanes(self.relief) == int(Relief.TERRAIN))):
+        with when(inside & below(x + y, 1e9) & (Lanes(self.kind) == int(GroundKind.TERRAIN))):
             i, j, shift = whole(x), whole(y), _PATCHES.bit_length() - 1
             tile = Lanes(self.tile_at[i >> shift, j >> shift])
             with when(tile >= 0):
@@ -160,7 +158,7 @@ def skim(
 
 @kernel
 def _survey(ground: Ground, corners: Buffer, heights: Buffer, planes: Buffer) -> None:
-    """A bilinear cell lies under any plane that its four vertices lie under."""
+    """A cell lies under any plane that its four vertices lie under, but for relief of less than MARGIN."""
     side, half = TILE + 2 * BOUNDS_REACH + 1, _WINDOW // 2
     for tile in parallel(0, corners.shape[0], 8):
         corner = Vec3(Lanes(corners[tile, 0]), Lanes(corners[tile, 1]), 0.0)

@@ -10,7 +10,7 @@ from tsim.collision.broad_phase.pairing import OFF, slot_of
 from tsim.collision.broad_phase.static_grid import StaticGrid, cell_of
 from tsim.collision.colliders import Collider, Layout
 from tsim.collision.geometry import FAR, Scalar, Vector, dot, length, native, square, traced, vector
-from tsim.collision.ground_bounds import GroundBounds, Relief, skim
+from tsim.collision.ground_bounds import GroundBounds, GroundKind, skim
 from tsim.collision.narrow_phase.ground import probe, upward
 from tsim.collision.pipeline import Collisions
 from tsim.collision.ray_intersection import cast
@@ -26,7 +26,8 @@ from tsim.constants import ANCHOR_GRID, MARGIN, MAX_RAY_LENGTH, SCENERY_CELL, TI
 from tsim.ground.query import Ground
 
 MISS = -1
-_PLANE = int(Relief.PLANE)
+_HALVINGS = 22
+_PLANE = int(GroundKind.PLANE)
 
 
 class Ray(Record):
@@ -145,10 +146,18 @@ def _cast_at_ground(
         ray = rays[index]
         anchor, offset, direction, reach = ray.anchor, ray.offset, ray.direction, ray.distance
         found, along, hit = probe(ground, anchor, offset), 0.0, FAR
-        is_plane = ground_bounds.relief == _PLANE
-        climb = direction.z - found.x * direction.x - found.y * direction.y
+        endless = ground_bounds.kind == _PLANE
+        is_plane = endless and not ground.has_relief
+        climb = direction.z - ground.slope * direction.x
         if is_plane and found.z >= 0 and climb < 0:
             hit = found.z / -climb
+        if endless and not is_plane:  # Only the part of the ray below the highest relief is searched.
+            over = anchor.z - ground_bounds.level + offset.z - ground.slope * (anchor.x + offset.x) - MARGIN
+            if climb >= 0:
+                reach = ti.min(reach, -over / ti.max(climb, 1e-9))
+            elif over > 0 and found.z >= 0:
+                along = ti.min(over / -climb, reach)
+                found = probe(ground, anchor, offset + direction * along)
         start = anchor - vector(ground.origin_x, ground.origin_y, 0)
         start = start - ti.floor(start / TILE) * TILE + offset  # Small, and in step with both grids.
         while not is_plane and found.z >= 0 and along < reach and hit == FAR:
@@ -162,7 +171,9 @@ def _cast_at_ground(
             if along > begun:
                 found = probe(ground, anchor, offset + direction * along)
             end = _leave_cell(start, direction, along, TILE)
-            if _is_fine(ground, anchor + offset + direction * ((along + ti.min(end, along + 1)) / 2)):
+            if endless or _is_fine(
+                ground, anchor + offset + direction * ((along + ti.min(end, along + 1)) / 2)
+            ):
                 end = _leave_cell(start, direction, along, 1.0)
             if direction.z < 0:  # Straight down, no cell would end before all precision was lost.
                 end = ti.min(end, along + (ti.max(clearance, 0.0) + TILE) / -direction.z)
@@ -174,6 +185,11 @@ def _cast_at_ground(
             divisor = ti.sqrt(ti.max(b * b - 4 * a * before, 0.0)) - b
             if found.z < 0 or (b * b >= 4 * a * before and divisor > 2 * before):
                 hit = along + (end - along) * ti.min(2 * before / ti.max(divisor, 1e-20), 1.0)
+                if ground.has_relief and found.z < 0:  # That is finer than a cell.
+                    for _ in range(_HALVINGS):
+                        hit = (along + end) / 2
+                        above = probe(ground, anchor, offset + direction * hit).z > 0
+                        along, end = ti.select(above, hit, along), ti.select(above, end, hit)
             along = end
         if hit < reach:
             ray.distance, ray.member = hit, member

@@ -10,7 +10,7 @@ from tsim.compute.lanes.arithmetic import Lanes, clamp, leaves, map_leaves, maxi
 from tsim.compute.lanes.flow import Variable, loop, widen
 from tsim.compute.lanes.tables import Index, Record
 from tsim.compute.lanes.vectors import Axes, Quat, Vec3, cross, dot, length, square
-from tsim.constants import FRAME, MARGIN, MAX_SLACK, WHEEL_REACH
+from tsim.constants import FRAME, MARGIN, MAX_SLACK
 
 DRIVEN = Mode.AWAKE + 1
 """The mode of the proxy of a fixed body that is moving."""
@@ -99,7 +99,7 @@ class Sweep:
             skirt = self.collider.skirt
             middle = Vec3(middle.x, middle.y, middle.z - skirt / 2)
             half = Vec3(half.x, half.y, half.z + skirt / 2)
-            padding = padding + select(skirt > 0, WHEEL_REACH, 0.0)
+            padding = padding + self.collider.wheel_reach
         half = map_leaves(abs, self.axes).to_world(half) + Vec3(padding, padding, padding)
         middle = self.offset + self.axes.to_world(middle)
         back, on = (map_leaves(lambda step: limit(step, 0.0), self.travel) for limit in (minimum, maximum))  # noqa: B023

@@ -4,15 +4,15 @@ from functools import partial
 
 from tsim.compute.lanes.arithmetic import Lanes, clamp, maximum, minimum, ramp, select, sqrt, within
 from tsim.constants import GRAVITY
-from tsim.driving import driver
 from tsim.driving.course import Course, FleetOnCourse
+from tsim.driving.path import path_of, planned_square
 from tsim.vehicle import classic
 from tsim.vehicle.classic import footing, steer_for, steering
 from tsim.vehicle.controls import Feel
 from tsim.vehicle.state import Car, Pedals
-from tsim.vehicle.tyre import grip_factor
+from tsim.vehicle.tyres.contact_patch import grip_factor
 
-_DARING = 0.8  # The share of its grip that the computer driver plans on.
+_DARING = 0.66  # The share of its grip that the computer driver plans on.
 _PREVIEW = 0.3  # Seconds ahead at which that driver steers for a bend: early, since its course follows late.
 _RETURN = 0.55  # Seconds in which it means to turn back towards its path.
 
@@ -22,15 +22,17 @@ def take_controls(fleet: FleetOnCourse, group: Lanes) -> None:
 
 
 def _drive(course: Course, car: Car, motion: Feel) -> Pedals:
-    setup, own, race, speed = car.setup, car.setup.classic, car.state.race, maximum(motion.speed, 1.0)
+    setup, own, speed = car.setup, car.setup.classic, maximum(motion.speed, 1.0)
     tyres = minimum(*map(grip_factor, setup.axles))
-    brakes = own.braking * tyres / (0.75 * GRAVITY * motion.friction)
+    brakes = own.braking * tyres / (0.87 * GRAVITY * motion.friction)
     # A loose tail needs a wide angle for its force, and long to swing from one side to the other.
     grip = minimum(tyres * _DARING * minimum(sqrt(minimum(own.front_rate, own.rear_rate) / 4), 1.0), brakes)
-    target = minimum(driver.planned_speed(course, car, motion, grip * car.controls.pace), race.speed_cap)
+    grip *= car.controls.pace
+    squares = (planned_square(course, car, speed * lead, grip, grip * 0.9) for lead in (0, _PREVIEW))
+    target = sqrt(minimum(*squares))
     wanted = (target - motion.speed) * 3
 
-    curvature = driver.wanted_curvature(course, car, motion, maximum(speed * _RETURN, 2.0), _PREVIEW)
+    curvature = path_of(course, car, motion, speed * _PREVIEW).returning(maximum(speed * _RETURN, 2.0), 1.6)
     turn = within(curvature * speed, 1.4 * motion.friction * GRAVITY / speed)
     # Its course follows its nose late, so it turns the nose further, until the tail is far enough out.
     drift = turn / (own.rear_rate * footing(motion.friction)) * ramp(speed, 3.0, 8.0)

@@ -1,162 +1,178 @@
 """The computer driver. It has the pedals and the wheel that a player has, and nothing else.
 
-Its gains came from a search over generated stages and varied setups, for pace without leaving the road.
-Slips are counted in knees: the slip at which the tyre's curve begins to flatten.
+Its gains came from a search over generated stages, circuits and varied setups, for pace without leaving the
+road. Slips are counted in knees, as in `limit`.
 """
 
+from dataclasses import dataclass
 from functools import partial
 
 from tsim.compute.lanes.arithmetic import (
     Lanes,
-    atan2,
     clamp,
-    clamp_index,
-    floor,
     maximum,
     minimum,
     mix,
     ramp,
     select,
+    sign,
     sqrt,
-    whole,
     within,
 )
-from tsim.compute.lanes.flow import gather
-from tsim.constants import GRAVITY
-from tsim.driving.course import Course, FleetOnCourse, Guide
-from tsim.driving.racing_line import BRAKING_LEVELS, GRIP_LEVELS, GRIP_STEP
-from tsim.ground.terrain import bilinear
-from tsim.vehicle import controls, tyre
-from tsim.vehicle.controls import Feel, steering_assists
+from tsim.constants import FRAME, GRAVITY
+from tsim.driving.course import Course, FleetOnCourse
+from tsim.driving.limit import Limit, Strain, learn, limit_of
+from tsim.driving.path import Path, path_of, planned_square
+from tsim.vehicle import controls
+from tsim.vehicle.controls import Feel, steering_assists, traction_limit
+from tsim.vehicle.drivetrain import throttle_for, torque_at
 from tsim.vehicle.state import Car, Pedals
+from tsim.vehicle.tyres.contact_patch import cornering_knee
 
-_PREVIEW = 0.1  # Seconds ahead at which it steers for a bend.
-_REACTION = 0.3  # Seconds in which it means to reach the speed that the plan has that far ahead.
-_RETURN = 0.7  # Seconds in which it means to turn back towards its path.
-
-
-def _usable_grip(car: Car, motion: Feel) -> tuple[Lanes, Lanes]:
-    """What this car can count on in corners and under braking, as factors on the surface's friction."""
-    setup = car.setup
-    front, rear = setup.axles
-    weight, square = setup.mass * GRAVITY, motion.speed * motion.speed
-    bare = motion.friction * 2 / (tyre.grip_factor(front) + tyre.grip_factor(rear))
-    roll_rate = front.own_rate - front.mate_rate + rear.own_rate - rear.mate_rate
-    brake_torque = front.brake_torque + rear.brake_torque
-
-    # The weaker axle decides. In a corner, the one that is stiffer in roll moves more load, which costs grip.
-    # Under braking load moves forwards, and an axle locks when its share of the braking outgrows its load.
-    cornering, braking = [], []
-    for axle, gains in ((front, 1), (rear, -1)):
-        grip = tyre.grip_factor(axle) * (1 + axle.downforce * square / (2 * axle.static_load))
-        rolling = (
-            weight * setup.com_height / (2 * setup.half_track) * (axle.own_rate - axle.mate_rate) / roll_rate
-        )
-        moved = minimum(motion.friction * rolling / axle.static_load, 1.0)
-        cornering.append(tyre.cornering_factor(grip, moved, setup, axle))
-        demand = (
-            axle.brake_torque / brake_torque - gains * motion.friction * setup.com_height / setup.wheelbase
-        )
-        braking.append(grip * 2 * axle.static_load / weight / maximum(demand, 0.01))
-    tipping = 0.8 * setup.half_track / setup.com_height / bare
-    strength = 2 * brake_torque / (setup.radius * weight * bare)
-    return minimum(*cornering, tipping) * car.controls.pace, minimum(*braking, strength) * car.controls.pace
+_WHEELBASE = 2.55  # m, of the car for which times and speeds are given. They go with the root of it.
+_REACTION = 0.267  # Seconds in which it means to reach the speed that the plan has that far ahead.
+_FAST_BENDS = 0.08  # The share of its grip that it keeps in hand at 45 m/s, where a mistake cannot be undone.
+_WIDEST_SLIDE = 0.3  # Radians.
+_HAIRPIN = 47.0  # Metres: the radius below which it pulls the handbrake on loose ground.
 
 
-def planned_speed(course: Course, car: Car, motion: Feel, grip: Lanes, braking: Lanes | None = None) -> Lanes:
-    """The lower of the plan's speeds here and a moment ahead, on the racing line or in a lane."""
-    braking = grip if braking is None else braking
-    grip = minimum(grip, braking / BRAKING_LEVELS[0])
-    level = clamp_index(grip * (1 / GRIP_STEP), 0.0, GRIP_LEVELS - 1.001)
-    brakes = ramp(braking / grip, *BRAKING_LEVELS)
+@dataclass(frozen=True)
+class _Bend:
+    """How it is turning."""
 
-    def read(row: Lanes) -> list[list[Lanes]]:
-        lower, upper = (course.plans.item(whole(at)) for at in (row, row + course.count))
-        corners = [plan.studs[studs] for studs in (0, 1) for plan in (lower, upper)]
-        return [[corner.poor for corner in corners], [corner.good for corner in corners]]
-
-    race, below, squares = car.state.race, floor(level), []
-    for lead in (0, _REACTION):
-        row = course.row(floor(race.sample + abs(motion.speed) * lead / course.spacing + 1))
-        plans = gather(read, course.plan_row(select(race.in_lane > 0.3, 1.0, 0.0), below, row))
-        poor, good = (bilinear(corners, level - below, car.setup.studs)[0] for corners in plans)
-        squares.append(mix(poor, good, brakes))
-    race.grip_level = level
-    return sqrt(minimum(*squares))
+    quick: Lanes
+    """The factor on times and speeds for a car of this size."""
+    lag: Lanes
+    """Seconds by which the car's course follows its nose."""
+    pace: Lanes
+    """0 at a crawl, where slip angles mean nothing, and 1 at speed."""
+    effort: Lanes
+    """The share of its limit that it turns with: positive to the left."""
+    sliding: Lanes
+    """From 0 for a tidy corner to 1 for a rally driver's."""
+    strain: Strain
 
 
-def _path(course: Course, car: Car, lead: Lanes) -> Guide:
-    """The racing line or, in traffic, a lane beside the centre line. Its curvature is `lead` m ahead."""
-    race = car.state.race
-
-    def read(row: Lanes, ahead: Lanes) -> tuple:
-        here, there = course.at(row), course.at(ahead)
-        line = Guide(here.guide.offset, here.guide.cosine, here.guide.sine, there.guide.curvature)
-        return line, here.station.cosine, here.station.sine, there.station.curvature
-
-    ahead = course.row(floor(race.sample + lead / course.spacing + 0.5))
-    line, cosine, sine, bend = gather(read, course.row(race.sample), ahead)
-    offset = mix(line.offset + car.controls.habit + race.home, race.lane, race.in_lane)
-    curvature = mix(line.curvature, bend / maximum(1 - bend * race.lane, 0.4), race.in_lane)
-    cosine, sine = mix(line.cosine, cosine, race.in_lane), mix(line.sine, sine, race.in_lane)
-    turn = curvature * within(race.along, 1.0)  # Since the sample: without it the steering would saw.
-    return Guide(offset, cosine - sine * turn, sine + cosine * turn, curvature)
+def _spinning(motion: Feel) -> Lanes:
+    """The angle by which the tail is further out than any slide that it wants."""
+    return motion.rear_course - within(motion.rear_course, _WIDEST_SLIDE)
 
 
-def wanted_curvature(course: Course, car: Car, motion: Feel, reach: Lanes, preview: float) -> Lanes:
-    """Its path's own, and a damped return to that path over about `reach` metres.
+def _steer(car: Car, motion: Feel, bend: _Bend, curvature: Lanes) -> Lanes:
+    """For that curvature, and for the slip angles that go with it: which also catches a slide."""
+    setup, race, speed = car.setup, car.state.race, maximum(motion.speed, bend.quick)
+    front, rear = (cornering_knee(motion.knee, axle) for axle in setup.axles)
+    cube = bend.effort * bend.effort * bend.effort
+    knees, pace = 1.26 * bend.effort + 0.89 * cube, ramp(speed, 2 * bend.quick, 7 * bend.quick)
+    tail = motion.rear_course + rear * (knees + 1.76 * bend.sliding * cube)
+    turning = curvature * speed - motion.yaw_rate
+    correction = tail + 0.35 * within(tail, 4.3 * rear) + (0.098 * bend.quick + 0.084 * bend.lag) * turning
+    correction += 1.5 * _spinning(motion)
+    angle = setup.wheelbase * curvature + pace * ((front - rear) * knees + correction + race.trim)
 
-    It steers for the bend that it will be in `preview` seconds from now.
-    """
-    path = _path(course, car, maximum(motion.speed, 1.0) * preview)
-    travel = car.body.velocity + motion.forward  # At a standstill, the way that the nose points.
-    askew = atan2(
-        travel.y * path.cosine - travel.x * path.sine, travel.x * path.cosine + travel.y * path.sine
+    useful = 3.07 * front + 1 - pace  # Any further, the front tyres would only scrub.
+    beyond = angle - motion.front_course
+    race.trim += FRAME * (select(abs(beyond) < useful, 0.29 * turning * pace, 0.0) - 2.1 * race.trim)
+    # Its hands do not follow every bump.
+    angle = mix(
+        car.state.steer_angle, motion.front_course + within(beyond, useful), minimum(0.31 / bend.quick, 1.0)
     )
-    astray = atan2(within(car.state.race.offset - path.offset, 6.0), reach * 1.6)
-    return path.curvature - (askew + astray) / reach
-
-
-def _steer(course: Course, car: Car, motion: Feel) -> tuple[Lanes, Lanes]:
-    """The steering, and the share of the tyres' grip that it asks for."""
-    speed = maximum(motion.speed, 1.0)
-    reach, tightest = maximum(speed * _RETURN, 1.5), motion.friction * GRAVITY / (speed * speed)
-    effort = within(wanted_curvature(course, car, motion, reach, _PREVIEW) / tightest, 2.5)
-    curvature = effort * tightest
-
-    # Steer for that yaw rate, and for the rear slip angle that goes with it: which also catches a slide.
-    pace = ramp(speed, 2.0, 8.0)
-    sliding = motion.rear_course + 1.75 * effort * motion.knee
-    angle = car.setup.wheelbase * curvature + pace * (0.1 * (curvature * speed - motion.yaw_rate) + sliding)
-    useful = 2.8 * motion.knee + 1 - pace  # Any further, the front tyres would only scrub.
-    angle = motion.front_course + within(angle - motion.front_course, useful)
     centre, span = steering_assists(car, motion)
-    return within((angle - centre) / span, 1.0), minimum(abs(effort), 1.0)
+    return within((angle - centre) / span, 1.0)
 
 
-def drive(course: Course, car: Car, motion: Feel) -> Pedals:
-    setup, knee = car.setup, motion.knee
-    steer, cornering = _steer(course, car, motion)
-    target = minimum(planned_speed(course, car, motion, *_usable_grip(car, motion)), car.state.race.speed_cap)
-    wanted = (target - motion.speed) * (1 / _REACTION)
+def _plan(
+    course: Course, car: Car, motion: Feel, path: Path, limit: Limit, quick: Lanes
+) -> tuple[Lanes, Lanes]:
+    """The acceleration that brings it to its planned speed in a moment, and the square of that speed."""
+    square, lead = motion.speed * motion.speed, maximum(motion.speed, 2 * quick) * _REACTION * quick
+    # Wings count at the speed of the coming bend, and under braking at half way there.
+    apex = path.apex * limit.cornering
+    apex = minimum(apex / maximum(1 - limit.wings * apex, 0.3), square)
+    cornering, mean = (
+        limit.sideways(apex) * (1 - _FAST_BENDS * ramp(apex, 20.0**2, 45.0**2)),
+        (apex + square) / 2,
+    )
+    braking = limit.slowing(mean) + car.setup.drag * mean / car.setup.mass
+    target = planned_square(
+        course, car, lead / path.stretch, cornering / limit.surface, braking / limit.surface
+    )
+    return (target - square * sign(motion.speed)) / (2 * lead), target
 
-    # It feathers the throttle as wheels spin or the tail steps out, and the brake as a wheel locks.
-    crawl, pace = 1 / (1 + abs(motion.speed)), ramp(motion.speed, 4.0, 10.0)
-    composure = 1 - 0.9 * ramp(abs(motion.rear_course), 2.2 * knee, 4.4 * knee) * pace
-    spin = knee * (1 - 0.65 * cornering * pace)
-    traction = 1 - ramp(motion.wheelspin, 2.6 * spin, 4.1 * spin + crawl * crawl)
-    throttle = clamp(0.25 + wanted * 0.25, 0.0, 1.0) * traction * composure
 
-    braking = 2 * (setup.axles[0].brake_torque + setup.axles[1].brake_torque) / (setup.radius * setup.mass)
-    brake = clamp(minimum(-wanted - 0.8, motion.friction * GRAVITY) / braking, 0.0, 1.0)
-    brake *= 1 - ramp(motion.lockup, 1.8 * knee, 2.4 * knee + crawl)
+def _throttle(car: Car, motion: Feel, bend: _Bend, torque: Lanes, h: Lanes) -> Lanes:
+    """For a torque at the wheels. It feathers the throttle as they spin, or as either end lets go."""
+    front_share, tail = car.setup.front_share, abs(bend.strain.rear)
+    spin = motion.knee * (3.03 - 1.5 * bend.effort * bend.effort * bend.pace) * (1 + 0.7 * bend.sliding)
+    throttle = minimum(
+        throttle_for(car, torque / maximum(car.state.ratio, 0.1)), traction_limit(car, motion, spin, h)
+    )
+    throttle *= 1 - 0.94 * ramp(tail - 4.2 * bend.sliding, 3.17, 4.3) * minimum(2 - 2 * front_share, 1.0)
+    throttle *= 1 - 0.62 * ramp(abs(bend.strain.front), 2.0, 3.0)
+    # Nor does it let the engine's braking drag the tail round.
+    neutral = throttle_for(car, torque * 0) * ramp(tail - 1.2 * bend.sliding, 1.13, 2.13) * (1 - front_share)
+    pulling = 0.5 * front_share * ramp(abs(_spinning(motion)), 0.12, 0.3)  # Driven front wheels end a slide.
+    return maximum(throttle, neutral, pulling)
+
+
+def _brake(car: Car, motion: Feel, bend: _Bend, limit: Limit, slowing: Lanes) -> Lanes:
+    """For a deceleration. It eases off as a wheel locks, and as the tail steps out unless it is very late."""
+    most, crawl = (
+        1.39 * limit.slowing(motion.speed * motion.speed) / car.controls.pace,
+        1 / (1 + abs(motion.speed)),
+    )
+    brake = clamp(minimum(slowing, most) / limit.brakes, 0.0, 1.0)
+    brake *= 1 - ramp(motion.lockup, 3.95 * motion.knee, 4.67 * motion.knee + crawl)
+    easing = 0.7 - 0.28 * ramp(slowing / most, 1.0, 3.0)
+    return brake * (1 - easing * ramp(abs(bend.strain.rear) - 1.2 * bend.sliding, 2.0, 3.5))
+
+
+def _handbrake(car: Car, bend: _Bend, path: Path) -> Lanes:
+    """On loose ground it brings the tail round, into a tight bend: all the more if the throttle cannot."""
+    radius = _HAIRPIN * bend.quick * bend.quick * (1 + 0.2 * ramp(car.setup.front_share, 0.5, 1.0))
+    tight = ramp(abs(path.curvature) * radius, 0.7, 1.3) * ramp(abs(bend.effort), 0.6, 0.9)
+    short = 2.93 - (bend.strain.rear - 2 * path.astray) * sign(bend.effort)
+    return clamp(0.55 * short * tight * bend.sliding * bend.pace, 0.0, 1.0)
+
+
+def drive(course: Course, h: Lanes, car: Car, motion: Feel) -> Pedals:
+    setup, quick = car.setup, sqrt(car.setup.wheelbase * (1 / _WHEELBASE))
+    speed = maximum(motion.speed, quick)
+    square, lag = speed * speed, minimum(motion.knee * speed / (motion.friction * GRAVITY), 1.0)
+    path = path_of(course, car, motion, speed * (0.043 * quick + 0.85 * lag))
+    limit, pace = limit_of(course, car, motion, path), ramp(speed, 3 * quick, 8 * quick)
+    slips = car.state.steer_angle - motion.front_course, -motion.rear_course
+    strain = Strain(
+        *(
+            slip * pace / cornering_knee(motion.knee, axle)
+            for slip, axle in zip(slips, setup.axles, strict=True)
+        )
+    )
+
+    reach = maximum(speed * (0.164 * quick + 0.5 * lag), 1.8 * setup.wheelbase)
+    tightest = limit.sideways(square) / (square * car.controls.pace)
+    asked = path.returning(reach, 5.0) / tightest
+    sliding = path.looseness * car.controls.flair * (1 - 0.5 * ramp(speed, 22.0, 32.0))
+    bend = _Bend(quick, lag, pace, within(asked, 1.03), sliding, strain)
+    steer = _steer(car, motion, bend, bend.effort * tightest)
+
+    planned, target = _plan(course, car, motion, path, limit, quick)
+    learn(course, car, motion, path, limit, strain, sliding, planned)
+    # A car that cannot turn enough must slow down.
+    wanted = minimum(planned, maximum(3 * (1.1 - abs(asked)), -0.4) * limit.surface + 100 * (1 - pace))
+    torque = (setup.mass * wanted + setup.drag * square) * setup.radius
+    throttle = _throttle(car, motion, bend, torque, h)
+    slowing = (torque_at(car, throttle) * car.state.ratio - torque) / (setup.mass * setup.radius)
+    brake = select(torque < 0, _brake(car, motion, bend, limit, slowing), 0.0)
+
+    pull = select(planned < 0, _handbrake(car, bend, path) * ramp(speed / quick, 21.0, 16.0), 0.0)
     halt = 0.0, maximum(brake, ramp(motion.speed, 2.0, 1.0))
-    throttle, brake = select(target < 0.5, halt, (throttle, brake))
-    return Pedals(throttle, brake, steer, 0.0)  # type: ignore[arg-type]
+    throttle, brake = select(target < 0.25 * quick * quick, halt, (throttle, brake))
+    return Pedals(throttle, brake, steer, pull)
 
 
 def take_controls(fleet: FleetOnCourse, group: Lanes) -> None:
     """Once a frame: work each rally car as its user or this driver asks."""
-    car = fleet.group(group)
+    car, h = fleet.group(group), fleet.bodies.h
     motion = controls.feel(car)
-    controls.apply(car, motion, controls.pedals_of(car, motion, partial(drive, fleet.course)), fleet.bodies.h)
+    controls.apply(car, motion, controls.pedals_of(car, motion, partial(drive, fleet.course, h)), h)

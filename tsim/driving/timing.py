@@ -8,12 +8,13 @@ from tsim.compute.lanes.vectors import Vec3
 from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.runtime.kernels import kernel
 from tsim.compute.runtime.tracing import assign
-from tsim.constants import FRAME, LINE_MARGIN, LOST_OFFSET, STUCK_DISTANCE, STUCK_TIME
+from tsim.constants import FRAME, LANE_MARGIN, LOST_OFFSET, STUCK_DISTANCE, STUCK_TIME
 from tsim.driving.course import Course, FleetOnCourse, Station
 from tsim.vehicle.placement import set_down
 from tsim.vehicle.state import Car
 
 _STRIDE = 4  # The most samples that progress can move in a frame.
+_GIVING_WAY = 0.125  # What waiting at a crossing counts for, towards being stuck.
 _SKIP = 15.0  # Metres that a car is moved on when it sticks twice at one place.
 
 
@@ -50,15 +51,14 @@ def time_frame(fleet: FleetOnCourse, group: Lanes) -> None:
     race.finish = select(crossed, race.clock + fraction, race.finish)
     race.clock += 1
 
-    gained = (sample - race.furthest) * course.spacing >= STUCK_DISTANCE
+    gained = (sample - race.furthest) * course.spacing >= STUCK_DISTANCE * course.size
     excused = (car.controls.computer == 0) | ((race.finish >= 0) & (course.closed == 0))
     race.furthest = select(gained | excused, sample, race.furthest)
     # Waiting in a queue counts for half, so that the car at its head is dealt with first.
-    race.stalled = select(
-        gained | excused, 0.0, race.stalled + select(race.speed_cap < 0.5, FRAME / 2, FRAME)
-    )
+    waiting = select(race.giving_way > 0, _GIVING_WAY, select(race.speed_cap < 0.5, 0.5, 1.0))
+    race.stalled = select(gained | excused, 0.0, race.stalled + waiting * FRAME)
     outside = maximum(race.offset - station.width_left, -race.offset - station.width_right)
-    lost = (outside > LOST_OFFSET) & (race.stalled > 0)
+    lost = (outside > LOST_OFFSET * course.size) & (race.stalled > 0)
     stuck = (race.stalled > STUCK_TIME) | lost
     with when(any_lane(stuck)):
         _put_back(course, fleet.group(group, only=stuck))
@@ -66,11 +66,12 @@ def time_frame(fleet: FleetOnCourse, group: Lanes) -> None:
 
 def _put_back(course: Course, car: Car) -> None:
     race = car.state.race
-    again = (race.recoveries > 0) & (abs(race.sample - race.put_back_at) * course.spacing < _SKIP)
-    sample = course.held(race.sample + select(again, floor(_SKIP / course.spacing), 0.0))
+    skip, margin = _SKIP * course.size / course.spacing, LANE_MARGIN * course.size
+    again = (race.recoveries > 0) & (abs(race.sample - race.put_back_at) < skip)
+    sample = course.held(race.sample + select(again, floor(skip), 0.0))
     station, normal = gather(lambda row: (course.at(row).station, course.at(row).normal), course.row(sample))
     # It keeps to its side of the road, so that two cars abreast are not put in one place.
-    rightmost, leftmost = LINE_MARGIN - station.width_right, station.width_left - LINE_MARGIN
+    rightmost, leftmost = margin - station.width_right, station.width_left - margin
     left = clamp(race.offset, minimum(rightmost, 0.0), maximum(leftmost, 0.0))
     set_on_road(course, car, sample, station, normal, left)
     race.recoveries += 1

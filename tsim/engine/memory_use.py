@@ -22,7 +22,7 @@ from tsim.rigid.joint_frames import Joint, JointRows
 from tsim.scene.description import Description
 from tsim.stage.stage import Stage
 from tsim.vehicle.parameters import Parameters
-from tsim.vehicle.state import CarState, Controls
+from tsim.vehicle.state import CarState, Controls, Formulas, Touches
 
 _INDICES = 160  # Bytes for each body, of small integer arrays on the device and the host.
 _PARTICLE_INDICES = 48  # Bytes for each particle or stick, of the same.
@@ -40,7 +40,7 @@ def of_world(cars: int, bodies: int = 0) -> int:
     """Bytes at the peak, with room for the contacts of a pile. The stage, which worlds share, is apart."""
     movers = cars + bodies
     each = _bytes(Collider, BodyProperties, Motion, Proxy, Bounds, Manifold) + _INDICES
-    car = _bytes(Parameters, Controls, CarState) + _CAR_SCRATCH
+    car = _bytes(Parameters, Controls, CarState, Touches) + _CAR_SCRATCH
     return movers * each + cars * car + min(movers * (movers - 1), CONTACTS_EACH * bodies) * _CONTACT + 32
 
 
@@ -49,7 +49,10 @@ def of_scene(scene: Description, worlds: int) -> tuple[int, str]:
     what = f"{worlds:,} worlds of {len(scene.cars):,} cars and {len(scene.bodies):,} bodies"
     what += f" and {scene._particle_count:,} particles" * bool(scene._clouds)
     joints = len(scene._joints) * (_bytes(Joint, Link) + 2 * _bytes(Constraint, JointRows))
-    return worlds * (of_world(len(scene.cars), len(scene.bodies)) + joints + _of_particles(scene)), what
+    tyres = len(scene.cars) * 3 * _bytes(Formulas) * any(any(car.setup._tyres) for car in scene.cars)
+    return worlds * (
+        of_world(len(scene.cars), len(scene.bodies)) + joints + tyres + _of_particles(scene)
+    ), what
 
 
 def check_pairs(pairs: int, other_bytes: int) -> None:

@@ -38,7 +38,8 @@ from tsim.stage.scenery import FIXED_KINDS
 from tsim.stage.stage import Stage
 from tsim.vehicle import chassis
 from tsim.vehicle.parameters import Parameters
-from tsim.vehicle.state import CarState, Controls
+from tsim.vehicle.state import CarState, Controls, Formulas, Touches
+from tsim.vehicle.tyres import magic_formula
 
 _grounds: WeakKeyDictionary[Terrain, Ground] = WeakKeyDictionary()
 _NEVER = 1e12  # A finish line that no car reaches, or ground that no wheel does.
@@ -127,7 +128,7 @@ class Model:
         )
         collisions.check_room = memory_use.check_pairs
         solver = _solver_of(scene, bodies, collisions)
-        fleet = _fleet_of(bodies, scene, ground) if layout.cars else None
+        fleet = _fleet_of(solver, shapes, scene, ground) if layout.cars else None
         particles = (
             ParticleModel(scene, bodies, fleet, collisions, particle_substeps) if scene._clouds else None
         )
@@ -208,18 +209,31 @@ def _fill_stage(bodies: Bodies, stage: Stage | None, numbers: dict[Shape, int]) 
         )
 
 
-def _fleet_of(bodies: Bodies, scene: Description, ground: Ground | None) -> FleetOnCourse:
-    stage, count = scene.stage, bodies.layout.worlds * bodies.layout.cars
+def _formulas_of(scene: Description, worlds: int) -> Table[Formulas] | None:
+    tyres = [tyre for car in scene.cars for tyre in car.setup._tyres]
+    if not any(tyres):
+        return None
+    rows = [[tyre._formula[name] if tyre else 0.0 for name in magic_formula.NUMBERS] for tyre in tyres]
+    return Table.of_rows(Formulas, np.tile(np.array(rows, np.float32), (worlds, 1)))
+
+
+def _fleet_of(solver: Solver, shapes: Shapes, scene: Description, ground: Ground | None) -> FleetOnCourse:
+    bodies, layout = solver.bodies, solver.bodies.layout
+    stage, count = scene.stage, layout.worlds * layout.cars
+    width = max(car.setup["chassis.width"] for car in scene.cars)
     if ground is None:
         abyss = Terrain.plane(0)
         abyss.coarse[:] = -_NEVER
         ground = Ground.of(abyss)
     if stage and (road := stage._road):
-        course = Course.along(road)
+        course = Course.along(road, width)
         finish = (road.start + road.length * (scene.laps if road.closed else 1)) / road.spacing
     else:
-        course, finish = Course.plane(ground.slope), _NEVER
+        course, finish = Course.plane(ground.slope, width), _NEVER
     friction = -1.0 if stage is None or stage._friction is None else float(stage._friction)
     tables = Table(Parameters, count), Table(Controls, count), Table(CarState, count)
     tables[0].constant = tables[1].constant = True
-    return FleetOnCourse(bodies, ground, *tables, friction, course, float(finish))
+    extras = Table(Touches, count * bool(layout.bodies + layout.scenery)), _formulas_of(scene, layout.worlds)
+    return FleetOnCourse(
+        bodies, ground, *tables, shapes, *extras, friction, solver.friction_rule, course, float(finish)
+    )

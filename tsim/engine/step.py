@@ -31,9 +31,9 @@ def advance(run: Schedule) -> None:
     run.cars(classic_driver.take_controls, "classic")
     run.constraints(phases.prepare)
     for _ in run.substeps():
-        run.riders(supports.follow)
         run.particles("movers", coupling.follow)
         run.bodies(mass_scaling.grant)
+        run.riders(supports.follow)  # Wheels read their bodies next, so this also waits for those.
         run.cars(dynamics.load_wheels, "rally")
         run.riders(supports.push_back)
         run.bodies(bodies.integrate_velocity)
@@ -46,6 +46,7 @@ def advance(run: Schedule) -> None:
         run.constraints(phases.solve)
         run.bodies(bodies.integrate_position)
         run.constraints(phases.relax)
+        run.cars(dynamics.move_wheels, "rally")
     run.constraints(phases.store)
     run.bodies(bodies.end_frame)
     run.particles("groups", verlet.end_frame)
@@ -101,7 +102,7 @@ class Stepper:
             self._colourer = in_parallel if model.layout.movers > SMALL_WORLD else self._colourer
         self._detect = collisions.detect if on_cpu else collisions.launch
         self._find_supports = supports.finder(model.fleet, collisions)
-        self._look_out = traffic.lookout(model.fleet)
+        self._look_out = traffic.lookout(model.fleet, collisions.filter)
         self._batches = cache(lambda team: _advance_batches.bind(replace(work, team=team)))
         self._budget = ThreadBudget(device.current().threads)
         if on_cpu:

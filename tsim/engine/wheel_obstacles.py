@@ -5,7 +5,6 @@ from tsim.compute.lanes.flow import parallel
 from tsim.compute.lanes.vectors import Vec3
 from tsim.compute.runtime.kernels import kernel
 from tsim.compute.taichi import ti
-from tsim.constants import TYRE_WIDTH
 from tsim.particles.system import ParticleSystem
 from tsim.vehicle.state import Fleet, hub_now
 
@@ -17,9 +16,10 @@ def place_wheels(system: ParticleSystem, fleet: Fleet) -> None:
         car, index = number >> 2, number & 3
         setup, wheel = fleet.parameters.item(car), fleet.states.item(car).wheels[index]
         obstacle = system.obstacles.item(number + layout.worlds * system.counts.movers + layout.scenery)
+        axle = setup.axles[index >> 1]
         obstacle.shift, obstacle.half = (
             hub_now(setup, wheel, index),
-            Vec3(setup.radius, TYRE_WIDTH / 2, setup.radius),
+            Vec3(axle.radius, axle.half_width, axle.radius),
         )
         obstacle.axle = Vec3(-Lanes(ti.sin(wheel.steer)), Lanes(ti.cos(wheel.steer)), 0.0)
         obstacle.rolling = wheel.spin

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tsim.constants import FRAME, MAX_COORDINATE, MAX_MASS, MAX_SPEED
 from tsim.game.clock import Clock
 from tsim.render.instances import POSITION, Instances
-from tsim.render.meshes.car import CarShape
+from tsim.render.meshes.car_shape import CarShape
 from tsim.render.meshes.mesh import WHITE
 from tsim.render.overlay import Overlay
 from tsim.render.particles import ParticleLooks

@@ -21,10 +21,11 @@ from tsim.ground.surfaces import SURFACES, surface_index
 from tsim.io.files import PathLike, check_format, replacing
 from tsim.io.values import Section, validate
 from tsim.render.cars_and_bodies import Figures
-from tsim.render.meshes.car import CarShape
+from tsim.render.meshes.car_shape import CarShape
 from tsim.render.meshes.mesh import solid
 from tsim.render.poses import BodyLook, CarLook, Cast, Poses
 from tsim.stage.stage import Stage
+from tsim.vehicle.schema import Style
 
 FORMAT, SUFFIX = 1, ".replay"
 _MOST_BYTES = 2 * MAX_REPLAY_BYTES
@@ -55,7 +56,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class _Car(Section):
     name: str
     colour: tuple[Share, Share, Share]
-    shape: dict[str, Annotated[float, Field(gt=0, le=100)]]
+    shape: dict[str, Annotated[float, Field(gt=0, le=100)] | Style | None]
     model: int | None
     """Which of the file's meshes is its body."""
 
@@ -191,7 +192,7 @@ def _unpack(file: zipfile.ZipFile, source: str) -> Replay:
         if not len(mesh) or len(whole) != len(mesh) or not math.isfinite(mesh.sum()):
             raise ValueError("a car's body has triangles of no size")
         models[index] = replace(whole, paint=mesh[:, 0, 6].astype(np.float32))
-    cars = [CarLook(CarShape(**car.shape), car.colour, models[car.model]) for car in header.cars]
+    cars = [CarLook(CarShape(**car.shape), car.colour, models[car.model]) for car in header.cars]  # type: ignore[arg-type]
     bodies = [
         BodyLook(np.array(body.points), body.radius, body.colour, body.prop_kind) for body in header.bodies
     ]

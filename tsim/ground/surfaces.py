@@ -3,7 +3,7 @@
 from tsim.errors import one_of
 from tsim.io.files import read_toml
 from tsim.io.presets import CONFIGS
-from tsim.io.values import Section, number, validate
+from tsim.io.values import Section, number, option, validate
 
 
 class Surface(Section):
@@ -14,6 +14,7 @@ class Surface(Section):
     rolling_resistance: float = number(0.012, "", 0, 0.5, "Force against rolling, over load")
     stud_friction: float = number(0.0, "", 0, 1, "Friction that a fully studded tyre adds")
     looseness: float = number(0.0, "", 0, 1, "How much of it a slipping wheel throws up")
+    roughness: str = option("A", "Its usual class of ISO 8608")
 
 
 _FILE = CONFIGS / "surfaces.toml"

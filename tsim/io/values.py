@@ -20,9 +20,21 @@ class Section(BaseModel):
 S = TypeVar("S", bound=Section)
 
 
-def number(default: Any, unit: str, low: float, high: float, help: str, *, automatic: bool = False) -> Any:
-    """Declare a number; a default of `...` makes it required. With `automatic`, 0 means "work it out"."""
-    extra: dict[str, Any] = {"unit": unit, "low": low, "high": high, "automatic": automatic}
+def number(
+    default: Any,
+    unit: str,
+    low: float,
+    high: float,
+    help: str,
+    *,
+    automatic: bool = False,
+    usual: tuple[float, float] | None = None,
+) -> Any:
+    """Declare a number; a default of `...` makes it required. With `automatic`, 0 means "work it out".
+
+    `usual` is the part of a wide range that suits an ordinary case.
+    """
+    extra: dict[str, Any] = {"unit": unit, "low": low, "high": high, "automatic": automatic, "usual": usual}
     field = Field(
         default, ge=0 if automatic else low, le=high, strict=True, description=help, json_schema_extra=extra
     )
@@ -54,6 +66,7 @@ class Spec:
     low: float | None = None
     high: float | None = None
     automatic: bool = False
+    usual: tuple[float, float] | None = None
     choices: tuple[str, ...] = ()
 
 

@@ -11,17 +11,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.constants import CHECK_SEEDS, FINALISTS, RECOVERY_PENALTY
+from tsim.constants import CHECK_SEEDS, FINALISTS
 from tsim.errors import InputError, TsimError
 from tsim.io.extras import need
+from tsim.lab.handling.ramp import spins
 from tsim.lab.jobs import Job
 from tsim.lab.ranges import Range, parse, rounded
-from tsim.lab.trials import Runs, Trial
+from tsim.lab.significance import Gain
+from tsim.lab.trials import Runs, Trial, costs
 from tsim.vehicle.setup import CarSetup, spec_of
 
 _FIRST_STEP = 0.25  # Of each range.
 _HOMESICKNESS = 3e-4  # Of the time, for a move across a whole range: a key that does nothing stays put.
 _PATIENCE = 1.5  # Times the unchanged car's slowest run, after which a candidate has not finished.
+_SPINNING = 0.03  # Of the time, for a car that spins in the ramp steer.
+_WEIGHINGS = 6  # The most rounds in which changes are valued.
 _DRAG = "aerodynamics.drag_area"
 _WINGS = "aerodynamics.front_downforce_area", "aerodynamics.rear_downforce_area"
 
@@ -30,7 +34,8 @@ def adjustable(setup: CarSetup) -> list[Range]:
     """What a mechanic could change between stages, and by how much: never grip, power or mass."""
     if setup.kind == "classic":
         return parse(
-            ["classic.front_slide", "classic.rear_slide", "steering.lock_deg", "steering.rate_deg_per_s"]
+            ["classic.front_slide", "classic.rear_slide", "steering.lock_deg", "steering.rate_deg_per_s"],
+            setup,
         )
     limits: dict[str, tuple[float, float]] = {}
 
@@ -127,20 +132,28 @@ class Budget:
     population: int
     seeds: int
     """Runs of each candidate."""
+    keys: int
 
     @property
     def runs(self) -> int:
-        return self.seeds + self.generations * self.population * self.seeds + (FINALISTS + 2) * CHECK_SEEDS
+        """At the most."""
+        checks = FINALISTS + 2 + _WEIGHINGS * (self.keys + 1)
+        return self.seeds + self.generations * self.population * self.seeds + checks * CHECK_SEEDS
 
 
 @dataclasses.dataclass(frozen=True)
 class Outcome:
-    """Of the check on seeds that took no part in the search. With no gain there, nothing is changed."""
+    """Of the check on seeds that took no part in the search. With no clear gain there, nothing is changed."""
 
     changes: dict[str, float]
+    effects: dict[str, Gain]
+    """For each searched key that changed: what the setup would lose if that alone were put back."""
     baseline: NDArray
     """A `trials.RESULT` for each seed, as is `best`."""
     best: NDArray
+    gain: Gain
+    all_spin: bool = False
+    """Whether nothing could be recommended because every finalist spins."""
 
 
 def check(ranges: list[Range], setup: CarSetup) -> None:
@@ -153,44 +166,70 @@ def check(ranges: list[Range], setup: CarSetup) -> None:
 
 
 class Search:
-    def __init__(self, job: Job, trial: Trial, ranges: list[Range], setup: CarSetup, seed: int) -> None:
+    def __init__(
+        self, job: Job, trial: Trial, ranges: list[Range], setup: CarSetup, seed: int, device: str
+    ) -> None:
         self._job, self._trial, self._ranges, self._cube = job, trial, ranges, _Cube(ranges)
         self._start = np.array([setup[each.key] for each in ranges], float)
-        self._setup, self._seed, self._next_seed = setup, seed, seed << 30
+        self._setup, self._seed, self._next_seed, self._device = setup, seed, seed << 30, device
+
+    def _timed(self, values: NDArray) -> NDArray:
+        return with_wing_drag(values, self._trial.keys, self._setup)
 
     def _race(self, values: NDArray, seeds: int) -> NDArray:
         """(candidates, seeds) results. All candidates meet the same drivers, whom none has met before."""
         drivers, self._next_seed = self._next_seed + np.arange(seeds), self._next_seed + seeds
-        runs = Runs(
-            np.repeat(with_wing_drag(values, self._trial.keys, self._setup), seeds, axis=0),
-            np.tile(drivers, len(values)),
+        return self._job.run(self._trial, Runs.crossed(self._timed(values), drivers)).reshape(
+            len(values), seeds
         )
-        return self._job.run(self._trial, runs).reshape(len(values), seeds)
 
-    def _cost(self, results: NDArray) -> NDArray:
-        """Mean seconds. Of cars that do not finish, the one that gets further is the better."""
-        times = np.where(
-            np.isnan(results["time"]), self._trial.time_limit * (2 - results["progress"]), results["time"]
+    def _costs(self, results: NDArray) -> NDArray:
+        return costs(results, self._trial.time_limit)
+
+    def _spins(self, values: NDArray) -> NDArray:
+        return spins(
+            self._setup, dict(zip(self._trial.keys, self._timed(values).T, strict=True)), self._device
         )
-        return (times + RECOVERY_PENALTY * np.nan_to_num(results["recoveries"])).mean(axis=-1)
 
     def run(self, budget: Budget, report: Callable[[int, float], None]) -> Outcome:
         """`report` hears each generation's number and its best time."""
         times = self._race(self._start[None], budget.seeds)["time"]
         if np.isfinite(times).all():
             self._trial = dataclasses.replace(self._trial, time_limit=math.ceil(_PATIENCE * times.max()))
-        # The best of a few seeds is partly lucky, and so is the best of many: hence two further rounds.
+        # The best of a few seeds is partly lucky, and so is the best of many: hence the further rounds.
         finalists = self._cube.values(self._evolve(budget, report))
-        winner = finalists[self._cost(self._race(finalists, CHECK_SEEDS)).argmin()]
+        finalists, winner, effects = finalists[~self._spins(finalists)], self._start, dict[str, Gain]()
+        if len(finalists):
+            winner = finalists[self._costs(self._race(finalists, CHECK_SEEDS)).mean(axis=1).argmin()]
+            winner, effects = self._weigh(winner)
         baseline, best = self._race(np.stack([self._start, winner]), CHECK_SEEDS)
         if np.isnan(baseline["time"]).all() and np.isnan(best["time"]).all():
             raise TsimError("no setup that was tried finishes this stage")
-        if self._cost(best) >= self._cost(baseline):
-            return Outcome({}, baseline, baseline)
-        keys = self._trial.keys
-        found = zip(keys, with_wing_drag(winner[None], keys, self._setup)[0].tolist(), strict=True)
+        if not (gain := Gain.of(self._costs(baseline), self._costs(best))).clear:
+            return Outcome({}, {}, baseline, baseline, gain, not len(finalists))
+        found = zip(self._trial.keys, self._timed(winner[None])[0].tolist(), strict=True)
         changes = {key: spec_of(key).kind(value) for key, value in found if value != self._setup[key]}
-        return Outcome(changes, baseline, best)
+        return Outcome(changes, effects, baseline, best, gain)
+
+    def _weigh(self, winner: NDArray) -> tuple[NDArray, dict[str, Gain]]:
+        """Put back the changes that are worth nothing, unless the car would then spin; and value the rest.
+
+        Two changes may each make up for the lack of the other, so at first only the idlest are put back.
+        """
+        for left in reversed(range(_WEIGHINGS)):
+            changed = np.flatnonzero(winner != self._start)
+            without = np.where(np.eye(len(winner), dtype=bool)[changed], self._start, winner)
+            whole, *others = self._costs(self._race(np.vstack([winner, without]), CHECK_SEEDS))
+            gains = {at: Gain.of(other, whole) for at, other in zip(changed.tolist(), others, strict=True)}
+            idle = sorted((at for at in gains if not gains[at].clear), key=lambda at: gains[at].seconds)
+            simpler = winner
+            for at in idle[: -(-len(idle) // 2) if left > 2 else None] if left else ():
+                tried = np.where(np.arange(len(winner)) == at, self._start, simpler)
+                simpler = simpler if self._spins(tried[None])[0] and (tried != self._start).any() else tried
+            if simpler is winner:
+                break
+            winner = simpler
+        return winner, {self._ranges[at].key: gain for at, gain in gains.items()}
 
     def _evolve(self, budget: Budget, report: Callable[[int, float], None]) -> NDArray:
         """The finalists: where the search ended, and the best candidates that it met on the way."""
@@ -203,13 +242,16 @@ class Search:
         for generation in range(budget.generations):
             points = np.array([strategy.ask() for _ in range(budget.population)])
             inside = np.clip(points, 0, 1)
-            costs = self._cost(self._race(self._cube.values(inside), budget.seeds))
+            values = self._cube.values(inside)
+            seconds = self._costs(self._race(values, budget.seeds)).mean(axis=1) * (
+                1 + _SPINNING * self._spins(values)
+            )
             # A candidate outside the ranges is driven at their edge, and pays for the distance.
             strayed = _HOMESICKNESS * ((inside - mean) ** 2).sum(axis=1) + 0.1 * ((points - inside) ** 2).sum(
                 axis=1
             )
-            strategy.tell(list(zip(points, costs * (1 + strayed), strict=True)))
-            met.append((costs.min(), inside[costs.argmin()]))
-            report(generation + 1, costs.min())
+            strategy.tell(list(zip(points, seconds * (1 + strayed), strict=True)))
+            met.append((seconds.min(), inside[seconds.argmin()]))
+            report(generation + 1, seconds.min())
         best = [point for _, point in sorted(met, key=lambda pair: pair[0])]
         return np.resize([np.clip(strategy.mean, 0, 1), *best], (FINALISTS, len(mean)))

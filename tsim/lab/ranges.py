@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from tsim.constants import MAX_RUNS
 from tsim.errors import InputError
-from tsim.vehicle.setup import spec_of
+from tsim.vehicle.setup import CarSetup, spec_of
+from tsim.vehicle.spans import span_of
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,12 @@ def rounded(values: NDArray, digits: int) -> NDArray:
     return np.where(scale >= 1, np.rint(values * scale) / scale, np.rint(values * scale) * np.rint(1 / scale))
 
 
-def parse(texts: Iterable[str]) -> list[Range]:
-    """Each is KEY (its whole range), KEY=LOW:HIGH, KEY=LOW:HIGH:COUNT or KEY=A,B,C."""
+def parse(texts: Iterable[str], setup: CarSetup) -> list[Range]:
+    """Each is KEY (all that suits the car), KEY=LOW:HIGH, KEY=LOW:HIGH:COUNT or KEY=A,B,C."""
     ranges: dict[str, Range] = {}
     for text in texts:
         try:
-            found = _parse(text)
+            found = _parse(text, setup)
         except InputError as error:
             raise InputError(f"--vary {text}: {error}") from None
         if ranges.setdefault(found.key, found) is not found:
@@ -55,11 +56,11 @@ def parse(texts: Iterable[str]) -> list[Range]:
     return list(ranges.values())
 
 
-def _parse(text: str) -> Range:
+def _parse(text: str, setup: CarSetup) -> Range:
     key, equals, given = (part.strip() for part in text.partition("="))
-    spec = _check(key, [])
+    _check(key, [])
     if not equals:
-        return Range(key, spec.low, spec.high)
+        return Range(key, *span_of(setup, key))
     span = ":" in given
     try:
         numbers = [float(part) for part in given.split(":" if span else ",")]
@@ -83,7 +84,7 @@ def between(key: str, low: float, high: float) -> Range:
     return Range(key, low, high)
 
 
-def _check(key: str, values: list[float]) -> Any:
+def _check(key: str, values: list[float]) -> None:
     spec: Any = spec_of(key)
     if spec.low is None:
         raise InputError(f'"{key}" is not a number')
@@ -93,7 +94,6 @@ def _check(key: str, values: list[float]) -> Any:
             raise InputError(f'"{key}" must be from {limits}, not {value:g}')
         if spec.kind is int and value % 1:
             raise InputError(f'"{key}" takes only whole numbers, and this gives {value:g}')
-    return spec
 
 
 def _spaced(low: float, high: float, count: float) -> list[float]:

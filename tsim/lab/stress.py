@@ -21,6 +21,7 @@ from tsim.simulation.snapshots.snapshot import Snapshot
 from tsim.simulation.stopwatch import Stopwatch
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import SPECS, CarSetup, spec_of
+from tsim.vehicle.spans import span_of
 
 SPELL = FRAME_RATE // 2
 """Frames for which inputs are held."""
@@ -67,17 +68,17 @@ def build(
 
 
 def randomise_setups(sim: Simulation, random: np.random.Generator) -> None:
-    """Draw every number of every car's setup from the whole of its range, however absurd the car."""
+    """Draw every number of every car's setup from the whole of its slider, however absurd the car."""
     shape = sim.worlds, len(sim.cars)
     changes: dict[str, Any] = {}
     spec: Any
     kinds = {car.setup.kind: car.setup for car in sim.scene.cars}
-    for key in dict.fromkeys(key for setup in kinds.values() for key in setup):
+    for key, owner in {key: setup for setup in kinds.values() for key in setup}.items():
         spec = spec_of(key)
         if spec.kind is int:
             changes[key] = random.integers(spec.low, spec.high, shape, endpoint=True)
         elif spec.low is not None and not spec.automatic:
-            changes[key] = random.uniform(spec.low, spec.high, shape)
+            changes[key] = random.uniform(*span_of(owner, key), shape)
     sim.cars.tune(changes)
     sim.reset()
 

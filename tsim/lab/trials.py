@@ -1,5 +1,6 @@
 """Timing variants of one car over a stage, each alone in its world with the computer at the wheel.
 
+A run's seed picks its driver and the waves in its road. The driver first practises in that car, untimed.
 A run's figures depend on its own values and seed alone, so it does not matter how runs are batched.
 """
 
@@ -19,7 +20,16 @@ from tsim.compute.lanes.tables import Record, Table
 from tsim.compute.lanes.vectors import length
 from tsim.compute.runtime import device, memory
 from tsim.compute.runtime.kernels import lane_kernel
-from tsim.constants import BLOCK, CPU_BATCH, FRAME_RATE, GPU_BATCH, MAX_LAPS, SLOWEST_RUN
+from tsim.constants import (
+    BLOCK,
+    CPU_BATCH,
+    FRAME_RATE,
+    GPU_BATCH,
+    MAX_LAPS,
+    PRACTICE,
+    RECOVERY_PENALTY,
+    SLOWEST_RUN,
+)
 from tsim.engine import memory_use
 from tsim.errors import InputError
 from tsim.io import arguments
@@ -27,12 +37,19 @@ from tsim.simulation.simulation import Scene, Simulation
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
 from tsim.vehicle.state import Fleet
+from tsim.vehicle.tyres.tyre_file import Tyre
 from tsim.version import __version__
 
 RESULT = np.dtype([(name, float) for name in ("time", "progress", "recoveries", "top_speed", "peak_slip")])
 """In SI units. `time` is NaN for a car that did not finish, and `progress` is from 0 to 1."""
 _SAMPLE = 4  # Frames between looks at speed and slip.
 _SLIDING = 5.0  # m/s. Below this a large angle of slip is only manoeuvring.
+
+
+def costs(results: NDArray, time_limit: float) -> NDArray:
+    """Seconds, with a penalty for each recovery. Of cars that do not finish, the further is the better."""
+    times = np.where(np.isnan(results["time"]), time_limit * (2 - results["progress"]), results["time"])
+    return times + RECOVERY_PENALTY * np.nan_to_num(results["recoveries"])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +59,8 @@ class Trial:
     stage: str
     """The text of its file."""
     setup: dict[str, Any]
+    tyres: dict[str, dict[str, float]]
+    """The numbers of its tyre files, by their paths."""
     keys: tuple[str, ...]
     laps: int
     time_limit: float
@@ -52,7 +71,8 @@ class Trial:
             raise InputError(f'the stage "{stage.name}" is a plane, with no finish to time a car to')
         if arguments.whole_number("--laps", laps, 1, MAX_LAPS) > 1 and not stage.closed:
             raise InputError(f'--laps: the stage "{stage.name}" is not a circuit')
-        return cls(stage._to_text(), setup._values, keys, laps, 60 + stage.length * laps / SLOWEST_RUN)
+        tyres = {path: tyre._formula for path, tyre in setup._tyres_by_path.items()}
+        return cls(stage._to_text(), setup._values, tyres, keys, laps, 60 + stage.length * laps / SLOWEST_RUN)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,6 +80,11 @@ class Runs:
     values: NDArray[np.float64]
     """(runs, keys)."""
     seeds: NDArray[np.int64]
+
+    @classmethod
+    def crossed(cls, values: NDArray, seeds: NDArray) -> "Runs":
+        """Each row of values with each seed in turn."""
+        return cls(np.repeat(values, len(seeds), axis=0), np.tile(seeds, len(values)))
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -110,11 +135,28 @@ def _stage_of(text: str) -> Stage:
 
 def _build(trial: Trial, runs: Runs, device_name: str) -> Simulation:
     scene = Scene(_stage_of(trial.stage), laps=trial.laps)
-    scene.add_car(CarSetup._of(trial.setup, "trial"), driver="auto")
+    tyres = {path: Tyre._of(formula, path) for path, formula in trial.tyres.items()}
+    scene.add_car(CarSetup._of(trial.setup, "trial", known=tyres), driver="auto")
     sim = scene.build(worlds=len(runs), device=device_name, seed=runs.seeds)
     sim.cars.tune(dict(zip(trial.keys, runs.values.T, strict=True)))
-    sim.reset()  # At each car's own ride height.
+    _line_up(sim)
     return sim
+
+
+def _line_up(sim: Simulation) -> None:
+    sim.reset()  # At each car's own ride height.
+    sim.cars._vary(sim._seeds)
+
+
+def practise(sim: Simulation) -> None:
+    """Let each driver find its car's limit, and take it back to the start with what it has learnt."""
+    learnt, weights = np.zeros((2, sim.worlds)), np.full(sim.worlds, 1e-9)
+    while sim.time < PRACTICE and (running := np.isnan(sim.cars.finish_time[:, 0])).any():
+        sim.step(FRAME_RATE)
+        weight = running * sim.time**2  # The latest counts for most, but no one corner decides.
+        learnt, weights = learnt + weight * np.nan_to_num(sim.cars._found), weights + weight
+    _line_up(sim)
+    sim.cars._found = learnt / weights
 
 
 def drive(
@@ -126,6 +168,7 @@ def drive(
     """
     results, rows = np.zeros(len(runs), RESULT), np.arange(len(runs))
     distance, sim = _stage_of(trial.stage).length * trial.laps, _build(trial, runs, device_name)
+    practise(sim)
     while True:
         table = Table(Peaks, len(rows))
         look = _look.bind(sim._model.fleet, table, -(-len(rows) // device.current().width))

@@ -17,7 +17,6 @@ from tsim.vehicle.setup import CarSetup
 
 USUAL_SECTION = 10 * FRAME_RATE
 """Frames, where the user has not rewound to the start of one."""
-_RIVAL = {"b_progress": "m", "b_speed": "m/s", "b_gear": "", "b_engine_rpm": "rpm", "gap": "s"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,12 @@ class Pass:
     setup: CarSetup
 
 
+def _tunable(one: CarSetup, other: CarSetup) -> bool:
+    """Whether a running car can become the other: the two differ in no word or file that moves them."""
+    words = ("engine.kind", "engine.torque_curve")
+    return one._tyres == other._tyres and all(one._values.get(key) == other._values.get(key) for key in words)
+
+
 class Workbench:
     """Car A has `setup`. Car B, the `rival`, is in a simulation of its own and gets the same inputs."""
 
@@ -37,14 +42,17 @@ class Workbench:
         self.sim = self._build(setup)
         self.rival: CarSetup | None = None
         self._rival_sim: Simulation | None = None
-        self._pose_readers = [PoseReader(self.sim)]
-        self._channels = [Channel(self.sim, name) for name in TELEMETRY]
-        self._units = {"time": "s"} | {name: each.unit for each in self._channels for name in each.columns}
-        self.history = History([*self._units, *_RIVAL])
+        self._connect()
+        units = {name: each.unit for each in self._channels[0] for name in each.columns}
+        self._units = {"time": "s"} | units
+        self._rival_units = {f"b_{name}": unit for name, unit in units.items()} | {"gap": "s"}
+        self.history = History([*self._units, *self._rival_units])
         self.cursor: int | None = None
         """The moment that is shown while the drive is held."""
         self.loop: Section | None = None
         self.passes: list[Pass] = []
+        self.start = float(self.sim.cars.progress[0, 0])
+        """The progress at which a drive begins."""
         self.sim.step()  # Whatever is still to be compiled, let it be now.
         self.restart()
 
@@ -52,6 +60,10 @@ class Workbench:
         scene = Scene(self.stage, laps=MAX_LAPS if self.stage.closed else 1, props=True)
         scene.add_car(setup)
         return scene.build(device=self.device, seed=self._seed)
+
+    def _connect(self) -> None:
+        self._pose_readers = [PoseReader(sim) for sim in self._sims]
+        self._channels = [[Channel(sim, name) for name in TELEMETRY] for sim in self._sims]
 
     @property
     def _sims(self) -> list[Simulation]:
@@ -66,7 +78,13 @@ class Workbench:
 
     def tune(self, setup: CarSetup) -> None:
         """From the next frame on."""
-        if changes := numbers(setup, unlike=self.setup):
+        if setup is self.setup:
+            return
+        if not _tunable(self.setup, setup):
+            snapshot, self.sim = self.sim.snapshot(), self._build(setup)
+            take_up(self.sim, snapshot, self.setup, numbers(setup))
+            self._connect()
+        elif changes := numbers(setup, unlike=self.setup):
             self.sim.cars.tune(changes)
         self.setup = setup
 
@@ -74,8 +92,10 @@ class Workbench:
         """Give car B a setup, and start it from where A is. None takes it away."""
         if rival and set(rival) != set(self.setup):
             raise InputError(f'"{rival.name}" is another kind of car, so it cannot start from the same state')
-        self.rival, self._rival_sim = rival, (self._rival_sim or self._build(rival)) if rival else None
-        self._pose_readers = [PoseReader(sim) for sim in self._sims]
+        if not (rival and self.rival and _tunable(self.rival, rival)):
+            self._rival_sim = self._build(rival) if rival else None
+        self.rival = rival
+        self._connect()
         self.line_up()
 
     def line_up(self) -> None:
@@ -103,12 +123,11 @@ class Workbench:
         poses = tuple(read_poses(time) for read_poses in self._pose_readers)
         snapshot = None if self._frame % SNAPSHOT_EVERY else sim.snapshot()
         moment = Moment(self._frame, float(sim.cars.progress[0, 0]), poses, inputs, self.setup, snapshot)
-        rival = [math.nan] * len(_RIVAL)
+        readings = [channel.read().ravel() for channels in self._channels for channel in channels]
+        rest = [math.nan] * len(self._rival_units)
         if other := self._rival_sim:
-            rival = [float(getattr(other.cars, name[2:])[0, 0]) for name in _RIVAL if name != "gap"]
-            rival.append(self._gap(time, moment.progress, rival[0]))
-        readings = [channel.read().ravel() for channel in self._channels]
-        self.history.add(moment, np.concatenate([[time], *readings, rival]))
+            rest = [self._gap(time, moment.progress, float(other.cars.progress[0, 0]))]
+        self.history.add(moment, np.concatenate([[time], *readings, rest]))
 
     def _gap(self, time: float, a: float, b: float) -> float:
         """How long after B car A passed the place that the one behind has reached."""
@@ -175,10 +194,10 @@ class Workbench:
         times = self.history["time"][-2:] - loop.start.frame * FRAME
         if self.history.moments[-1].progress >= loop.goal or not 0 <= times[-1] <= loop.patience:
             seconds = when_passed(times, self.history["progress"][-2:], loop.goal)
-            self.passes = [*self.passes[-99:], Pass(seconds, self.setup)]
+            self.passes = [*self.passes[:1], *self.passes[1:][-98:], Pass(seconds, self.setup)]
             self._go_to(loop.start)
 
     def export(self, path: PathLike) -> None:
         """The history's telemetry, in the form of `Recording.to_csv`."""
-        units = self._units | (_RIVAL if self.rival else {})
+        units = self._units | (self._rival_units if self.rival else {})
         write_csv(path, {name: self.history[name] for name in units}, units)

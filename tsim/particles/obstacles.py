@@ -26,16 +26,7 @@ from tsim.compute.lanes.flow import Variable, as_long_as, loop, parallel, when
 from tsim.compute.lanes.vectors import Vec3, dot, length, unit
 from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.runtime.kernels import Bundle, kernel
-from tsim.constants import (
-    FACET_TOUCHES,
-    FRAME,
-    PARTICLE_MARGIN,
-    SCENERY_CELL,
-    SLAB,
-    TOUCHES,
-    WAKING_SPEED,
-    WHEEL_REACH,
-)
+from tsim.constants import FACET_TOUCHES, FRAME, PARTICLE_MARGIN, SCENERY_CELL, SLAB, TOUCHES, WAKING_SPEED
 from tsim.ground.query import Ground
 from tsim.particles.facets import corners_of
 from tsim.particles.obstacle_shapes import Met, Spot, arm_to
@@ -109,11 +100,8 @@ def _mark_slabs(system: ParticleSystem, search: ObstacleSearch, row: Lanes) -> N
             _wake(system, obstacle)
         with when(system.bodies.colliders.item(obstacle.slot).mode != int(Mode.OFF)):
             extent = map_leaves(abs, obstacle.axes).to_world(obstacle.half + map_leaves(abs, obstacle.shift))
-            centre, skirt = (
-                obstacle.anchor + obstacle.offset,
-                system.bodies.colliders.item(obstacle.slot).skirt,
-            )
-            beyond = obstacle.radius + obstacle.pace + select(skirt > 0, skirt + WHEEL_REACH, 0.0)
+            centre, collider = obstacle.anchor + obstacle.offset, system.bodies.colliders.item(obstacle.slot)
+            beyond = obstacle.radius + obstacle.pace + collider.skirt + collider.wheel_reach
             for axis, (middle, half) in enumerate(zip(leaves(centre), leaves(extent), strict=True)):
                 for slab in loop(*_cells(middle, half + beyond, SLAB, SLABS)):
                     place = row, axis, slab & (SLABS - 1)

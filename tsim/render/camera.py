@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsim.ground.terrain import Terrain
 from tsim.render.instances import upright
+from tsim.render.meshes.car_shape import CarShape
 from tsim.stage.stage import Stage
 
 Rect = tuple[float, float, float, float]
@@ -40,6 +41,8 @@ class View:
     """A point that the ground must not hide."""
     altitude: float = 0.0
     """m above the ground, as `above_ground` finds it."""
+    size: float = 1.0
+    """That of the car which it follows."""
 
     def axes(self, aspect: float) -> NDArray[np.float64]:
         """Rows that give x, y and depth from the eye; x and y equal the depth at the view's edges.
@@ -83,15 +86,18 @@ def above_ground(views: Sequence[View], terrain: Terrain) -> list[View]:
     shares = np.array([1, *_SIGHT_LINE])[:, None]
     subjects = np.array([view.eye if view.subject is None else view.subject for view in views])[:, None]
     lines = subjects + (np.array([view.eye for view in views])[:, None] - subjects) * shares
-    rooms = lines[..., 2] - terrain.height(lines[..., 0], lines[..., 1])
-    return list(map(_raised, views, rooms[:, 0].tolist(), ((_CLEARANCE - rooms) / shares.T).tolist()))
+    rooms = lines[..., 2] - terrain.height(lines[..., 0], lines[..., 1], smooth=True)
+    clearances = np.array([_CLEARANCE * view.size for view in views])
+    return list(
+        map(_raised, views, rooms[:, 0].tolist(), ((clearances[:, None] - rooms) / shares.T).tolist())
+    )
 
 
 def _raised(view: View, altitude: float, lifts: list[float]) -> View:
     """`lifts` are what its eye needs, and then each point of the line to its subject."""
     lift = max(0, *(lifts[:1] if view.subject is None else lifts))
     eye = view.eye + np.array([0, 0, lift]) if lift else view.eye
-    return View(eye, view.target, view.up, view.field_deg, view.rect, view.subject, altitude + lift)
+    return replace(view, eye=eye, altitude=altitude + lift)
 
 
 def _ease(seconds: float, lag: float) -> float:
@@ -103,7 +109,7 @@ def along_the_road(stage: Stage, progress: float) -> View:
     """What a chase camera would see of a car that stood there."""
     road = stage.road(progress)
     axes, still = upright(road.heading, np.ones(3)), np.zeros(3)
-    return Follow().view(road.position + np.array([0, 0, 0.5]), axes, still, still, 0)
+    return Follow().view(road.position + np.array([0, 0, 0.5]), axes, still, CarShape(), 0)
 
 
 class Follow:
@@ -112,29 +118,36 @@ class Follow:
     def __init__(self, mode: str = "chase") -> None:
         self.mode = mode
         self._position: Triple | None = None
-        self._heading = self._height = self._grade = self._speed = 0.0
+        self._heading = self._height = self._grade = self._speed = self._pitch = 0.0
 
     def next_mode(self) -> None:
         self.mode = FOLLOW_MODES[(FOLLOW_MODES.index(self.mode) + 1) % len(FOLLOW_MODES)]
 
     def view(
-        self, position: NDArray, axes: NDArray, velocity: NDArray, bonnet: NDArray, seconds: float
+        self, position: NDArray, axes: NDArray, velocity: NDArray, shape: CarShape, seconds: float
     ) -> View:
-        """The view `seconds` after the last. `bonnet` is the place of that camera, in the car's `axes`."""
+        """The view `seconds` after the last."""
         x, y, z = place = position.tolist()
         self._settle(place, axes[:, 0].tolist(), velocity.tolist(), seconds)
         if self.mode == "bonnet":
-            eye, up = position + axes @ bonnet, axes[:, 2] + (0, 0, 0.8)
-            return View(eye, eye + axes @ (1, 0, -0.07), tuple(up), field_deg=88)
+            eye, up = position + axes @ shape.bonnet, axes[:, 2] + (0, 0, 0.8)
+            level = math.hypot(
+                *axes[:2, 0]
+            )  # Its pitch lags the body's, or every stone would shake the view.
+            gaze = np.array([*axes[:2, 0] / max(level, 1e-6) * math.sqrt(1 - self._pitch**2), self._pitch])
+            return View(eye, eye + gaze - 0.07 * axes[:, 2], tuple(up), field_deg=88, size=shape.size)
         back, high, ahead, field = (12.0, 4.8, 8.5, 72) if self.mode == "chase" else (23.0, 14.0, 7.0, 62)
-        back += 0.04 * self._speed
+        size = shape.size
+        back, high, ahead = (back + 0.04 * self._speed) * size, high * size, ahead * size
         east, north, rise = math.cos(self._heading), math.sin(self._heading), self._grade
 
         def along(reach: float, up: float) -> NDArray[np.float64]:
             return np.array([x + east * reach, y + north * reach, self._height + rise * reach + up])
 
-        field_deg, subject = field + 0.12 * self._speed, np.array([x, y, z + 0.6])
-        return View(along(-back, high), along(ahead, 0.3), field_deg=field_deg, subject=subject)
+        field_deg, subject = field + 0.12 * self._speed, np.array([x, y, z + 0.6 * size])
+        return View(
+            along(-back, high), along(ahead, 0.3 * size), field_deg=field_deg, subject=subject, size=size
+        )
 
     def _settle(self, position: Triple, nose: Triple, velocity: Triple, seconds: float) -> None:
         speed = min(math.hypot(velocity[0], velocity[1]), 70)
@@ -147,6 +160,7 @@ class Follow:
         self._heading += math.remainder(heading - self._heading, math.tau) * _ease(seconds, 0.38)
         self._height += (position[2] - self._height) * _ease(seconds, 0.16)
         self._grade += (grade - self._grade) * _ease(seconds, 0.7)
+        self._pitch += (min(max(nose[2], -1), 1) - self._pitch) * _ease(seconds, 0.12)
         self._speed += (speed - self._speed) * _ease(seconds, 0.8)
         self._position = position
 

@@ -48,10 +48,7 @@ class Figures:
         ).T
         self._wheel = register(wheel_model())
         self._paint = np.reshape([look.colour for look in cast.cars], (-1, 3))
-        sizes = [
-            (look.shape.tyre_radius, look.shape.tyre_width, look.shape.tyre_radius) for look in cast.cars
-        ]
-        self._wheel_size = np.reshape(sizes, (-1, 1, 1, 3))
+        self._wheel_size = np.reshape([look.shape.tyres[:, [0, 1, 0]] for look in cast.cars], (-1, 4, 1, 3))
         hubs = {shape: shape.hubs for shape, _ in kinds}
         self._hubs = np.reshape([hubs[look.shape] for look in cast.cars], (-1, 4, 3))
 

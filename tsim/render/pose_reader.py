@@ -87,7 +87,9 @@ def _read_corners(fleet: Fleet, slots: Buffer, rows: Table[_Corners]) -> None:
         for index in loop(0, 4):
             wheel, tyre = state.wheels[index], corners.tyres[index]
             tyre.offset = axes.to_world(hub_now(setup, wheel, index))
-            tyre.orientation = orientation * wheel_turn(wheel, lambda a: (Lanes(ti.sin(a)), Lanes(ti.cos(a))))
+            tyre.orientation = orientation * wheel_turn(
+                setup, wheel, index, lambda a: (Lanes(ti.sin(a)), Lanes(ti.cos(a)))
+            )
             tyre.slide, tyre.surface = _slide(wheel, speed), wheel.support.surface
 
 

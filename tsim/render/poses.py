@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsim.render.instances import rotations
-from tsim.render.meshes.car import CarShape
+from tsim.render.meshes.car_shape import CarShape
 from tsim.render.meshes.mesh import Colour, Mesh
 from tsim.render.meshes.model_file import load_model
 from tsim.render.meshes.palette import BODY_COLOURS, PAINTS
 from tsim.vehicle.classic_schema import completed
+from tsim.vehicle.setup import in_effect
 
 if TYPE_CHECKING:
     from tsim.scene.description import Description
@@ -21,7 +22,11 @@ if TYPE_CHECKING:
 AIRBORNE = -1.0
 _JUMP = 8.0
 """m between two poses, past which a thing was set down elsewhere and has not travelled."""
-_SHAPE_KEYS = {"tyre_radius": "tyres.radius", "tyre_width": "tyres.width"}
+_SHAPE_KEYS = {"style": "body.style"} | {
+    f"{prefix}tyre_{name}": f"tyres.{end}.{name}"
+    for prefix, end in (("", "front"), ("rear_", "rear"))
+    for name in ("radius", "width")
+}
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class CarLook:
         keys = {
             field.name: _SHAPE_KEYS.get(field.name, f"chassis.{field.name}") for field in fields(CarShape)
         }
-        return CarShape(**{name: values[key] for name, key in keys.items()})
+        return CarShape(**{name: np.asarray(in_effect(values, key)).item() for name, key in keys.items()})
 
     @staticmethod
     def of(setup: "CarSetup") -> "CarLook":

@@ -22,6 +22,7 @@ from tsim.render.meshes.scenery_meshes import (
     place_gates,
     place_markings,
     place_objects,
+    place_patches,
     place_undergrowth,
     scenery_models,
 )
@@ -29,7 +30,7 @@ from tsim.render.meshes.sky import sky_model
 from tsim.render.overlay import Overlay
 from tsim.render.poses import Cast, Poses
 from tsim.render.posts import Posts
-from tsim.render.trails import Trails
+from tsim.render.trails import CARS, Trails
 from tsim.render.triangles.canvas import Canvas, Lens
 from tsim.render.triangles.drawing import Drawing, draw_views
 from tsim.render.triangles.land import LEAST_ROAD_REACH, build_land
@@ -95,6 +96,7 @@ class Renderer:
         parts = [place_objects(self.stage._scenery, self.palette, models)]
         if road := self.stage._road:
             parts += [place_gates(road, self.stage._terrain, models), place_markings(road, models)]
+            parts.append(place_patches(self.stage._terrain, models))
             parts.append(place_undergrowth(road, self.stage._terrain, self.palette, models))
         return Instances.join(parts)
 
@@ -114,7 +116,7 @@ class Renderer:
         position, axes, velocity = poses.position[car], poses.axes[car], poses.velocity[car]
         if not math.isfinite(sum(position.tolist() + axes[0].tolist() + velocity.tolist())):
             position, axes, velocity = np.zeros(3), np.eye(3), np.zeros(3)
-        return camera.view(position, axes, velocity, self.cast.cars[car].shape.bonnet, seconds)
+        return camera.view(position, axes, velocity, self.cast.cars[car].shape, seconds)
 
     def overview(self, poses: Poses, particles: NDArray | None = None) -> Orbit:
         """An orbit camera with the cars and bodies in view. Props count only if there is nothing else."""
@@ -145,7 +147,7 @@ class Renderer:
         for car, own in enumerate(self.apart):
             parts += self._figures.cars(own, slice(car, car + 1), 1 << car)
         if self.stage and self.cast.cars:
-            parts += self.trails.follow(poses)
+            parts += self.trails.follow(poses, max(look.shape.size for look in self.cast.cars[:CARS]))
             self._posts.follow(poses, self.cast)
         if len(poses.body_position):
             parts.append(self._figures.bodies(poses))

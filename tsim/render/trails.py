@@ -48,8 +48,12 @@ class Trails:
         self._marks = np.zeros((0, SLOTS), np.float32)
         self._puffs = np.zeros((0, 12))
 
-    def follow(self, poses: Poses) -> list[Instances]:
-        """Add what the cars have left since the last call, and give all that there is to see."""
+    def follow(self, poses: Poses, size: float = 1.0) -> list[Instances]:
+        """Add what the cars have left since the last call, and give all that there is to see.
+
+        `size` is that of the largest of them.
+        """
+        self._size = size
         if not 0 <= poses.time - self._time < PUFF_LIFE:
             self.clear()
         if poses.time > self._time and len(poses.position):
@@ -72,7 +76,7 @@ class Trails:
         laid = (slide > 0) & (length > MARK_LENGTH) & (length < 6)
         self._touched = np.where(((slide > 0) & (length <= MARK_LENGTH))[:, None], starts, wheels)
         if laid.any():
-            step, size = step[laid], length[laid, None] * (1.04, 0, 0) + (0, MARK_WIDTH, 1.2)
+            step, size = step[laid], length[laid, None] * (1.04, 0, 0) + (0, MARK_WIDTH * self._size, 1.2)
             size[:, 2] += 0.7 * slide[laid]  # Where marks cross, the darker shows.
             colour = np.column_stack([_MARK[surface[laid]], np.sqrt(slide[laid])])
             axes = upright(np.arctan2(step[:, 1], step[:, 0]), size)
@@ -101,7 +105,7 @@ class Trails:
         slowed = 1 - (1 - age) ** 3
         colour = puffs[:, _SHADE].copy()
         colour[:, 3:] *= 0.9 * (1 - age) ** 1.5 * np.minimum(0.35 + 8 * age, 1)
-        axes = upright(puffs[:, _SPIN], (0.55 + 2.0 * slowed) * (1, 1, 0))
+        axes = upright(puffs[:, _SPIN], (0.55 + 2.0 * slowed) * (self._size, self._size, 0))
         return Instances.of(
-            self._puff_model, puffs[:, _WHERE] + puffs[:, _DRIFT] * slowed * 0.7, axes, colour
+            self._puff_model, puffs[:, _WHERE] + puffs[:, _DRIFT] * slowed * 0.7 * self._size, axes, colour
         )

@@ -107,6 +107,8 @@ class Description(JointScene):
                 f'setup must be a CarSetup, such as CarSetup.load("rally_awd"), not {setup!r:.60}'
             )
         one_of("driver", driver, DRIVERS)
+        if self._stage:
+            self._stage._check_fits(setup["chassis.width"], setup.name)
         if position is not None:
             size = arguments.place_size(position)
             position = arguments.shaped("position, (x, y) or (x, y, z),", position, (size,), MAX_COORDINATE)

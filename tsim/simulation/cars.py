@@ -15,22 +15,23 @@ from numpy.typing import ArrayLike, NDArray
 from tsim.collision.colliders import Mode
 from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.runtime.kernels import Launch
-from tsim.constants import GRID_ROW, MAX_CAR_SPEED, MAX_COORDINATE
+from tsim.constants import GRID_ROW, MAX_CAR_SPEED, MAX_CAR_SPIN, MAX_COORDINATE
 from tsim.driving import timing
 from tsim.engine import placing
 from tsim.engine.model import Model
 from tsim.errors import InputError, one_of
+from tsim.ground.relief import VARIANTS
 from tsim.io.arguments import Array, Selection, bounded, place_size
 from tsim.io.sealing import taking_turns
 from tsim.scene.description import DRIVERS, Description
 from tsim.simulation.readings import CarReadings
 from tsim.vehicle import chassis, classic, classic_schema
-from tsim.vehicle.parameters import body_centre, derive
+from tsim.vehicle.deriving import body_centre, derive, numbers_of
 from tsim.vehicle.schema import MOST_GEARS
 from tsim.vehicle.setup import SPECS, in_effect, lacking, spec_of
 
+_MOST_SIDESLIP = 1.5
 _TRIES = 12  # Places along the road, after which a recovered car is left on top of what is in its way.
-_NUMBERS = [key for key, spec in SPECS.items() if spec.low is not None]
 
 
 def _chance(seeds: NDArray[np.uint64], cars: int, stream: int) -> Array:
@@ -68,18 +69,22 @@ class CarView(CarReadings):
         )
         self._road_may_be_blocked = fixed and bool(model.fleet)
         self._all_controls: Any = model.fleet and model.fleet.controls.host()
-        known = {id(entry.setup): entry.setup._values for entry in self._entries}
-        known = {number: classic_schema.completed(values) for number, values in known.items()}
-        setups = [known[id(entry.setup)] for entry in self._entries]
-        keys = _NUMBERS + list(classic_schema.OWN) * bool(self._classic.any())
-        self._values = {key: np.array([[setup[key] for setup in setups]], float) for key in keys}
+        distinct = {id(entry.setup): entry.setup for entry in self._entries}
+        known = [numbers_of(setup) for setup in distinct.values()]
+        rows = {number: row for row, number in enumerate(distinct)}
+        which = [rows[id(entry.setup)] for entry in self._entries]
+        keys = known[0] if known else [key for key, spec in SPECS.items() if spec.low is not None]
+        keys = [key for key in keys if key not in classic_schema.OWN or self._classic.any()]
+        self._values = {
+            key: np.array([numbers[key] for numbers in known], float)[None, which] for key in keys
+        }
         """Of shape (1, cars), until a key is tuned."""
         if len(self):
             self._derive(self._slots, self._values)
 
     def _derive(self, slots: NDArray[np.intp], values: Mapping[str, Array]) -> None:
         bodies = self._model.bodies
-        derive(self._fleet.parameters.host(slots), values)
+        derive(self._fleet.parameters.host(slots), values, bodies.h)
         chassis.fit(bodies.colliders.host(slots), bodies.properties.host(slots), values)
         if self._classic.any():
             is_classic = self._classic[slots % len(self)]
@@ -216,6 +221,8 @@ class CarView(CarReadings):
         position: ArrayLike | None = None,
         heading: ArrayLike | None = None,
         speed: ArrayLike = 0.0,
+        sideslip: ArrayLike = 0.0,
+        yaw_rate: ArrayLike = 0.0,
         where: ArrayLike | None = None,
     ) -> None:
         """Set cars down as `add_car` does: at a `position`, or else on the road.
@@ -226,12 +233,16 @@ class CarView(CarReadings):
             position: (x, y) or (x, y, z) in m, in place of those two.
             heading: Radians left of +x. By default the road's, or at a `position` the car's own.
             speed: m/s along the nose.
+            sideslip: Radians, within ±1.5, by which it travels to the left of its nose.
+            yaw_rate: rad/s to the left.
             where: A mask of shape (worlds, count), which picks those to change. By default all are.
         """
         chosen, slots = self._select(where)
         far, items = MAX_COORDINATE, chosen.items
         aside = chosen.take("offset", offset, -far, far)
         rolling = chosen.take("speed", speed, -MAX_CAR_SPEED, MAX_CAR_SPEED)
+        slide = chosen.take("sideslip", sideslip, -_MOST_SIDESLIP, _MOST_SIDESLIP, unit="radians")
+        turn = chosen.take("yaw_rate", yaw_rate, -MAX_CAR_SPIN, MAX_CAR_SPIN, unit="rad/s")
         present = np.nan_to_num(self.progress.reshape(-1)[items])
         if position is None:
             along = (
@@ -254,6 +265,10 @@ class CarView(CarReadings):
             spots = replace(spots, heading=chosen.take("heading", heading, -far, far))
         if len(slots):
             placing.put(self._model, self._stage, slots, spots, rolling)
+            body = self._model.bodies.colliders.host(slots)
+            axes = body.orientation.axes()
+            body.velocity += axes.y * (np.abs(rolling) * np.tan(slide))
+            body.angular_velocity = axes.z * turn
 
     @contextmanager
     def _recovering_clear(self) -> Iterator[None]:
@@ -299,6 +314,28 @@ class CarView(CarReadings):
     def _on_road(self, progress: Array) -> Array:
         return np.clip(progress, *self._ends())
 
+    def _seat(self, slots: NDArray[np.intp], skill: Any, seeds: NDArray[np.uint64]) -> None:
+        """Give these cars, which are all those of some worlds, the drivers of those worlds' seeds."""
+        controls, size = self._fleet.controls.host(slots), self._fleet.course.size
+        controls.pace = (0.55 + 0.45 * skill) * (0.995 + 0.005 * _chance(seeds, len(self), 0).reshape(-1))
+        controls.habit = 0.15 * size * _chance(seeds, len(self), 1).reshape(-1)
+        controls.lapses, controls.flair = 1 - skill, skill
+
+    def _vary(self, seeds: NDArray[np.uint64]) -> None:
+        """Give each world the best driver of its seed, and that seed's waves in the road."""
+        self._seat(self._slots.reshape(-1), 1.0, seeds)
+        self._all_controls.wave_variant = np.repeat(seeds % VARIANTS, len(self))
+
+    @property
+    def _found(self) -> Array:
+        """(2, worlds × cars): what the drivers have learnt of their cars. It can be set."""
+        return np.array([self._race.cornering_found, self._race.braking_found]).reshape(2, -1)
+
+    @_found.setter
+    def _found(self, found: Array) -> None:
+        race = self._fleet.states.host().race
+        race.cornering_found, race.braking_found = found
+
     def _reset(self, worlds: NDArray[np.intp], seeds: NDArray[np.uint64]) -> None:
         slots = self._slots[worlds].reshape(-1)
         if not len(slots):
@@ -311,6 +348,5 @@ class CarView(CarReadings):
             entry
         ].T
         car.body.mode, car.state.race.finish, car.controls.computer = Mode.AWAKE, -1, computer
-        car.controls.pace = (0.6 + 0.4 * skill) * (0.98 + 0.02 * _chance(seeds, len(self), 0).reshape(-1))
-        car.controls.habit = 0.25 * _chance(seeds, len(self), 1).reshape(-1)
+        self._seat(slots, skill, seeds)
         placing.put(self._model, self._stage, slots, self._spots[entry], speed)

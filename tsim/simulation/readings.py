@@ -17,15 +17,27 @@ from tsim.io.arguments import Array
 from tsim.io.sealing import taking_turns
 from tsim.simulation.views import RigidView
 from tsim.vehicle.parameters import RPM, Parameters
-from tsim.vehicle.state import Car, CarState, Controls, Wheel, hub_now
+from tsim.vehicle.state import Car, CarState, Controls, Wheel, hub_now, side_of
+from tsim.vehicle.suspension import lean_of, toe_of
 
 _WHEELS = np.arange(4)
 
 
-def wheel_turn(wheel: Wheel, sin_cos: Callable[[Any], tuple[Any, Any]]) -> Quat:
-    """A wheel's steer and spin, in the car's axes."""
-    sine, cosine = sin_cos(wheel.angle / 2)
-    return Quat(0.0, 0.0, *sin_cos(wheel.steer / 2)) * Quat(0.0, sine, 0.0, cosine)
+def wheel_turn(
+    setup: Parameters, wheel: Wheel, index: Any, sin_cos: Callable[[Any], tuple[Any, Any]]
+) -> Quat:
+    """A wheel's steer, toe, camber and spin, in the car's axes."""
+    strut, side = setup.axles[index >> 1].strut, side_of(index)
+    angles = wheel.steer + toe_of(wheel, strut, side), lean_of(wheel, setup, strut, side), wheel.angle
+    steer, lean, spin = (sin_cos(angle / 2) for angle in angles)
+    return Quat(0.0, 0.0, *steer) * Quat(lean[0], 0.0, 0.0, lean[1]) * Quat(0.0, spin[0], 0.0, spin[1])
+
+
+def attitude(orientation: Array) -> tuple[Array, Array, Array]:
+    """Roll, pitch and heading, with the signs of ISO 8855: a car that turns left rolls the positive way."""
+    axes: Any = Quat(*np.moveaxis(orientation, -1, 0)).axes()
+    pitch = np.arcsin(np.clip(-axes.x.z, -1, 1))
+    return np.arctan2(axes.y.z, axes.z.z), pitch, np.arctan2(axes.x.y, axes.x.x)
 
 
 def _rally_only(read: Callable[[Any], Array]) -> Callable[[Any], Array]:
@@ -76,6 +88,16 @@ class CarReadings(RigidView):
         return np.arctan2(forward.y, forward.x)
 
     @property
+    def roll(self) -> Array:
+        """Radians against the level, positive when the right side is lower, as in a left turn."""
+        return attitude(self.orientation)[0]
+
+    @property
+    def pitch(self) -> Array:
+        """Radians against the level, positive when the nose is lower."""
+        return attitude(self.orientation)[1]
+
+    @property
     def sideslip(self) -> Array:
         """Radians from the nose, or the tail in reverse, to the direction of travel: positive to the left."""
         velocity = self._body.orientation.axes().to_local(self._body.velocity)
@@ -92,6 +114,16 @@ class CarReadings(RigidView):
     def steer_angle(self) -> Array:
         """Radians to the left: the mean of the front road wheels."""
         return self._state.steer_angle
+
+    @property
+    @_rally_only
+    def steering_torque(self) -> Array:
+        """N m from the road about both steering axes together, to the left: the last frame's mean."""
+        setup, tyres = self._car.setup, [self._state.wheels[index].tyre for index in (0, 1)]
+        trail = setup.axles[0].radius * setup.caster_sine
+        upright = np.sqrt(1 - setup.caster_sine**2)
+        left, right = (tyre.mean_moment * upright - tyre.mean_force[1] * trail for tyre in tyres)
+        return left + right
 
     @property
     @_rally_only
@@ -126,8 +158,8 @@ class CarReadings(RigidView):
     @property
     @_rally_only
     def wheel_orientation(self) -> Array:
-        """With steer and spin. A wheel turns about its own y."""
-        own = wheel_turn(self._wheel, lambda angle: (np.sin(angle), np.cos(angle)))
+        """With steer, toe, camber and spin. A wheel turns about its own y."""
+        own = wheel_turn(self._setup, self._wheel, _WHEELS, lambda angle: (np.sin(angle), np.cos(angle)))
         return stack(self._chassis.orientation * own)
 
     @property
@@ -165,6 +197,20 @@ class CarReadings(RigidView):
     def wheel_travel(self) -> Array:
         """Metres up from the ride height."""
         return self._wheel.travel
+
+    @property
+    @_rally_only
+    def wheel_travel_rate(self) -> Array:
+        """m/s upwards: the speed of the damper, at the wheel."""
+        return self._wheel.travel_rate
+
+    @property
+    @_rally_only
+    def wheel_camber(self) -> Array:
+        """Radians against the road, negative when the wheel's top leans in."""
+        wheel, strut = self._wheel, self._setup.axles[_WHEELS >> 1].strut
+        resting = lean_of(wheel, self._setup, strut, side_of(_WHEELS))
+        return np.where(self._state.fresh[..., None] > 0, resting, wheel.tyre.inclination) * -side_of(_WHEELS)
 
     @property
     def wheel_surface(self) -> NDArray[np.int_]:

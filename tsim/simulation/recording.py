@@ -32,9 +32,12 @@ _ARRAYS: dict[str, dict[str, Any]] = {
     | {
         "speed": ("m/s",),
         "heading": ("rad",),
+        "roll": ("rad",),
+        "pitch": ("rad",),
         "sideslip": ("rad",),
         "acceleration": ("m/s^2", _XYZ),
         "steer_angle": ("rad",),
+        "steering_torque": ("N m",),
         "engine_rpm": ("rpm",),
         "gear": ("",),
         "controls": ("", ("throttle", "brake", "steer", "handbrake")),
@@ -47,6 +50,8 @@ _ARRAYS: dict[str, dict[str, Any]] = {
         "wheel_slip_ratio": ("", WHEELS),
         "wheel_slip_angle": ("rad", WHEELS),
         "wheel_travel": ("m", WHEELS),
+        "wheel_travel_rate": ("m/s", WHEELS),
+        "wheel_camber": ("rad", WHEELS),
         "wheel_surface": ("", WHEELS),
         "progress": ("m",),
         "offset": ("m",),
@@ -66,6 +71,7 @@ TELEMETRY = (
     *("progress", "offset", "position", "speed", "sideslip", "acceleration", "angular_velocity"),
     *("controls", "steer_angle", "engine_rpm", "gear"),
     *("wheel_load", "wheel_force", "wheel_slip_ratio", "wheel_slip_angle", "wheel_travel"),
+    *("roll", "pitch", "steering_torque", "wheel_spin", "wheel_travel_rate", "wheel_camber"),
 )
 """What `tsim tune` plots and exports, and what is recorded by default."""
 

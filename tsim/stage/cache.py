@@ -5,7 +5,7 @@ import io
 import json
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from tsim import constants
+from tsim.ground.relief import Relief
 from tsim.ground.road import Road
 from tsim.ground.surfaces import SURFACES
 from tsim.ground.terrain import Terrain
@@ -20,7 +21,7 @@ from tsim.io import caches
 from tsim.stage.design import Design
 from tsim.stage.scenery import Objects
 
-_PARTS = {"terrain": Terrain, "road": Road, "scenery": Objects, "props": Objects}
+_PARTS = {"relief": Relief, "terrain": Terrain, "road": Road, "scenery": Objects, "props": Objects}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ def cached(content: bytes, options: object, build: Callable[[], Built]) -> Built
 @cache
 def _code() -> bytes:
     """Stands for the code that builds stages, so that no release reads another's."""
-    digest = hashlib.sha256(" ".join(SURFACES).encode())
+    digest = hashlib.sha256(repr(SURFACES).encode())
     here = Path(__file__).parent
     for source in sorted([*here.rglob("*.py"), *here.parent.glob("ground/*.py"), Path(constants.__file__)]):
         digest.update(source.read_bytes())
@@ -59,9 +60,9 @@ def _code() -> bytes:
 
 
 def _pack(built: Built) -> bytes:
-    values = {
-        f"{part}.{name}": value for part in _PARTS for name, value in vars(getattr(built, part)).items()
-    }
+    parts = vars(built) | {"relief": built.terrain.relief}
+    values = {f"{part}.{name}": value for part in _PARTS for name, value in vars(parts[part]).items()}
+    del values["terrain.relief"]
     arrays: dict[str, Any] = {key: value for key, value in values.items() if isinstance(value, np.ndarray)}
     rest = {key: value for key, value in values.items() if key not in arrays}
     rest |= {"format": 1, "design": built.design.model_dump(exclude_none=True), "notes": built.notes}
@@ -81,4 +82,5 @@ def _unpack(packed: bytes) -> Built:
         )
         for part, kind in _PARTS.items()
     }
+    parts["terrain"] = replace(parts["terrain"], relief=parts.pop("relief"))
     return Built(Design.model_validate(values["design"]), tuple(values["notes"]), **parts)

@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 
+from tsim.constants import POINT_SPACING
+
 Floats = NDArray[np.float64]
 
 X, Y, Z, LEFT, RIGHT, BANK = range(6)
@@ -79,3 +81,8 @@ def smoothstep(value: NDArray, low: float, high: float) -> NDArray:
     """0 up to `low` and 1 from `high`, with no kink between."""
     part = np.clip((value - low) / (high - low), 0, 1)
     return part * part * (3 - 2 * part)
+
+
+def fineness(step: float) -> float:
+    """The scale of a road whose points are so many metres apart: 1 for a road car's."""
+    return 1.0 if step > 0.75 * POINT_SPACING else step / POINT_SPACING

@@ -1,12 +1,13 @@
 """The stage file: all that is needed to build a stage, and nothing that can be worked out."""
 
 import json
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_validator
 
 from tsim.constants import (
+    LEAST_RADIUS,
     MAX_GENERATED_LENGTH,
     MAX_ROAD_LENGTH,
     MAX_ROAD_WIDTH,
@@ -26,7 +27,18 @@ def _known_surface(name: str) -> str:
 
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 SurfaceName = Annotated[str, _ANY_CASE, AfterValidator(_known_surface)]
+_GRADE = BeforeValidator(lambda word: word.upper() if isinstance(word, str) and len(word) == 1 else word)
+Roughness = Annotated[Literal["smooth", "natural", "A", "B", "C", "D", "E"], _GRADE, _ANY_CASE]
+"""A class of ISO 8608; or "natural", for each surface's own with washboard, potholes and kerbs."""
 BiomeName = Annotated[Literal["forest", "snow", "tarmac"], _ANY_CASE]
+
+
+class Sizing(NamedTuple):
+    """How a road's points are to be cleaned."""
+
+    scale: float = 1.0
+    min_radius: float | None = None
+    """None is MIN_RADIUS, or less for a road that only a model car fits."""
 
 
 class Generate(Section):
@@ -39,6 +51,11 @@ class Stretch(Section):
     end: float = number(..., "m", -MAX_ROAD_LENGTH, 2 * MAX_ROAD_LENGTH, "From the start line")
     surface: SurfaceName | None = option(None, "Replaces the road's surface here")
     width: float | None = number(None, "m", MIN_ROAD_WIDTH, MAX_ROAD_WIDTH, "Replaces the road's width here")
+    roughness: Roughness | None = option(None, "Replaces the road's roughness here")
+
+    @property
+    def only_roughens(self) -> bool:
+        return bool(self.roughness and not self.surface and not self.width)
 
     @model_validator(mode="after")
     def _runs_forward(self) -> "Stretch":
@@ -89,6 +106,16 @@ class Design(Section):
         None, "The road's surface, but for any stretches. Left out, the biome's"
     )
     width: float | None = number(None, "m", MIN_ROAD_WIDTH, MAX_ROAD_WIDTH, "Replaces the points' widths")
+    roughness: Roughness | None = option(
+        None, '"smooth", "natural" or a class from "A" to "E". Left out, natural unless the road is exact'
+    )
+    min_radius: float | None = number(
+        None,
+        "m",
+        LEAST_RADIUS,
+        100,
+        "The tightest corner that is left as it is. Left out, that of --min-radius",
+    )
     hills: float = number(1.0, "", 0, 3, "A factor on the hills beside the road")
     scenery: float = number(1.0, "", 0, 3, "A factor on the number of trees and rocks; 0 clears the roadside")
     stretch: tuple[Stretch, ...] = option((), "Parts of the road with their own surface or width")
@@ -103,11 +130,20 @@ class Design(Section):
             raise ValueError("a stage file needs either a [road] table or a [generate] table")
         return self
 
+    def roughened(self, roughness: str | None) -> "Design":
+        """With one roughness from end to end, if one is given."""
+        if roughness is None:
+            return self
+        kept = (
+            each.model_copy(update={"roughness": None}) for each in self.stretch if not each.only_roughens
+        )
+        return self.model_copy(update={"roughness": roughness, "stretch": tuple(kept)})
+
     def scaled(self, scale: float) -> "Design":
         """With every length enlarged, but for those of the road's own points."""
         tables = self.model_dump(exclude={"road"}, exclude_none=True)
         for table in (tables, *tables["stretch"], *tables["pad"], *tables["object"]):
-            for key in table.keys() & {"start", "end", "width", "x", "y", "radius", "spacing"}:
+            for key in table.keys() & {"start", "end", "width", "x", "y", "radius", "min_radius", "spacing"}:
                 table[key] *= scale
         return validate(Design, tables | {"road": self.road})
 
@@ -116,7 +152,7 @@ def to_text(design: Design) -> str:
     """The design as TOML, each value with its help beside it."""
     lines = ["# A tsim stage. Lengths are in metres.", f"format = {FORMAT}", *_entries(design)]
     if not design.stretch:
-        lines += ["", "# For another surface or width along part of the road:", "# [[stretch]]"]
+        lines += ["", "# For another surface, width or roughness along part of the road:", "# [[stretch]]"]
         lines += ["# start = 100", "# end = 250", '# surface = "gravel"', "# width = 6"]
     for name, value in design:
         if isinstance(value, Section):

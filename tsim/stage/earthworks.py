@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from tsim.constants import BLEND_LENGTH, EARTHWORKS_REACH, SHOULDER, TILE
+from tsim.ground.relief import AMPLITUDES
+from tsim.ground.surfaces import SURFACES, surface_index
 from tsim.ground.terrain import Terrain, bilinear
 from tsim.stage.curves import BANK, LEFT, RIGHT, Floats, X, Y, Z, smoothstep
 from tsim.stage.land import Grid
@@ -30,6 +32,8 @@ class CrossSections:
     curvature: Floats
     grade: Floats
     surface: NDArray[np.uint8]
+    roughness: Floats
+    """(n, 2): the amplitude of the relief's waves on the road, and beside it."""
     spacing: float
 
     def joined(self, others: list["CrossSections"]) -> "CrossSections":
@@ -48,18 +52,35 @@ def cut_road(
     heights = np.empty(shape, np.float32)
     edge = np.empty(shape, np.float32)
     surface = np.empty(shape, np.uint8)
+    roughness = np.empty(shape, np.float32)
     for tile, ((i, j), near) in enumerate(zip(squares, nearby, strict=True)):
         corners = land[i, j], land[i + 1, j], land[i, j + 1], land[i + 1, j + 1]
         natural = bilinear(corners, _ACROSS[:, None] / TILE, _ACROSS / TILE)[0]
         corner = np.array([origin[0] + i * TILE, origin[1] + j * TILE, land[i, j]])
-        built, edge[tile], surface[tile] = _tile(road, near, corner)
+        built, edge[tile], nearest = _tile(road, near, corner)
+        surface[tile], (on_road, beside) = road.surface[nearest], np.moveaxis(road.roughness[nearest], -1, 0)
+        roughness[tile] = verge_roughness(on_road, beside, edge[tile])
         wild = smoothstep(edge[tile], SHOULDER, EARTHWORKS_REACH)
         heights[tile] = natural + (1 - wild) * (built - (natural - land[i, j]))
         if tile % 64 == 0:
             progress(tile / len(squares))
     tile_at = np.full(np.subtract(land.shape, 1), -1, np.int32)
     tile_at[squares[:, 0], squares[:, 1]] = np.arange(len(squares))
-    return Terrain((float(origin[0]), float(origin[1])), land, tile_at, heights, edge, surface, land_surface)
+    terrain = Terrain.smooth(tuple(origin), land, tile_at, heights, edge, surface, land_surface=land_surface)
+    return replace(terrain, roughness=roughness)
+
+
+def amplitudes(roughness: NDArray[np.str_], surface: NDArray[np.uint8], land: str) -> list[Floats]:
+    """Those of the relief's waves, on a road of these surfaces and on the `land` beside it."""
+    usual = np.array([AMPLITUDES[kind.roughness] for kind in SURFACES.values()])
+    named = sum((roughness == name) * amplitude for name, amplitude in AMPLITUDES.items())
+    return [np.where(roughness == "natural", usual[kind], named) for kind in (surface, surface_index(land))]
+
+
+def verge_roughness(on_road: Any, beside: Any, edge: NDArray) -> NDArray:
+    """So many metres outside the road's edge. It ends with the earthworks, since the coarse land has none."""
+    blend = on_road + (beside - on_road) * smoothstep(edge, 0.5, 5.0)
+    return blend * (1 - smoothstep(edge, EARTHWORKS_REACH / 2, EARTHWORKS_REACH))
 
 
 def _squares_near(
@@ -87,18 +108,18 @@ def _nearby(plan: Floats, reach: Floats, middles: Floats) -> Iterator[NDArray]:
         yield near[np.hypot(*outside.T) < reach[near] + BLEND_LENGTH]
 
 
-def _tile(road: CrossSections, near: NDArray, corner: Floats) -> tuple[Grid, Grid, NDArray[np.uint8]]:
-    """Height above `corner`, distance outside the road's edge, and surface, at a tile's vertices."""
+def _tile(road: CrossSections, near: NDArray, corner: Floats) -> tuple[Grid, Grid, NDArray]:
+    """At a tile's vertices: height above `corner`, distance outside the road, and the nearest section."""
     # A log of many laps puts thousands of cross-sections on one tile.
     batches = [_batch(road, some, corner) for some in np.array_split(near, len(near) // 256 + 1)]
-    weighted, weight, edge, surface = map(np.array, zip(*batches, strict=True))
-    surface = np.take_along_axis(surface, edge.argmin(axis=0)[None], axis=0)[0]
+    weighted, weight, edge, nearest = map(np.array, zip(*batches, strict=True))
+    nearest = np.take_along_axis(nearest, edge.argmin(axis=0)[None], axis=0)[0]
     height: NDArray = weighted.sum(axis=0) / (weight.sum(axis=0) + 1e-30)
-    return height, edge.min(axis=0), surface
+    return height, edge.min(axis=0), nearest
 
 
-def _batch(road: CrossSections, near: NDArray, corner: Floats) -> tuple[Grid, Grid, Grid, NDArray[np.uint8]]:
-    """The sums of weighted heights and of weights, then edge and surface, from some cross-sections."""
+def _batch(road: CrossSections, near: NDArray, corner: Floats) -> tuple[Grid, Grid, Grid, NDArray]:
+    """The sums of weighted heights and of weights, the edge and the nearest, of some cross-sections."""
 
     def per_section(values: Floats) -> Grid:
         return values.astype(np.float32)[:, None, None]
@@ -128,4 +149,4 @@ def _batch(road: CrossSections, near: NDArray, corner: Floats) -> tuple[Grid, Gr
     along = np.clip(ahead, -road.spacing, road.spacing)
     aside = aside - road.curvature[near][nearest] * along**2 / 2
     edge = np.hypot(aside, ahead - along) - half[nearest, 0, 0]
-    return *sums, np.minimum(edge, EARTHWORKS_REACH), road.surface[near][nearest]
+    return *sums, np.minimum(edge, EARTHWORKS_REACH), near[nearest]

@@ -7,29 +7,31 @@ import numpy as np
 
 from tsim.constants import (
     FAR_ORIGIN,
+    LEAST_RADIUS,
     MAX_BANK,
     MAX_HEIGHT,
     MAX_ROAD_LENGTH,
     MAX_ROAD_WIDTH,
     MIN_RADIUS,
     MIN_ROAD_LENGTH,
+    MIN_ROAD_WIDTH,
     POINT_SPACING,
     RUN_OUT,
 )
 from tsim.errors import InputError
 from tsim.stage.biomes import BIOMES
 from tsim.stage.cleaning.clean import check_size, clean
-from tsim.stage.curves import BANK, LEFT, RIGHT, Floats, Z, distances, looped, turns
-from tsim.stage.design import Design, Line
+from tsim.stage.curves import BANK, LEFT, RIGHT, Floats, Z, distances, fineness, looped, turns
+from tsim.stage.design import Design, Line, Sizing
 from tsim.stage.generator import generate_road
 from tsim.stage.readers.routes import read_trace
 from tsim.stage.trace import Trace, check_count, padded
 
 
-def import_road(path: Path, data: bytes, route: str | int | None, scale: float, notes: list[str]) -> Design:
+def import_road(path: Path, data: bytes, route: str | int | None, sizing: Sizing, notes: list[str]) -> Design:
     """The stage of a GPX, GeoJSON or CSV file."""
     trace = read_trace(data, route, notes)
-    line, stretches = clean(trace, scale, notes)
+    line, stretches = clean(trace, sizing, notes)
     extent: Counter[str] = Counter()
     for stretch in stretches:
         extent[stretch.surface or "tarmac"] += round(stretch.end - stretch.start)
@@ -41,12 +43,15 @@ def import_road(path: Path, data: bytes, route: str | int | None, scale: float, 
         ),  # type: ignore[arg-type]
         surface=None if surface in ("tarmac", "gravel", "snow") else surface,
         stretch=tuple(stretch for stretch in stretches if stretch.surface != surface),
+        roughness="natural",
         road=line,
     )
 
 
-def settle(design: Design, scale: float, notes: list[str]) -> Design:
+def settle(design: Design, sizing: Sizing, notes: list[str]) -> Design:
     """The same stage, with its road worked out point by point."""
+    if not design.roughness and not (design.road and design.road.exact):
+        design = design.model_copy(update={"roughness": "natural"})
     if plan := design.generate:
         points, patches = generate_road(design.seed, plan.length, BIOMES[design.biome], plan.closed)
         run_out = 0.0 if plan.closed else RUN_OUT
@@ -57,7 +62,7 @@ def settle(design: Design, scale: float, notes: list[str]) -> Design:
     line, points = design.road, _points(design.road)
     if line.exact:
         _check_exact(line, points)
-        if scale == 1:
+        if sizing.scale == 1:
             return design
     along = distances(points)
     points = points[
@@ -65,10 +70,12 @@ def settle(design: Design, scale: float, notes: list[str]) -> Design:
     ].reshape(-1, 6)
     if len(points) < 2:
         raise InputError('"road.run_up" and "road.run_off" leave no road between them')
+    if design.min_radius:
+        sizing = sizing._replace(min_radius=design.min_radius * sizing.scale)
     if design.width:
         points[:, [LEFT, RIGHT]] = design.width / 2
-    line, _ = clean(Trace(points, geographic=False, closed=line.closed), scale, notes)
-    return design.scaled(scale).model_copy(update={"road": line})
+    line, _ = clean(Trace(points, geographic=False, closed=line.closed), sizing, notes)
+    return design.scaled(sizing.scale).model_copy(update={"road": line})
 
 
 def _points(line: Line) -> Floats:
@@ -90,14 +97,18 @@ def _check_exact(line: Line, points: Floats) -> None:
     closed = bool(line.closed)
     check_size(points, closed, spare=MAX_ROAD_LENGTH / 50)
     steps, widths = np.diff(distances(points, closed)), points[:, [LEFT, RIGHT]]
+    unit = 1.0 if steps.min() >= POINT_SPACING / 2 else fineness(float(np.median(steps)))
+    spacing = POINT_SPACING * max(unit, LEAST_RADIUS / MIN_RADIUS / 2)
     faults = {
         "is too far from the origin": (
             np.abs(points[:, :3]) > (*[FAR_ORIGIN + 2 * MAX_ROAD_LENGTH] * 2, 2 * MAX_HEIGHT)
         ).any(axis=1),
-        f"is not about {POINT_SPACING:g} m from the next": np.abs(steps / POINT_SPACING - 1) > 0.5,
+        f"is not about {spacing:.2g} m from the next": np.abs(steps / spacing - 1) > 0.5,
         "is at too sharp a corner": np.abs(turns(points, closed)) > 2 * POINT_SPACING / MIN_RADIUS,
-        "is far above or below the next": np.abs(np.diff(looped(points[:, Z], closed))) > POINT_SPACING,
-        "has a width out of range": ((widths < 0.5) | (widths > MAX_ROAD_WIDTH / 2)).any(axis=1),
+        "is far above or below the next": np.abs(np.diff(looped(points[:, Z], closed))) > spacing,
+        "has a width out of range": ((widths < MIN_ROAD_WIDTH / 4) | (widths > MAX_ROAD_WIDTH / 2)).any(
+            axis=1
+        ),
         "has too steep a bank": np.abs(points[:, BANK]) > MAX_BANK,
     }
     for fault, where in faults.items():
@@ -105,5 +116,5 @@ def _check_exact(line: Line, points: Floats) -> None:
             raise InputError(
                 f'"road.points[{where.argmax()}]" {fault}. Set exact = false to have the road smoothed'
             )
-    if steps.sum() - (0 if closed else line.run_up + line.run_off) < MIN_ROAD_LENGTH / 4:
+    if steps.sum() - (0 if closed else line.run_up + line.run_off) < unit * MIN_ROAD_LENGTH / 4:
         raise InputError("the road is too short: there is next to nothing between its run-up and its run-off")

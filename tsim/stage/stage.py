@@ -7,6 +7,7 @@ import json
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,18 +15,28 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsim.collision.material import Material
-from tsim.constants import MAX_ROAD_BYTES, MAX_ROAD_POINTS
+from tsim.constants import (
+    LEAST_RADIUS,
+    MAX_COORDINATE,
+    MAX_HEIGHT,
+    MAX_PROFILE_POINTS,
+    MAX_ROAD_BYTES,
+    MAX_ROAD_POINTS,
+    ORDINARY_ROAD_WIDTH,
+)
 from tsim.errors import InputError
+from tsim.ground.relief import AMPLITUDES, Relief
 from tsim.ground.road import Road
-from tsim.ground.surfaces import surface_index
+from tsim.ground.surfaces import SURFACES, surface_index
 from tsim.ground.terrain import Terrain
 from tsim.io import presets
+from tsim.io.arguments import bounded
 from tsim.io.files import PathLike, decode, parse_toml, read_bytes
 from tsim.io.sealing import Sealed
 from tsim.io.values import Section, floats, number, option, plain, validate
 from tsim.stage.biomes import biome_named
 from tsim.stage.cache import Built, cached
-from tsim.stage.design import FORMAT, Design, Generate, SurfaceName, to_text
+from tsim.stage.design import FORMAT, Design, Generate, Roughness, Sizing, SurfaceName, to_text
 from tsim.stage.scenery import FIXED_KINDS, Objects
 from tsim.stage.tiles.tile_map import TileFile
 
@@ -49,6 +60,8 @@ class _Plane(Section):
     surface: SurfaceName = option(..., "Of all the ground")
     slope_deg: float = number(0.0, "degrees", -80, 80, "The rise along +x")
     friction: float | None = number(None, "", 0, 10, "The tyres' peak friction")
+    roughness: Roughness = option("smooth", 'Or "natural", or a class from "A" to "E"')
+    profile: list[list[float]] | None = option(None, "Rows of x, and the heights where y > 0 and y < 0")
 
 
 class _PlaneFile(Section):
@@ -57,6 +70,17 @@ class _PlaneFile(Section):
 
 class _Options(Section):
     scale: float = number(1.0, "", 1e-4, 1e4, "A factor on the road's size")
+    min_radius: float | None = number(
+        None, "m", LEAST_RADIUS, 100, "The tightest corner that is left as it is"
+    )
+    roughness: Roughness | None = option(None, "For the whole road")
+
+    @property
+    def sizing(self) -> Sizing:
+        return Sizing(self.scale, self.min_radius)
+
+
+_AS_IT_IS = _Options()
 
 
 class Stage(Sealed):
@@ -84,19 +108,36 @@ class Stage(Sealed):
         raise InputError("make a stage with Stage.load, Stage.generate or Stage.plane")
 
     @classmethod
-    def load(cls, name_or_path: PathLike, *, route: str | int | None = None, scale: float = 1.0) -> Stage:
+    def load(
+        cls,
+        name_or_path: PathLike,
+        *,
+        route: str | int | None = None,
+        scale: float = 1.0,
+        roughness: str | None = None,
+        min_radius: float | None = None,
+    ) -> Stage:
         """Load a stage or a road.
 
         Args:
             name_or_path: A preset such as "forest", or a .toml, .csv, .gpx or .geojson file.
             route: One of a file's several routes, by name or 0-based index. By default the longest.
             scale: A factor on the road's size, with its heights and widths.
+            roughness: As for `generate`, in place of what the file says.
+            min_radius: m. Tighter corners are opened up to this. By default 9, or half the width of a road
+                that is under 3 m wide.
         """
-        return cls._load(name_or_path, route, scale)
+        return cls._load(name_or_path, route, scale=scale, roughness=roughness, min_radius=min_radius)
 
     @classmethod
     def generate(
-        cls, seed: int = 0, *, length: float = 3000.0, biome: str = "forest", closed: bool = False
+        cls,
+        seed: int = 0,
+        *,
+        length: float = 3000.0,
+        biome: str = "forest",
+        closed: bool = False,
+        roughness: str = "natural",
     ) -> Stage:
         """Make up a road. The same arguments give the same stage.
 
@@ -105,12 +146,13 @@ class Stage(Sealed):
             length: m from start to finish.
             biome: "forest", "snow" or "tarmac".
             closed: Whether it is a circuit.
+            roughness: "smooth", a class of ISO 8608 from "A" to "E", or "natural": each surface's own class,
+                with washboard and potholes on loose ground and kerbs on a circuit.
         """
         biome_named(biome)
         plan = validate(Generate, plain({"length": length, "closed": closed}))
-        design = validate(
-            Design, plain({"name": f"{biome} {seed}", "biome": biome, "seed": seed, "generate": plan})
-        )
+        tables = {"name": f"{biome} {seed}", "biome": biome, "seed": seed, "roughness": roughness}
+        design = validate(Design, plain(tables | {"generate": plan}))
         return cls._from_text(to_text(design), design.name)
 
     @classmethod
@@ -121,6 +163,8 @@ class Stage(Sealed):
         slope_deg: float = 0.0,
         friction: float | None = None,
         material: Material | None = None,
+        roughness: str = "smooth",
+        profile: ArrayLike | None = None,
     ) -> Stage:
         """Make endless ground through the origin.
 
@@ -129,15 +173,24 @@ class Stage(Sealed):
             slope_deg: Degrees by which it rises along +x.
             friction: A peak to which the tyres' whole curve is scaled.
             material: What bodies and particles meet.
+            roughness: "smooth", a class of ISO 8608 from "A" to "E", or "natural" for the surface's own.
+            profile: An (n, 3) array in m: x, the height where y > 0, and the height where y < 0. It is
+                straight between rows, and level past its ends. Two rows at one x make a step.
         """
         index = surface_index(surface)
-        plane = validate(_Plane, plain({"surface": surface, "slope_deg": slope_deg, "friction": friction}))
+        given = {"surface": surface, "slope_deg": slope_deg, "friction": friction, "roughness": roughness}
+        rows = None if profile is None else _profile(profile)
+        plane = validate(_Plane, plain(given))
+        plane = plane if rows is None else plane.model_copy(update={"profile": rows.tolist()})
         if not isinstance(material, Material | None):
             raise InputError(f'"material" must be a tsim.Material, not {material!r}')
         stage = cls.__new__(cls)
         stage._name, stage._source = "plane", plane
         stage._biome = "snow" if surface in ("snow", "ice") else "tarmac" if "tarmac" in surface else "forest"
-        stage._terrain = Terrain.plane(index, math.tan(math.radians(plane.slope_deg)))
+        grade = SURFACES[plane.surface].roughness if plane.roughness == "natural" else plane.roughness
+        relief = Relief(roughness=AMPLITUDES[grade])
+        relief = relief if rows is None else replace(relief, profile=Relief.endless(rows))
+        stage._terrain = replace(Terrain.plane(index, math.tan(math.radians(plane.slope_deg))), relief=relief)
         stage._friction, stage._material = plane.friction, material
         return stage
 
@@ -227,26 +280,25 @@ class Stage(Sealed):
         cls,
         name_or_path: PathLike,
         route: str | int | None,
-        scale: float,
         progress: Callable[[float], None] = lambda done: None,
+        **given: Any,
     ) -> Stage:
-        path = presets.find("stage", name_or_path)
-        scale = validate(_Options, plain({"scale": scale})).scale
+        path, options = presets.find("stage", name_or_path), validate(_Options, plain(given))
         if isinstance(route, bool) or not isinstance(route, str | int | np.integer | None):
             raise InputError(f'"route" must be a name or a 0-based index, not {route!r:.60}')
         data = read_bytes(path, MAX_ROAD_BYTES)
         if path.suffix.lower() == ".toml":
             if route not in (None, 0, "0"):
                 raise InputError(f'{name_or_path}: has no route "{route}": a stage file holds one road')
-            return cls._from_text(decode(data), str(path), path.stem, scale, progress)
+            return cls._from_text(decode(data), str(path), path.stem, options, progress)
 
         def from_road_file(notes: list[str]) -> Design:
             from tsim.stage.sources import import_road
 
-            return import_road(path, data, route, scale, notes)
+            return import_road(path, data, route, options.sizing, notes).roughened(options.roughness)
 
         return cls._made(
-            cached(data, (path.stem, route, scale), lambda: _build(from_road_file, str(path), progress))
+            cached(data, (path.stem, route, options), lambda: _build(from_road_file, str(path), progress))
         )
 
     @classmethod
@@ -255,26 +307,28 @@ class Stage(Sealed):
         text: str,
         source: str = "the stored stage",
         name: str = "stage",
-        scale: float = 1.0,
+        options: _Options = _AS_IT_IS,
         progress: Callable[[float], None] = lambda done: None,
     ) -> Stage:
         """The stage of a stage file's text. `source` is for messages; `name` serves if the text has none."""
         # A long road's text is slow to parse, and need not be if it is in the cache.
         if re.search(r"^[ \t]*\[?[ \t]*(plane|tiles)\b", text, re.MULTILINE):
             tables = _tables(text, source)
+            rougher: dict[str, Any] = {"roughness": options.roughness} if options.roughness else {}
             if "plane" in tables:
-                return cls.plane(**dict(validate(_PlaneFile, tables, source).plane))
+                return cls.plane(**dict(validate(_PlaneFile, tables, source).plane) | rougher)
             if "tiles" in tables:
-                file = validate(TileFile, {"name": name} | tables, source)
-                return cls._of_tiles(file.scaled(scale, source), source)
+                file = validate(TileFile, {"name": name} | tables | rougher, source)
+                return cls._of_tiles(file.scaled(options.scale, source), source)
 
         def from_tables(notes: list[str]) -> Design:
             from tsim.stage.sources import settle
 
-            return settle(validate(Design, {"name": name} | _tables(text, source)), scale, notes)
+            design = validate(Design, {"name": name} | _tables(text, source))
+            return settle(design.roughened(options.roughness), options.sizing, notes)
 
         content = text.encode(errors="replace")
-        return cls._made(cached(content, (name, scale), lambda: _build(from_tables, source, progress)))
+        return cls._made(cached(content, (name, options), lambda: _build(from_tables, source, progress)))
 
     @classmethod
     def _of_tiles(cls, file: TileFile, source: str) -> Stage:
@@ -283,7 +337,7 @@ class Stage(Sealed):
         stage = cls.__new__(cls)
         stage._name, stage._biome, stage._source = file.name, file.biome, file
         try:
-            stage._terrain, stage._road, stage._scenery = building.build(file.tiles)
+            stage._terrain, stage._road, stage._scenery = building.build(file.tiles, file.roughness)
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
         return stage
@@ -303,16 +357,30 @@ class Stage(Sealed):
             row.kind in FIXED_KINDS for row in self._source.object
         )
 
+    def _check_fits(self, width: float, car: str) -> None:
+        """Refuse a car that is too wide for the road. Any road car fits ORDINARY_ROAD_WIDTH."""
+        if self._usual_width < min(1.5 * width, max(ORDINARY_ROAD_WIDTH - 1e-3, 1.15 * width)):
+            raise InputError(
+                f'the road of "{self.name}" is {self._usual_width:.2g} m wide, too narrow for "{car}", which '
+                f"is {width:g} m wide. If it is a model, enlarge it with --scale (scale= in Python), such as "
+                "--scale 10, or take a smaller car"
+            )
+
+    @cached_property
+    def _usual_width(self) -> float:
+        return float(np.median(self._road.width_left + self._road.width_right)) if self._road else math.inf
+
     @cached_property
     def _key(self) -> str:
         """Names the road as it is driven, whatever the stage is called and wherever its file lies.
 
         Best times and snapshots are filed under it. So it comes from what the stage file says and not from
-        what is built of that, and must stay the same in every release.
+        what is built of that, and must stay the same in every release. Roughness is no part of it.
         """
         source, points = self._source, b""
         if isinstance(source, _Plane):
             facts: list[Any] = [source.surface, source.slope_deg, source.friction]
+            points = np.array(source.profile or [], "<f4").tobytes()
         elif isinstance(source, TileFile):
             facts = [source.tiles.size, source.tiles.map]
         else:
@@ -320,7 +388,11 @@ class Stage(Sealed):
             assert line
             facts = [bool(line.closed), line.run_up, line.run_off, source.width]
             facts += [source.surface or biome_named(source.biome).road]
-            facts += [(each.start, each.end, each.surface, each.width) for each in source.stretch]
+            facts += [
+                (each.start, each.end, each.surface, each.width)
+                for each in source.stretch
+                if not each.only_roughens
+            ]
             points = np.rint(np.array(line.points) * 100).astype("<i8").tobytes()
         rounded = json.loads(json.dumps(facts), parse_float=lambda text: round(float(text), 3) + 0.0)
         return hashlib.sha256(json.dumps(rounded).encode() + points).hexdigest()[:16]
@@ -352,6 +424,20 @@ def _build(read: Callable[[list[str]], Design], source: str, progress: Callable[
         return build(read(notes), notes, progress)
     except InputError as error:
         raise InputError(f"{source}: {str(error).removeprefix(f'{source}: ')}") from None
+
+
+def _profile(given: ArrayLike) -> NDArray[np.float64]:
+    rows = _finite("profile", given)
+    if rows.ndim != 2 or rows.shape[1] != 3 or not 2 <= len(rows) <= MAX_PROFILE_POINTS:
+        raise InputError(
+            f"profile must have 2 to {MAX_PROFILE_POINTS:,} rows of x, left height and right height, "
+            f"not the shape {rows.shape}"
+        )
+    bounded("profile's x", rows[:, 0], -MAX_COORDINATE, MAX_COORDINATE, "m")
+    bounded("profile's heights", rows[:, 1:], -MAX_HEIGHT, MAX_HEIGHT, "m")
+    for row in np.flatnonzero(np.diff(rows[:, 0]) < 0)[:1]:
+        raise InputError(f"profile's x must not fall, but does from row {row} to row {row + 1}")
+    return rows
 
 
 def _finite(name: str, values: ArrayLike) -> NDArray[np.float64]:

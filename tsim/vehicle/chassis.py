@@ -8,7 +8,8 @@ import numpy as np
 from tsim.collision import shapes
 from tsim.collision.material import Material
 from tsim.compute.lanes.vectors import Vec3, length
-from tsim.vehicle.parameters import Values, body_centre, inertia_of
+from tsim.vehicle.deriving import Values, body_centre, inertia_of
+from tsim.vehicle.setup import ENDS, in_effect
 
 MATERIAL = Material(restitution=0.1, static_friction=0.3, dynamic_friction=0.25)
 
@@ -23,19 +24,21 @@ def unit_hull() -> shapes.Shape:
 def fit(collider: Any, properties: Any, values: Values) -> None:
     """Fill in a chassis's records on the host."""
     floor, centre = values["chassis.ground_clearance"], unit_hull().centre
-    size = Vec3(values["chassis.length"], values["chassis.width"], values["chassis.height"] - floor)
+    depth = np.maximum(values["chassis.height"] - floor, 0.2 * values["chassis.height"])
+    size = Vec3(values["chassis.length"], values["chassis.width"], depth)
     collider.scale = size
     collider.shift = body_centre(values) + Vec3(centre[0] * size.x, 0.0, floor + centre[2] * size.z)
-    collider.skirt = floor + np.maximum(
-        *(values[f"suspension.{end}.droop_travel"] for end in ("front", "rear"))
+    collider.skirt = floor + np.maximum(*(values[f"suspension.{end}.droop_travel"] for end in ENDS))
+
+    radius = np.maximum(*(in_effect(values, f"tyres.{end}.radius") for end in ENDS))
+    sticking_out = (
+        values["chassis.track"] - size.y + radius,
+        values["chassis.wheelbase"] - size.x + 2 * radius,
     )
+    collider.wheel_reach = (np.maximum(np.maximum(*sticking_out), 0) + radius) / 2
 
     inertia = inertia_of(values)
-    # No real body has one inertia above the sum of the other two, but sliders can ask for it. The gyroscopic
-    # term, which alone reads `build.inertia`, would then diverge: so it is scaled back, which keeps energy.
-    least, middle, most = np.sort(np.broadcast_arrays(inertia.xx, inertia.yy, inertia.zz), axis=0)
-    tamed = 1 / np.maximum((most - middle) / (2 * least), 1)
-    properties.inertia = inertia.xx * tamed, inertia.yy * tamed, inertia.zz * tamed, 0, 0, 0
+    properties.inertia = inertia
     properties.inverse_mass = 1 / values["chassis.mass"]
     properties.inverse_inertia = 1 / inertia.xx, 1 / inertia.yy, 1 / inertia.zz, 0, 0, 0
     properties.reach = length(size) / 2

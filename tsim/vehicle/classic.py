@@ -28,7 +28,9 @@ from tsim.constants import FRAME, FRAME_RATE, GRAVITY, MAX_PUSH_OUT, REVERSING_S
 from tsim.particles.relations import tension
 from tsim.vehicle import controls, dynamics
 from tsim.vehicle.controls import Feel
-from tsim.vehicle.parameters import Axle, Values
+from tsim.vehicle.deriving import Values
+from tsim.vehicle.footing import Round, find_footing
+from tsim.vehicle.parameters import Axle, hub_at_rest
 from tsim.vehicle.state import Car, Fleet, Pedals, Wheel
 
 _REACH = 0.25  # Metres above the ground in which an end still grips, as on a suspension.
@@ -123,13 +125,13 @@ def _show_wheels(car: Car, motion: Feel) -> None:
 
 
 def _roll(
-    car: Car, wheel: Wheel, velocity: Vec3, heading: Vec3, rate: Lanes, reserve: float, h: Lanes
+    car: Car, wheel: Wheel, normal: Vec3, velocity: Vec3, heading: Vec3, rate: Lanes, reserve: float, h: Lanes
 ) -> Vec3:
     """An end's velocity, after the ground has worked on it for a substep.
 
     It loses sideways motion at `rate`, in 1/s, up to `reserve` times what friction allows.
     """
-    own, pedals, grip, normal = car.setup.classic, car.state.applied, wheel.tyre, wheel.support.normal
+    own, pedals, grip = car.setup.classic, car.state.applied, wheel.tyre
     across = unit(cross(normal, heading))
     along, moving = cross(across, normal), velocity - wheel.support.velocity
     onward, sideways = dot(moving, along), dot(moving, across)
@@ -162,15 +164,17 @@ def move(fleet: Fleet, group: Lanes) -> None:
         (axes.x, mix(own.rear_rate, own.handbrake_rate, handbrake), _REAR_RESERVE),
     )
     velocities, up = [], ZERO
-    for (wheel, axle), (heading, rate, reserve) in zip(_ends(car), wheels, strict=True):
-        arm, normal = axes.x * axle.ahead, wheel.support.normal
+    for end, ((wheel, axle), (heading, rate, reserve)) in enumerate(zip(_ends(car), wheels, strict=True)):
+        arm, shape = axes.x * axle.ahead, Round(axes.y, axle.radius, axle.half_width)
+        hub = axes.to_world(hub_at_rest(setup, axle, 0))
+        ground = find_footing(fleet, group, 2 * end, hub, shape, rolling=False).plane
+        normal, gap = ground.normal, -ground.squash
         velocity = body.velocity + cross(body.angular_velocity, arm)
-        gap = wheel.support.distance + dot(normal, car.motion.moved + arm) - setup.com_height
         slowest = minimum(-gap * select(gap > 0, 1 / h, minimum(_SETTLING, 1 / h)), MAX_PUSH_OUT)
         velocity += normal * maximum(slowest - dot(normal, velocity - wheel.support.velocity), 0.0)
         wheel.load = select(gap < _REACH, axle.static_load, 0.0)
         velocities.append(
-            select(gap < _REACH, _roll(car, wheel, velocity, heading, rate, reserve, h), velocity)
+            select(gap < _REACH, _roll(car, wheel, normal, velocity, heading, rate, reserve, h), velocity)
         )
         up += normal
 

@@ -31,7 +31,7 @@ KEYS = (
     *OWN,
     *(f"chassis.{name}" for name in ("mass", "wheelbase", "length", "width", "height")),
     *("tyres.front.grip", "tyres.rear.grip", "steering.lock_deg", "steering.rate_deg_per_s"),
-    *("assists.speed_sensitive_steering", "assists.countersteer", "body.model"),
+    *("assists.speed_sensitive_steering", "assists.countersteer", "body.style", "body.model"),
 )
 _STAND_INS = flatten(ClassicCar().model_dump()) | {"chassis.front_weight_fraction": 0.5, "tyres.studs": 1.0}
 

@@ -22,14 +22,14 @@ from tsim.compute.lanes.vectors import Vec3, dot
 from tsim.constants import FRAME, GRAVITY, REVERSING_SPEED, SLIP_SPEED_FLOOR
 from tsim.vehicle.drivetrain import change_gear, throttle_for
 from tsim.vehicle.state import Car, Pedals
-from tsim.vehicle.tyre import knee
+from tsim.vehicle.tyres.contact_patch import knee
 
 _TRACTION_TIME = 0.1  # Seconds in which traction control means to reach its slip.
 
 
 @dataclass(frozen=True)
 class Feel:
-    """What a driver, or an assist, can tell of the car's motion."""
+    """What a driver, or an assist, can tell of the car's motion over whatever it stands on."""
 
     forward: Vec3
     speed: Lanes
@@ -49,7 +49,10 @@ class Feel:
 def travel(car: Car) -> tuple[Vec3, Lanes, Lanes, Lanes, Lanes]:
     """The members of `Feel` up to `rear_course`, which the chassis alone gives."""
     axes = car.body.orientation.axes()
-    velocity, yaw_rate = axes.to_local(car.body.velocity), dot(axes.z, car.body.angular_velocity)
+    velocity, yaw_rate = (
+        axes.to_local(car.body.velocity - car.state.deck_velocity),
+        dot(axes.z, car.body.angular_velocity),
+    )
     onward = ramp(velocity.x + abs(velocity.y), 1.0, 4.0)
     front, rear = (
         atan2(velocity.y + yaw_rate * axle.ahead, abs(velocity.x)) * onward for axle in car.setup.axles
@@ -122,7 +125,7 @@ def _steer(car: Car, motion: Feel, steer: Lanes) -> None:
     angle = turn_towards(car, centre + steer * span)
     # Ackermann's rule to second order: the inner wheel turns further by as much as the outer turns less.
     sine = sin_cos(angle)[0]
-    toe_out = setup.ackermann * sine * sine * setup.half_track / setup.wheelbase
+    toe_out = within(setup.ackermann * sine * sine * setup.half_track / setup.wheelbase, 0.4)
     for wheel, turned in ((state.wheels[0], angle + toe_out), (state.wheels[1], angle - toe_out)):
         wheel.steer = turned
         wheel.steer_sine, wheel.steer_cosine = sin_cos(turned)
@@ -135,36 +138,39 @@ def _brake(car: Car, motion: Feel, pedal: Lanes, handbrake: Lanes, steadying: La
         slip = mix(1.0, 0.5 * wheel.tyre.peak_slip, anti_lock)
         if index < 2:
             hold = maximum(-steadying if index else steadying, 0.0) * wheel.tyre.friction * wheel.load
-            wheel.brake_torque = maximum(axle.brake_torque * pedal, hold * car.setup.radius)
+            wheel.brake_torque = maximum(axle.brake_torque * pedal, hold * axle.radius)
             wheel.brake_slip = slip
         else:
             wheel.brake_torque = axle.brake_torque * pedal + car.setup.handbrake_torque * handbrake
             wheel.brake_slip = select(handbrake > 0, 1.0, slip)
 
 
-def _traction_limit(car: Car, motion: Feel, strictness: Lanes, h: Lanes) -> Lanes:
-    """The throttle that brings the driven wheels to the slip that traction control allows, and holds it.
+def traction_limit(car: Car, motion: Feel, allowed: Lanes, h: Lanes) -> Lanes:
+    """The throttle that brings the driven wheels to the slip that is `allowed`, and holds it.
 
     It asks for the torque that the road and the brakes took in the last substep, and as much more as closes
     the gap. Going by slip alone would hunt, since a wheel past its peak runs away within one frame.
     """
     setup, state, direction = car.setup, car.state, sign(car.state.gear)
-    speed, lax = maximum(abs(motion.speed), SLIP_SPEED_FLOOR), 1 - strictness
-    allowed = motion.peak_slip * (0.7 + 2 * lax * ramp(speed, 3.0, 10.0))
+    speed = maximum(abs(motion.speed), SLIP_SPEED_FLOOR)
     margin = mix(0.94, 1.0, ramp(speed, 1.0, 4.0))  # At a crawl, a tyre lets go with no slip to warn of it.
     reserve, torques = 1 - ramp(motion.wheelspin, 0.0, 0.7 * motion.peak_slip), []
     for index, (wheel, axle, _) in enumerate(car.corners()):
         along, most = wheel.tyre.traction(wheel.load, setup, axle, margin, h)
         force = mix(along * direction, most, reserve)
         driven = setup.front_share > 0 if index < 2 else setup.front_share < 1
-        torques.append(select(driven, force * setup.radius - wheel.brake_impulse * direction / h, 0.0))
+        torques.append(select(driven, force * axle.radius - wheel.brake_impulse * direction / h, 0.0))
 
     ratio = maximum(abs(state.ratio), 0.1)
     # While the clutch slips, the wheels have only their own inertia to steady them.
-    coupled = ramp(speed / setup.radius * ratio, 0.8 * state.engine_speed, 0.95 * state.engine_speed)
+    turning = maximum(state.engine_speed, 1.0)
+    coupled = maximum(
+        ramp(speed / setup.radius * ratio, 0.8 * turning, 0.95 * turning), setup.engine.electric
+    )
     inertia = 2 * setup.wheel_inertia + coupled * setup.engine.inertia * ratio * ratio
     gain = (allowed - motion.wheelspin) * speed * (1 / _TRACTION_TIME) + state.acceleration.x * direction
-    return throttle_for(car, (total(torques) + inertia * gain / setup.radius) / ratio)
+    throttle = throttle_for(car, (total(torques) + inertia * gain / setup.radius) / ratio)
+    return select(state.ratio == 0, 1.0, throttle)
 
 
 def apply(car: Car, motion: Feel, pedals: Pedals, h: Lanes) -> None:
@@ -188,7 +194,8 @@ def apply(car: Car, motion: Feel, pedals: Pedals, h: Lanes) -> None:
     steadying = within(slide(motion, 0.7) * 4, 1.0) * assists.stability * (1 - pedals.handbrake)
     # The cruise control spins no wheel, whatever the setup.
     strictness = maximum(assists.traction_control, car.controls.cruising * (1 - car.controls.computer))
-    held = minimum(throttle, select(state.ratio == 0, 1.0, _traction_limit(car, motion, strictness, h)))
+    allowed = motion.peak_slip * (0.7 + 2 * (1 - strictness) * ramp(abs(speed), 3.0, 10.0))
+    held = minimum(throttle, traction_limit(car, motion, allowed, h))
     throttle = mix(throttle, held, strictness) * (1 - abs(steadying))
 
     _steer(car, motion, pedals.steer)

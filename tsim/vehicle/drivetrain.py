@@ -13,17 +13,27 @@ from tsim.compute.lanes.arithmetic import (
     within,
 )
 from tsim.constants import FRAME
-from tsim.vehicle.parameters import Differential, Engine, Gearbox, Parameters
+from tsim.vehicle.parameters import Axle, Differential, Engine, Gearbox, Parameters
 from tsim.vehicle.state import Car, Wheel
 
 _SETTLE = 0.4  # Seconds after a change of gear before the automatic makes another.
 
 
 def full_torque(engine: Engine, speed: Lanes) -> Lanes:
-    """At full throttle: a parabola up to the top of the curve, then level until power limits it."""
+    """At full throttle: a parabola up to the top of the curve, then level until power limits it.
+
+    A table starts level, and bends at each of its knots.
+    """
     rise = minimum(speed / engine.max_torque_speed, 1.0)
     torque = engine.max_torque * mix(engine.low_end, 1.0, rise * (2 - rise))
+    torque += total(knot.bend * maximum(speed - knot.speed, 0.0) for knot in engine.knots)
     return minimum(torque, engine.max_power / maximum(speed, 1.0))
+
+
+def begin_frame(car: Car) -> None:
+    car.state.full_torque = (
+        full_torque(car.setup.engine, abs(car.state.engine_speed)) * car.setup.gearbox.efficiency
+    )
 
 
 def ratio_of(gearbox: Gearbox, gear: Lanes) -> Lanes:
@@ -63,9 +73,14 @@ def change_gear(car: Car, direction: Lanes, speed: Lanes, manual: Lanes) -> None
 
 def _torque_range(car: Car) -> tuple[Lanes, Lanes]:
     """What the engine gives at its present speed: with the throttle shut, and wide open."""
-    engine, speed = car.setup.engine, car.state.engine_speed
-    shut = -engine.braking_torque * speed / engine.limit
-    return shut, full_torque(engine, speed) * car.setup.gearbox.efficiency
+    engine, wide_open = car.setup.engine, car.state.full_torque
+    # A motor takes back no more power than it can give.
+    most = select(engine.electric > 0, minimum(engine.braking_torque, wide_open), 1e9)
+    return -within(engine.braking_slope * car.state.engine_speed, most), wide_open
+
+
+def torque_at(car: Car, throttle: Lanes) -> Lanes:
+    return mix(*_torque_range(car), throttle)
 
 
 def throttle_for(car: Car, torque: Lanes) -> Lanes:
@@ -74,13 +89,15 @@ def throttle_for(car: Car, torque: Lanes) -> Lanes:
 
 def _turn_engine(car: Car, shaft: Lanes, h: Lanes) -> Lanes:
     """The engine's speed after a substep on its own. The governor and the limiter hold it in its range."""
-    engine, speed, (shut, wide_open) = car.setup.engine, car.state.engine_speed, _torque_range(car)
-    torque = mix(shut, wide_open, abs(car.state.applied.throttle))
+    engine, speed, shut = car.setup.engine, car.state.engine_speed, _torque_range(car)[0]
+    torque = torque_at(car, abs(car.state.applied.throttle))
     coasting = speed + shut * h / engine.inertia
     # In a change of gear the revs are matched to the shaft's, so that the clutch closes without a kick.
     matched = mix(speed, shaft, minimum(4 * h / (car.setup.gearbox.shift_time + h), 1.0))
     speed = select(car.state.shifting > 0, matched, speed + torque * h / engine.inertia)
-    return clamp(speed, engine.idle, maximum(engine.limit, coasting))
+    return clamp(
+        speed, select(engine.electric > 0, -engine.limit, engine.idle), maximum(engine.limit, coasting)
+    )
 
 
 def _limit_slip(differential: Differential, apart: Lanes, drive: Lanes, h: Lanes) -> Lanes:
@@ -100,7 +117,8 @@ def drive_wheels(car: Car, spins: list[Lanes], h: Lanes) -> list[Lanes]:
     shaft = ratio * total(share * spin for share, spin in zip(shares, spins, strict=True))
     engine = _turn_engine(car, shaft, h)
     closed = ramp(maximum(engine, shaft), 1.1 * setup.engine.idle, gearbox.clutch_engaged)
-    closed *= closed * select(setup.front_share > 0, 1.0, released)
+    closed = select(setup.engine.electric > 0, 1.0, closed * closed)
+    closed *= select(setup.front_share > 0, 1.0, released)
     capacity = select((state.shifting > 0) | (ratio == 0), 0.0, gearbox.clutch_torque * closed * h)
 
     # The impulse that brings the engine and the shaft to one speed, if the clutch can pass it.
@@ -121,10 +139,10 @@ def drive_wheels(car: Car, spins: list[Lanes], h: Lanes) -> list[Lanes]:
     return turned
 
 
-def brake_wheel(wheel: Wheel, car: Parameters, spin: Lanes, speed: Lanes, h: Lanes) -> Lanes:
+def brake_wheel(wheel: Wheel, car: Parameters, axle: Axle, speed: Lanes, h: Lanes) -> Lanes:
     """The spin once the brake, which rolling resistance adds to, has done what it can."""
-    most = (wheel.brake_torque + wheel.tyre.rolling_resistance * wheel.load * car.radius) * h
-    target, before = speed / car.radius * (1 - wheel.brake_slip), wheel.brake_impulse
+    most = (wheel.brake_torque + wheel.tyre.rolling_resistance * wheel.load * axle.radius) * h
+    spin, target, before = wheel.spin, speed / axle.radius * (1 - wheel.brake_slip), wheel.brake_impulse
     impulse = within(before + (target - spin) * car.wheel_inertia, most)
     # Aiming at a slip short of locking, it may let go but never drive.
     wheel.brake_impulse = select((wheel.brake_slip < 1) & (impulse * sign(speed) > 0), 0.0, impulse)

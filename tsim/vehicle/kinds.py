@@ -24,6 +24,9 @@ class _Masked:
     def group(self, index: Lanes, only: Lanes | None = None) -> Any:
         return self.table.group(index, self.lanes if only is None else self.lanes & only)
 
+    def item(self, index: Lanes) -> Any:
+        return self.table.item(index)
+
     def skim(self, index: Lanes) -> Lanes:
         return self.table.skim(index)
 

@@ -34,14 +34,25 @@ def set_down(
     body.velocity, body.angular_velocity = forward * speed, ZERO
 
     state.applied, state.acceleration = (0.0, 0.0, 0.0, 0.0), ZERO
-    state.steer_angle = state.shifting = state.cruise_effort = 0.0
-    state.gear, state.since_shift = fitting_gear(setup, speed), 0.0
-    state.ratio = ratio_of(setup.gearbox, state.gear)
-    state.engine_speed = clamp(speed / setup.radius * state.ratio, setup.engine.idle, setup.engine.limit)
+    state.race.giving_way = state.race.trim = state.steer_angle = state.shifting = state.cruise_effort = 0.0
+    state.since_shift, state.fresh = 0.0, 1.0
     state.race.stalled, state.race.in_lane, state.race.speed_cap = 0.0, 0.0, TOP_SPEED
+    state.sprung.change = state.sprung.unshared = ZERO
     wheel: Any
     for wheel, axle, _ in car.corners():
-        wheel.spin, wheel.load = speed / setup.radius, axle.static_load * maximum(normal.z, 0.0)
-        wheel.travel = wheel.brake_impulse = wheel.steer = wheel.steer_sine = 0.0
+        wheel.load, wheel.strut_force = axle.static_load * maximum(normal.z, 0.0), axle.strut.preload
+        wheel.travel = wheel.travel_rate = wheel.rate_change = wheel.brake_impulse = 0.0
+        wheel.steer = wheel.steer_sine = wheel.support.body_share = 0.0
         wheel.steer_cosine = 1.0
         wheel.tyre.assume((0.0, 0.0), (0.0, 0.0), 0.0)
+    set_rolling(car, speed)
+
+
+def set_rolling(car: Car, speed: Lanes) -> None:
+    """Give the wheels, the gearbox and the engine what fits a speed over the ground."""
+    setup, state = car.setup, car.state
+    state.gear = fitting_gear(setup, speed)
+    state.ratio = ratio_of(setup.gearbox, state.gear)
+    state.engine_speed = clamp(speed / setup.radius * state.ratio, setup.engine.idle, setup.engine.limit)
+    for wheel, axle, _ in car.corners():
+        wheel.spin = speed / axle.radius

@@ -16,12 +16,25 @@ from tsim.io.sealing import Sealed
 from tsim.io.values import Spec, flatten, nest, plain, specs, validate
 from tsim.vehicle import classic_schema
 from tsim.vehicle.schema import Car
+from tsim.vehicle.tyres.tyre_file import Tyre
 
 FORMAT = 1
 SPECS = {spec.key: spec for spec in specs(Car)}
 """A rally car's."""
 _EVERY_SPEC = SPECS | classic_schema.OWN
-_MODEL = "body.model"
+ENDS = ("front", "rear")
+_TYRE_FILES = tuple(f"tyres.{end}.file" for end in ENDS)
+_FILES = ("body.model", *_TYRE_FILES)
+_FOLLOWS = {
+    "unsprung_mass": ("chassis.mass", 0.03),
+    "bump_stop_rate": ("tyres.vertical_stiffness", 0.5),
+    "droop_stop_rate": ("tyres.vertical_stiffness", 0.5),
+    "vertical_damping": ("tyres.vertical_stiffness", 5e-4),
+    "radius": ("tyres.radius", 1),
+    "width": ("tyres.width", 1),
+    "stiffness_sensitivity": ("tyres.load_sensitivity", 1),
+}
+"""By the last part of a key: the key that it follows when it is 0, and a factor on that."""
 
 
 def spec_of(key: object, source: str = "") -> Spec:
@@ -37,18 +50,23 @@ def lacking(kind: str, key: str) -> str:
 
 
 def in_effect(values: Mapping[str, Any], key: str) -> Any:
-    """A value, or an array of them, with any inertia that was left at 0 worked out.
-
-    The radii of gyration are rules of thumb for road cars, whose mass lies mostly between the axles.
-    """
+    """A value, or an array of them, with any that was left at 0 to follow others worked out."""
     if not _EVERY_SPEC[key].automatic:
         return values[key]
+    return np.where(values[key] > 0, values[key], _estimate(values, key))
+
+
+def _estimate(values: Mapping[str, Any], key: str) -> Any:
+    name = key.rpartition(".")[2]
+    if name in _FOLLOWS:
+        source, factor = _FOLLOWS[name]
+        return values[source] * factor
+    # The radii of gyration are rules of thumb for road cars, whose mass lies mostly between the axles.
     length, width, height = (values[f"chassis.{side}"] for side in ("length", "width", "height"))
     along = 0.5 * (0.45 * values["chassis.wheelbase"]) ** 2 + 0.5 * (0.26 * length) ** 2
     across, up = (0.27 * width) ** 2, (0.22 * height) ** 2
     square = {"roll": across + up, "pitch": along + up, "yaw": along + across}
-    estimate = values["chassis.mass"] * square[key.removeprefix("chassis.").removesuffix("_inertia")]
-    return np.where(values[key] > 0, values[key], estimate)
+    return values["chassis.mass"] * square[name.removesuffix("_inertia")]
 
 
 class CarSetup(Sealed):
@@ -62,14 +80,19 @@ class CarSetup(Sealed):
     }
 
     _values: dict[str, Any]
-    """As given: an inertia that follows mass and size is 0 here."""
+    """As given: one that follows others is 0 here."""
+    _tyres: tuple[Tyre | None, ...]
+    """Those of its files, as they were when it was loaded."""
     _name: str
 
     def __init__(self) -> None:
         raise InputError('make a setup with CarSetup.load, as in CarSetup.load("rally_awd")')
 
     @classmethod
-    def _of(cls, values: Mapping[str, Any], name: str, source: str = "") -> CarSetup:
+    def _of(
+        cls, values: Mapping[str, Any], name: str, source: str = "", known: Mapping[str, Tyre] = {}
+    ) -> CarSetup:
+        """Tyres that are `known`, by their paths, are not read again."""
         classic = classic_schema.is_classic(values)
         for key in values:
             if spec_of(key, source).key not in classic_schema.KEYS and classic:
@@ -80,6 +103,7 @@ class CarSetup(Sealed):
         )
         setup._values = {key: checked[key] for key in classic_schema.KEYS} if classic else checked
         setup._name = name
+        setup._tyres = tuple(_tyre(key, checked[key], known, source) for key in _TYRE_FILES)
         return setup
 
     @classmethod
@@ -110,9 +134,7 @@ class CarSetup(Sealed):
             raise InputError(
                 f'{path}: has a [classic] table, but extends a rally car. Say extends = "classic"'
             )
-        if isinstance(own.get(_MODEL), str) and own[_MODEL]:
-            own[_MODEL] = os.path.abspath(path.parent / os.path.expanduser(own[_MODEL]))
-        return cls._of(values | own, path.stem, str(path))
+        return cls._of(values | _located(own, path.parent), path.stem, str(path))
 
     @property
     def name(self) -> str:
@@ -148,7 +170,14 @@ class CarSetup(Sealed):
         """
         if not isinstance(changes, Mapping):
             raise InputError(f"replace takes a mapping from keys to values, not {changes!r:.60}")
-        return self._of(self._values | {self._own(key): changes[key] for key in changes}, self._name)
+        own = _located({self._own(key): changes[key] for key in changes}, Path())
+        named = [own[key] for key in _TYRE_FILES if isinstance(own.get(key), str)]
+        known = {path: tyre for path, tyre in self._tyres_by_path.items() if path not in named}
+        return self._of(self._values | own, self._name, known=known)
+
+    @property
+    def _tyres_by_path(self) -> dict[str, Tyre]:
+        return {self._values[key]: tyre for key, tyre in zip(_TYRE_FILES, self._tyres, strict=True) if tyre}
 
     def without_assists(self) -> CarSetup:
         """A copy that is plain physics."""
@@ -179,14 +208,14 @@ class CarSetup(Sealed):
             for part in tables:
                 table = table.setdefault(part, tomlkit.table())
             fresh = name not in table
-            table[name] = _near(value, target) if key == _MODEL and value else value
+            table[name] = _near(value, target) if key in _FILES and value else value
             if fresh and not present:
                 spec = spec_of(key)
                 table[name].comment(f"{spec.unit}. {spec.help}" if spec.unit else spec.help)
         write_text(target, tomlkit.dumps(document), FORMAT)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, CarSetup) and self._values == other._values
+        return isinstance(other, CarSetup) and (self._values, self._tyres) == (other._values, other._tyres)
 
     def __hash__(self) -> int:
         return hash(tuple(self._values.values()))
@@ -195,9 +224,25 @@ class CarSetup(Sealed):
         return f"<CarSetup {self._name!r}>"
 
 
-def _near(model: str, setup: Path) -> str:
-    """A model's path from the setup's folder where it lies within that, so that the two can move together."""
-    path, folder = Path(os.path.abspath(model)), Path(os.path.abspath(setup)).parent
+def _located(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """With the whole path of each file that they name from a folder."""
+    named = {key: values[key] for key in _FILES if isinstance(values.get(key), str | Path) and values[key]}
+    return {
+        **values,
+        **{key: os.path.abspath(folder / os.path.expanduser(name)) for key, name in named.items()},
+    }
+
+
+def _tyre(key: str, path: str, known: Mapping[str, Tyre], source: str) -> Tyre | None:
+    try:
+        return (known.get(path) or Tyre.load(path)) if path else None
+    except InputError as error:
+        raise InputError((f"{source}: " if source else "") + f'"{key}": {error}') from None
+
+
+def _near(file: str, setup: Path) -> str:
+    """A file's path from the setup's folder where it lies within that, so that the two can move together."""
+    path, folder = Path(os.path.abspath(file)), Path(os.path.abspath(setup)).parent
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
 

@@ -204,10 +204,28 @@ def sin_cos(angle: Lanes) -> tuple[Lanes, Lanes]:
     return sine, 1 - square * (1 / 2 - square * (1 / 24 - square * rest))
 
 
-def atan2(y: Lanes, x: Lanes) -> Lanes:
-    """Good to 2e-4 rad, by a Padé approximant over one octant."""
-    ratio = minimum(abs(x), abs(y)) / maximum(abs(x), abs(y), 1e-20)
+def _atan_within_octant(ratio: Lanes) -> Lanes:
+    """Good to 2e-4 rad, by a Padé approximant."""
     square = ratio * ratio
-    angle = ratio * (945 + square * (735 + square * 64)) / (945 + square * (1050 + square * 225))
+    return ratio * (945 + square * (735 + square * 64)) / (945 + square * (1050 + square * 225))
+
+
+def atan(value: Lanes) -> Lanes:
+    size = abs(value)
+    angle = _atan_within_octant(minimum(size, 1 / maximum(size, 1.0)))
+    return select(size > 1, math.pi / 2 - angle, angle) * sign(value)
+
+
+def atan2(y: Lanes, x: Lanes) -> Lanes:
+    angle = _atan_within_octant(minimum(abs(x), abs(y)) / maximum(abs(x), abs(y), 1e-20))
     angle = select(abs(y) > abs(x), math.pi / 2 - angle, angle)
     return select(x < 0, math.pi - angle, angle) * sign(y)
+
+
+def exp(value: Lanes) -> Lanes:
+    """Good to 0.02% between -2 and 2."""
+    part = value * (1 / 16)
+    result = 1 + part * (1 + part * (1 / 2 + part * (1 / 6)))
+    for _ in range(4):
+        result = result * result
+    return result

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +11,10 @@ import numpy as np
 from tsim.constants import FRAME, FRAME_RATE, GRAVITY
 from tsim.ground.surfaces import SURFACES
 from tsim.io.arguments import Array
-from tsim.lab.derived import attitude
-from tsim.lab.handling import lane_change
+from tsim.lab.handling import lane_change, ramp, ride
+from tsim.lab.handling.ramp import LINEAR_RANGE, PATIENCE, SETTLE, SPIN
 from tsim.lab.slices import Sliced
+from tsim.simulation.readings import attitude
 from tsim.simulation.simulation import Scene
 from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
@@ -28,32 +29,32 @@ FIGURES = {
     "yaw_response_s": ("Step steer: response time", "s", 2),
     "yaw_overshoot_percent": ("Step steer: overshoot", "%", 0),
     "lane_change_kmh": ("Double lane change", "km/h", 0),
+    "ride_rms_m_per_s2": ("Ride: vertical acceleration", "m/s²", 2),
+    "wheel_load_variation_percent": ("Ride: swing of wheel load", "%", 1),
 }
 """Each figure's label, unit and decimals."""
 
-CORNERING_SPEED, STEP_SPEED = 72 * KMH, 80 * KMH
-LINEAR_RANGE = (1.0, 4.0)
-"""m/s² on dry tarmac, and less in proportion on other surfaces. Gradients are fitted over it, and the step
-steer aims at its top."""
-SETTLE, STEP_LASTS, LONGEST = 1.0, 4.0, 90.0
-"""s before any steering, from the step to the end of its test, and for the slowest test."""
-RAMP, STEP_RATE = 0.005, 0.4
-"""rad/s at the road wheels. The slow one is for dry tarmac, and quickens once past the linear range."""
+STEP_SPEED, STEP_RATE = 80 * KMH, 0.4
+"""m/s, and rad/s at the road wheels."""
+STEP_LASTS, LONGEST = 4.0, 90.0
+"""s from the step to the end of its test, and for the slowest test."""
 STOPPED = 0.2
 """m/s, which leaves 2 mm to go. One frame of hard braking could step over anything less."""
-SPIN = math.radians(20)
-"""The sideslip at which steady cornering has ended."""
 _STEPS = np.geomspace(0.001, 0.15, 32)
 _ENTRY_SPEEDS = np.arange(16, 102, 2) * KMH
 _STYLES = np.array(list(itertools.product((0.05, 0.15), (0.1, 0.3))))
-_PATIENCE = 3.0
-"""s without a gain in speed, or in lateral acceleration, after which a car has found its limit."""
 _APART = 1e4
 """m between the cars of one world."""
-_KEYBOARD_AIDS = ("assists.speed_sensitive_steering", "assists.countersteer")
 
-ACCELERATING, BRAKING, CORNERING = 0, 1, 2
-STEPPING = slice(3, 3 + len(_STEPS))
+_PEDALS = np.geomspace(0.02, 1, 128)
+"""A test driver finds the hardest steady push on the brake that locks no wheel."""
+_SKID, _WALKING = 0.5, 3.0
+"""The slip ratio that counts as locked or as a burnout, above this many m/s."""
+
+CORNERING, ACCELERATING = 0, slice(1, 3)
+"""One launch is flat out. In the other the driver feathers the throttle, as full traction control would."""
+BRAKING = slice(3, 3 + len(_PEDALS))
+STEPPING = slice(BRAKING.stop, BRAKING.stop + len(_STEPS))
 SWERVING = slice(STEPPING.stop, STEPPING.stop + len(_ENTRY_SPEEDS) * len(_STYLES))
 """The worlds of each test."""
 
@@ -67,6 +68,8 @@ class Report:
     curves: dict[str, dict[str, Array]]
     """For each test, the run that its figures come from, in SI units."""
     track: lane_change.Track
+    spins: bool
+    """In the ramp steer."""
 
 
 def measure(setups: Sequence[CarSetup], surface: str = "tarmac", device: str = "auto") -> list[Report]:
@@ -82,9 +85,11 @@ def measuring(
     while batch.running():
         yield
         batch.step()
-    reports = []
-    for car, setup in enumerate(setups):
-        reports.append((yield from _report(setup, batch, car)))
+    reports, rides = [], (yield from ride.measuring(setups, surface, device))
+    for car, (setup, (figures, curves)) in enumerate(zip(setups, rides, strict=True)):
+        reports.append(report := (yield from _report(setup, batch, car)))
+        report.figures.update(figures)
+        report.curves["ride"] = curves
     return reports
 
 
@@ -94,8 +99,7 @@ class _Batch:
     def __init__(self, setups: Sequence[CarSetup], surface: str, device: str) -> None:
         scene = Scene(Stage.plane(surface))
         for car, setup in enumerate(setups):
-            plain = setup.replace({key: 0.0 for key in _KEYBOARD_AIDS if key in set(setup)})
-            scene.add_car(plain, position=(0, car * _APART))
+            scene.add_car(ramp.unaided(setup), position=(0, car * _APART))
         self._sim = scene.build(worlds=SWERVING.stop, device=device)
         self.grip = SURFACES[surface].peak / SURFACES["tarmac"].peak
         self.tracks = [lane_change.track_for(s["chassis.length"], s["chassis.width"]) for s in setups]
@@ -109,19 +113,26 @@ class _Batch:
         self._body_ahead = self._wheelbase * (0.5 - fronts)
 
         speed, self._angle = np.zeros((2, SWERVING.stop, len(setups)))
-        speed[BRAKING], speed[CORNERING], speed[STEPPING] = 100 * KMH, CORNERING_SPEED, STEP_SPEED
+        speed[BRAKING], speed[CORNERING], speed[STEPPING] = 100 * KMH, ramp.SPEED, STEP_SPEED
         speed[SWERVING] = np.repeat(_ENTRY_SPEEDS, len(_STYLES))[:, None]
         self._styles = np.tile(_STYLES, (len(_ENTRY_SPEEDS), 1)).T
         self._test = np.indices(speed.shape)[0]
         swerving = self._test >= SWERVING.start
         cars.place(progress=-lane_change.RUN_UP * swerving, offset=self._lanes[None], speed=speed)
-        cars.drive(speed=speed, where=self._test >= CORNERING)
-        cars.drive(throttle=1, where=self._test == ACCELERATING)
-        cars.drive(brake=1, gear=0, where=self._test == BRAKING)
-        self._velocity, self._rate = cars.velocity, np.full(len(setups), RAMP * self.grip)
-        self._past_linear = np.zeros(len(setups), bool)
+        cars.drive(speed=speed)
+        cars.drive(throttle=1, where=self._doing(ACCELERATING))
+        if any(setup.kind == "rally" for setup in setups):
+            cars.tune({"assists.traction_control": 1}, where=self._test == ACCELERATING.start)
+        pedals = np.zeros_like(speed)
+        pedals[BRAKING] = _PEDALS[:, None]
+        cars.drive(throttle=0, brake=pedals, gear=0, where=self._doing(BRAKING))
+        self.skidded = np.zeros(speed.shape, bool)
+        self._velocity, self.ramp = cars.velocity, ramp.Ramp(self._lock[0], self.grip)
         self.done = np.zeros(speed.shape, bool)
         self._read()
+
+    def _doing(self, test: slice) -> Array:
+        return (self._test >= test.start) & (self._test < test.stop)
 
     def running(self) -> bool:
         return self._sim.time < LONGEST and not self.done.all()
@@ -156,12 +167,16 @@ class _Batch:
         done, speed, spun = self.done, now["speed"], np.abs(now["sideslip"]) > SPIN
         done |= ~(np.abs(roll) < 1)
         done[ACCELERATING] |= speed[ACCELERATING] > 100 * KMH
-        if self._sim.time > SETTLE + _PATIENCE:
-            earlier = self.frames[-round(_PATIENCE * FRAME_RATE)]
+        if self._sim.time > SETTLE + PATIENCE:
+            earlier = self.frames[-round(PATIENCE * FRAME_RATE)]
             done[ACCELERATING] |= speed[ACCELERATING] < earlier["speed"][ACCELERATING] + 0.05
-            done[CORNERING] |= self._past_linear & (now["lateral"][CORNERING] < earlier["lateral"][CORNERING])
+        slipping = (np.abs(cars.wheel_slip_ratio[: BRAKING.stop]) > _SKID).any(axis=-1)
+        self.skidded[: BRAKING.stop] |= slipping & (speed[: BRAKING.stop] > _WALKING) & ~done[: BRAKING.stop]
         done[BRAKING] |= speed[BRAKING] < STOPPED
-        done[CORNERING] |= spun[CORNERING] | (self._angle[CORNERING] > np.minimum(self._lock[0], 0.45))
+        # Those that push too gently have lost, once another has stopped cleanly.
+        done[BRAKING] |= (done[BRAKING] & ~self.skidded[BRAKING]).any(axis=0)
+        self.ramp.advance(*(now[name][CORNERING] for name in ("lateral", "sideslip", "roll")))
+        done[CORNERING], self._angle[CORNERING] = self.ramp.done, self.ramp.angle
         done[STEPPING] |= self._sim.time >= SETTLE + STEP_LASTS
         done[SWERVING] |= (now["x"][SWERVING] > lane_change.LENGTH + 4) | spun[SWERVING]
         done[SWERVING] |= (speed[SWERVING] < 2) | (self._sim.time > 20)
@@ -169,9 +184,6 @@ class _Batch:
     def _steer(self, now: dict[str, Array]) -> None:
         cars, angle, since = self._sim.cars, self._angle, self._sim.time + FRAME - SETTLE
         if since > 0:
-            self._past_linear |= now["lateral"][CORNERING] > 1.1 * LINEAR_RANGE[1] * self.grip
-            self._rate *= np.where(self._past_linear | (since > 30), 2 ** (FRAME / 4), 1)
-            angle[CORNERING] += self._rate * FRAME
             angle[STEPPING] = np.minimum(_STEPS, STEP_RATE * since)[:, None]
         if len(now["x"]) == SWERVING.stop:
             pose = np.array([now[name][SWERVING] for name in ("x", "y", "course", "yaw_rate", "speed")])
@@ -202,8 +214,17 @@ def _one_of(runs: dict[str, Array], index: Any) -> dict[str, Array]:
     return {name: (values if name == "time" else values[:, index])[running] for name, values in runs.items()}
 
 
+def _soonest(batch: _Batch, test: slice, car: int, done: Callable[[Array], Any]) -> dict[str, Array]:
+    """The run whose speed is first `done`: of those that spun or locked no wheel, if there are any."""
+    runs = batch.runs(test, car)
+    reached = done(runs["speed"]) & runs["running"]
+    frames = np.where(reached.any(axis=0), reached.argmax(axis=0), np.inf)
+    return _one_of(runs, np.lexsort((frames, batch.skidded[test, car], np.isinf(frames)))[0])
+
+
 def _report(setup: CarSetup, batch: _Batch, car: int) -> Generator[None, None, Report]:
-    launch, stop = batch.runs(ACCELERATING, car), batch.runs(BRAKING, car)
+    launch = _soonest(batch, ACCELERATING, car, lambda speed: speed > 100 * KMH)
+    stop = _soonest(batch, BRAKING, car, lambda speed: speed < STOPPED)
     stop["distance"] = np.cumsum(np.hypot(*(np.diff(stop[axis], prepend=stop[axis][0]) for axis in "xy")))
     figures = dict.fromkeys(FIGURES, math.nan)
     figures["zero_to_100_s"] = first_crossing(launch["speed"], 100 * KMH, launch["time"])
@@ -219,7 +240,7 @@ def _report(setup: CarSetup, batch: _Batch, car: int) -> Generator[None, None, R
     swerves = batch.runs(SWERVING, car)
     yield
     curves["lane_change"] = _lane_change(swerves, batch.tracks[car], figures)
-    return Report(setup.name, figures, curves, batch.tracks[car])
+    return Report(setup.name, figures, curves, batch.tracks[car], bool(batch.ramp.spun[car]))
 
 
 def _cornering(run: dict[str, Array], wheelbase: float, grip: float, figures: dict) -> dict[str, Array]:

@@ -8,6 +8,8 @@ import numpy as np
 
 from tsim.constants import GRAVITY
 from tsim.io.files import replacing
+from tsim.lab.handling.envelope import Envelope
+from tsim.lab.handling.lap import Lap
 from tsim.lab.handling.manoeuvres import FIGURES, KMH, Report
 
 _DEGREES, _G = 180 / np.pi, 1 / GRAVITY
@@ -22,6 +24,8 @@ _AXES = {
     "yaw_rate": ("yaw rate, °/s", _DEGREES),
     "x": ("along, m", 1),
     "y": ("across, m", 1),
+    "frequency": ("Hz", 1),
+    "spectrum": ("vertical acceleration, (m/s²)²/Hz", 1),
 }
 _PLOTS = (
     ("Acceleration", "acceleration", "time", "speed", "zero_to_100_s"),
@@ -31,6 +35,7 @@ _PLOTS = (
     ("Cornering: roll", "cornering", "lateral", "roll", "roll_deg_per_g"),
     ("Cornering: sideslip", "cornering", "lateral", "sideslip", "max_lateral_g"),
     ("Double lane change: the fastest clean run", "lane_change", "x", "y", "lane_change_kmh"),
+    ("Ride on a class C road at 72 km/h", "ride", "frequency", "spectrum", "ride_rms_m_per_s2"),
 )
 """The title, the test, the two readings, and the figure that the legend gives."""
 _COLOURS = ("#d9731a", "#2272b5")
@@ -42,20 +47,48 @@ def figure_text(report: Report, key: str) -> str:
     return f"{value:z.{decimals}f} {unit}" if np.isfinite(value) else "–"
 
 
-def plot(reports: Sequence[Report], surface: str, path: Path) -> None:
+def _draw_envelopes(diagram: Any, moments: Any, envelopes: Sequence[Envelope]) -> None:
+    diagram.set(title="g-g-v: darker is faster", xlabel="lateral, g", ylabel="longitudinal, g")
+    speeds = " and ".join(f"{limits.moment_speed / KMH:.0f}" for limits in envelopes)
+    moments.set(title=f"Yaw moment at {speeds} km/h", xlabel="lateral, g", ylabel="over weight × wheelbase")
+    for limits, colour in zip(envelopes, _COLOURS, strict=False):
+        for index, alpha in enumerate(np.linspace(0.25, 1, len(limits.speeds))):
+            diagram.plot(*limits.outline(index), color=colour, alpha=alpha, linewidth=1.2)
+        lateral = limits.moment_lateral * _G
+        moments.plot(lateral, limits.moment, lateral.T, limits.moment.T, color=colour, linewidth=0.5)
+
+
+def _draw_laps(speeds: Any, unused: Any, laps: Sequence[Lap]) -> None:
+    speeds.set(title="The computer's lap; dotted, the envelope's", xlabel="progress, m", ylabel="speed, km/h")
+    unused.set(title="Time left unused", xlabel="progress, m", ylabel="s")
+    for lap, colour in zip(laps, _COLOURS, strict=False):
+        speeds.plot(
+            lap.bound.progress, lap.bound.speed / KMH, ":", lap.progress, lap.speed / KMH, color=colour
+        )
+        unused.plot(lap.progress, lap.unused, color=colour)
+
+
+def plot(
+    reports: Sequence[Report], envelopes: Sequence[Envelope], laps: Sequence[Lap], surface: str, path: Path
+) -> None:
     """One car, or two together. The file's ending chooses its format."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     with rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
-        page = Figure(figsize=(12, 9), layout="constrained")
+        page = Figure(figsize=(15, 9 + 3 * bool(laps)), layout="constrained")
         page.suptitle(
             f"{' against '.join(report.name for report in reports)}, on {surface.replace('_', ' ')}"
         )
-        layout: Any = [[0, 1, 2], [3, 4, 5], [6, 6, 6]]
-        for axes, (title, test, x, y, key) in zip(page.subplot_mosaic(layout).values(), _PLOTS, strict=True):
-            axes.set(title=title, xlabel=_AXES[x][0], ylabel=_AXES[y][0])
+        layout: Any = [[0, 1, 2, 7], [3, 4, 5, 8], [6, 6, 6, 9]] + [[10, 10, 10, 11]] * bool(laps)
+        panels = [axes for _, axes in sorted(page.subplot_mosaic(layout).items())]
+        _draw_envelopes(panels[8], panels[9], envelopes)
+        if laps:
+            _draw_laps(panels[10], panels[11], laps)
+        for axes in panels:
             axes.grid(alpha=0.25)
+        for axes, (title, test, x, y, key) in zip(panels, _PLOTS, strict=False):
+            axes.set(title=title, xlabel=_AXES[x][0], ylabel=_AXES[y][0])
             lines = []
             for report, colour in zip(reports, _COLOURS, strict=False):
                 run = report.curves[test]
@@ -69,5 +102,8 @@ def plot(reports: Sequence[Report], surface: str, path: Path) -> None:
             )
             if test == "step_steer":
                 axes.set_xlim(-0.2, 2)
+            elif test == "ride":
+                axes.set_xscale("log")
+                axes.xaxis.set_major_formatter("{x:g}")
         with replacing(path) as scratch:
             page.savefig(scratch, dpi=100)

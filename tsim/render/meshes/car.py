@@ -1,57 +1,37 @@
 """The models of a car: a body built to its measurements, its wheels and its brake lights."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.constants import TYRE_WIDTH
+from tsim.render.meshes.car_shape import CarShape
 from tsim.render.meshes.mesh import WHITE, Mesh, Model, box, fan, hull, join, lathe, loft, rgb, solid
+from tsim.render.meshes.open_cars import OPEN_BODIES
+from tsim.render.meshes.palette import GLASS, LIVERY, RUBBER, TRIM
 
-GLASS, TRIM, RUBBER, LIVERY = rgb("2a3a4d"), rgb("25262b"), rgb("2c2c30"), rgb("f7f4ea")
 BONNET, WAIST = 0.57, 0.64
 """The heights of the bonnet's front and of the windows' lower edge, as shares of the roof's."""
 
 
-@dataclass(frozen=True)
-class CarShape:
-    """A car's measurements, in metres."""
-
-    length: float = 4.1
-    width: float = 1.8
-    height: float = 1.4
-    ground_clearance: float = 0.2
-    wheelbase: float = 2.55
-    front_weight_fraction: float = 0.55
-    com_height: float = 0.5
-    track: float = 1.55
-    tyre_radius: float = 0.32
-    tyre_width: float = TYRE_WIDTH
-
-    @property
-    def middle(self) -> NDArray[np.float64]:
-        """The point on the ground midway between the axles, from the centre of mass."""
-        return np.array([self.wheelbase * (0.5 - self.front_weight_fraction), 0, -self.com_height])
-
-    @cached_property
-    def bonnet(self) -> NDArray[np.float64]:
-        """Where that camera is, from the centre of mass."""
-        return self.middle + np.array([0.21 * self.length, 0, 0.9 * self.height])
-
-    @property
-    def hubs(self) -> NDArray[np.float64]:
-        """(4, 3): where the wheels are at rest, from the centre of mass."""
-        corners = np.array([(1, 1, 2), (1, -1, 2), (-1, 1, 2), (-1, -1, 2)]) / 2
-        return self.middle + corners * (self.wheelbase, self.track, self.tyre_radius)
+CABINS = {
+    "hatchback": (0.44, 0.12, -0.7, -0.95),
+    "saloon": (0.38, 0.08, -0.42, -0.7),
+    "pickup": (0.46, 0.26, -0.2, -0.24),
+}
+"""Where the windscreen and the rear window meet the waist and the roof, from the front, in half lengths."""
 
 
 def body_model(shape: CarShape, own: Mesh | None = None) -> Model:
     """The body about its centre of mass. `own` is the user's mesh, which is fitted to the car's length."""
+    at, size, shape = shape.middle, shape.size, shape.of_size_one()
+    if own is None and shape.style in OPEN_BODIES:
+        body = OPEN_BODIES[shape.style](shape).with_mirror_image().moved(at, size)
+        return Model(body, shadow=solid(hull(body.corners.reshape(-1, 3)[::5])))
     half, side, roof = shape.length / 2, shape.width / 2, shape.height
     shape = replace(shape, width=min(shape.width, shape.track + shape.tyre_width - 0.1))  # The tyres show.
     outline = [(half, side, 0.1), (-half, side, 0.1), (half, side, BONNET), (-half, side, WAIST)]
-    outline += [(0.1 * half, 0.75 * side, 1), (-0.75 * half, 0.75 * side, 1)]
+    outline += [(x, 0.75 * side, 1) for x in _cabin_ends(shape)[1:3]]
     shadow = solid(hull([(x, y * sign, z * roof) for x, y, z in outline for sign in (1, -1)]))
     if own is None:
         near, far = join(_shell(shape), _cabin(shape), _fittings(shape)).with_mirror_image(), _plain(shape)
@@ -60,8 +40,12 @@ def body_model(shape: CarShape, own: Mesh | None = None) -> Model:
         fit = np.array([shape.length, 2 * side, roof - shape.ground_clearance]) / (high - low)
         base = np.array([(low[0] + high[0]) / 2, (low[1] + high[1]) / 2, low[2]])
         near, far = own.moved(-base).moved((0, 0, shape.ground_clearance), fit), _plain(shape)
-    at = shape.middle
-    return Model(near.moved(at), far.moved(at), far_from=24 if own is None else 40, shadow=shadow.moved(at))
+    near, far, shadow = (mesh.moved(at, size) for mesh in (near, far, shadow))
+    return Model(near, far, far_from=24 if own is None else 40, shadow=shadow)
+
+
+def _cabin_ends(shape: CarShape) -> list[float]:
+    return [share * shape.length / 2 for share in CABINS.get(shape.style, CABINS["hatchback"])]
 
 
 def _shell(shape: CarShape) -> Mesh:
@@ -94,9 +78,9 @@ def _shell(shape: CarShape) -> Mesh:
 
 def _cabin(shape: CarShape) -> Mesh:
     """The left half of the roof, and the windows set into their pillars."""
-    half, side, waist, roof = shape.length / 2, shape.width / 2, WAIST * shape.height, shape.height
-    foot_front, foot_back = (0.44 * half, 0.87 * side, waist), (-0.95 * half, 0.83 * side, waist)
-    top_front, top_back = (0.12 * half, 0.7 * side, roof), (-0.7 * half, 0.7 * side, roof - 0.02)
+    ends, side, waist, roof = _cabin_ends(shape), shape.width / 2, WAIST * shape.height, shape.height
+    foot_front, foot_back = (ends[0], 0.87 * side, waist), (ends[3], 0.83 * side, waist)
+    top_front, top_back = (ends[1], 0.7 * side, roof), (ends[2], 0.7 * side, roof - 0.02)
 
     def across(point: tuple[float, float, float], y: float = 0.0) -> tuple[float, float, float]:
         return point[0], y, point[2]
@@ -137,13 +121,24 @@ def _tail_light(shape: CarShape, proud: float) -> NDArray:
 
 
 def _fittings(shape: CarShape) -> Mesh:
-    """The left half of the wing, lamps, bumpers and door number."""
+    """The left half of a wing or a load bed, and the lamps, bumpers and door number."""
     half, side, roof, floor = shape.length / 2, shape.width / 2, shape.height, shape.ground_clearance
     waist, nose = WAIST * roof, BONNET * roof * 0.92
     door = [(0.3, 0.42), (-0.2, 0.42), (-0.2, 0.76), (0.3, 0.76)]
+    back = _cabin_ends(shape)[3] - 0.08
+    extras = {
+        "hatchback": [
+            solid(box((-1.02 * half, 0, 0.95 * roof), (-0.83 * half, 0.84 * side, 0.98 * roof)), LIVERY),
+            solid(box((-half, 0.8 * side, waist), (-0.86 * half, 0.85 * side, roof)), paint=1),
+        ],
+        "pickup": [
+            solid(box((-0.97 * half, 0, waist), (back, 0.76 * side, waist + 0.03)), TRIM),
+            solid(box((-half, 0.76 * side, waist - 0.1), (back, 0.86 * side, waist + 0.16)), paint=1),
+            solid(box((-half, 0, waist), (-0.97 * half, 0.76 * side, waist + 0.16)), paint=1),
+        ],
+    }
     return join(
-        solid(box((-1.02 * half, 0, 0.95 * roof), (-0.83 * half, 0.84 * side, 0.98 * roof)), LIVERY),
-        solid(box((-half, 0.8 * side, waist), (-0.86 * half, 0.85 * side, roof)), paint=1),
+        *extras.get(shape.style, []),
         solid(_tail_light(shape, 0.01), rgb("8f1d1d")),
         solid(_plate(-half - 0.01, (0, 0.9 * side), (floor + 0.17, 0.58 * waist)), TRIM),
         solid(_plate(-half - 0.01, (0, 0.24 * side), (0.66 * waist, 0.8 * waist)), LIVERY),
@@ -166,17 +161,23 @@ def _plain(shape: CarShape) -> Mesh:
     def ring(back: float, front: float, y: float, z: float) -> list[tuple[float, float, float]]:
         return [(back, -y, z), (front, -y, z), (front, y, z), (back, y, z), (back, -y, z)]
 
-    top = ring(-0.7 * half, 0.12 * half, 0.7 * side, roof)
+    ends = _cabin_ends(shape)
+    top = ring(ends[2], ends[1], 0.7 * side, roof)
     return join(
         solid(box((-half, -0.96 * side, shape.ground_clearance + 0.1), (half, 0.96 * side, waist)), paint=1),
-        solid(loft([ring(-0.95 * half, 0.44 * half, 0.86 * side, waist), top]), GLASS),
+        solid(loft([ring(ends[3], ends[0], 0.86 * side, waist), top]), GLASS),
         solid(fan(top[:4]), paint=1),
     )
 
 
 def brake_light_model(shape: CarShape) -> Model:
-    lit = solid(_tail_light(shape, 0.02), rgb("ff3b2b"), glow=1).with_mirror_image()
-    return Model(lit.moved(shape.middle), seen_to=60)
+    plain = shape.of_size_one()
+    lamp = _tail_light(plain, 0.02)
+    if shape.style in OPEN_BODIES:
+        lamp = _plate(-0.44 * plain.length, (0, 0.07), (plain.tyre_radius, plain.tyre_radius + 0.12))
+    return Model(
+        solid(lamp, rgb("ff3b2b"), glow=1).with_mirror_image().moved(shape.middle, shape.size), seen_to=60
+    )
 
 
 def wheel_model() -> Model:

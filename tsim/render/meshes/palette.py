@@ -112,3 +112,7 @@ SURFACE_LOOKS = {
 PAINTS = _colours("e8402f 2879e0 f7c325 8d52c9 21a67a f27d26 f4f1ea 23b5d3 e85d9c 30343d a3c93a 8c3b2e")
 """Cars that are given no colour take these in turn. The players' four stand out on snow and on grass."""
 BODY_COLOURS = _colours("e07a5f f2cc8f 81b29a 6d9dc5 e9c46a b58db6 f4f1de")
+
+
+GLASS, TRIM, RUBBER, LIVERY = rgb("2a3a4d"), rgb("25262b"), rgb("2c2c30"), rgb("f7f4ea")
+"""Of a car."""

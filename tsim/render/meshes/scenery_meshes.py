@@ -1,11 +1,13 @@
 """Models of what stands beside the road. Each fills a unit box that stands on the origin."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsim.constants import TILE
+from tsim.ground.relief import Patch
 from tsim.ground.road import Road
 from tsim.ground.surfaces import SURFACES
 from tsim.ground.terrain import Terrain
@@ -128,6 +130,7 @@ def scenery_models() -> dict[str, Model]:
         "bale": _bale(),
         "block": Model(block, seen_to=400, shadow=block),
         "streak": Model(solid(sliver, paint=1), seen_to=32, placing=Placing.ON_GROUND),
+        "spot": Model(solid(lathe([(0.5, 0), (0, 0)], 8), paint=1), seen_to=120, placing=Placing.ON_GROUND),
         "marking": Model(solid(SQUARE, paint=1), seen_to=90, placing=Placing.ON_GROUND),
     }
 
@@ -160,7 +163,10 @@ def place_undergrowth(road: Road, terrain: Terrain, palette: Palette, models: di
     colour = np.array(palette.undergrowth)[random.integers(len(palette.undergrowth), size=clumps)].repeat(
         3, axis=0
     )
-    places, axes = np.column_stack([x, y, terrain.height(x, y)]), upright(random.uniform(0, 7, len(x)), size)
+    places, axes = (
+        np.column_stack([x, y, terrain.height(x, y, smooth=True)]),
+        upright(random.uniform(0, 7, len(x)), size),
+    )
     return Instances(Instances.of(models["tuft"], places, axes, colour).rows[_off_road(terrain, x, y)])
 
 
@@ -227,3 +233,24 @@ def place_markings(road: Road, models: dict[str, int]) -> Instances:
     return Instances.join(
         [dashes, Instances.of(models["streak"], places, upright(road.heading[at], size), shade)]
     )
+
+
+def place_patches(terrain: Terrain, models: dict[str, int]) -> Instances:
+    """Stripes for kerbs and washboard, and a dark spot for each pothole."""
+    patch = Patch(*terrain.relief.patches[1:].astype(float).T)
+    hole, kerb, heading = patch.lift < 0, patch.lift > 0, np.arctan2(patch.sine, patch.cosine)
+    parts = []
+
+    def mark(model: str, chosen: NDArray, ahead: Any, length: Any, width: Any, colour: tuple) -> None:
+        x, y = patch.x + patch.cosine * ahead, patch.y + patch.sine * ahead
+        places = np.column_stack([x, y, terrain.height(x, y, smooth=True)])
+        axes = upright(heading, np.column_stack(np.broadcast_arrays(length, width, 1.0)))
+        parts.append(Instances.of(models[model], places[chosen], axes[chosen], colour))
+
+    wide = 2 * patch.half_width
+    mark("spot", hole, 0.0, 0.85 * wide, 0.85 * wide, (0.72, 0.7, 0.68))
+    for ahead, colour in ((-0.5, (2.3, 0.45, 0.7)), (0.5, (2.3, 1.9, 3.2))):
+        mark("marking", kerb, ahead, 1.0, wide, colour)
+    for ahead in (-2 / 3, 0, 2 / 3):
+        mark("streak", ~hole & ~kerb, ahead, 0.3, wide, (0.9, 0.9, 0.9))
+    return Instances.join(parts)

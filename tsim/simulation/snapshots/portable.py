@@ -30,7 +30,7 @@ _OF_WHEELS = tuple(
 )
 _OF_CARS = ("steer_angle", "engine_rpm", "gear", "progress", "finish_time", "recoveries")
 _PUBLIC = {
-    "cars": (*_RIGID, *_OF_WHEELS, *_OF_CARS),
+    "cars": (*_RIGID, *_OF_WHEELS, *_OF_CARS, "wheel_travel_rate"),
     "bodies": (*_RIGID, "active"),
     "particles": ("position", "velocity", "pinned"),
 }
@@ -139,12 +139,13 @@ def _set_cars(sim: Worlds, cars: Arrays, frames: NDArray[np.int64]) -> None:
     state.ratio = ratio_of(car.setup.gearbox, state.gear)
     state.engine_speed = np.nan_to_num(cars["engine_rpm"]) * RPM  # A classic car has NaN for these.
     state.shifting, state.since_shift = cars["shift_left_s"], cars["since_shift_s"]
-    state.cruise_effort = cars["cruise_throttle"]
+    state.cruise_effort, state.fresh = cars["cruise_throttle"], 0.0
     for index, wheel in enumerate(state.wheels):
         spin, travel, load, force, ratio, angle = (
             np.nan_to_num(cars[name][:, :, index]) for name in _OF_WHEELS
         )
         wheel.spin, wheel.travel, wheel.load = spin, travel, load
+        wheel.travel_rate = np.nan_to_num(cars["wheel_travel_rate"][:, :, index])
         wheel.tyre.assume((ratio, np.tan(angle)), np.moveaxis(force, -1, 0), fleet.bodies.h)
     race.clock, race.recoveries = frames[:, None], known["recoveries"]
     race.finish = np.nan_to_num(cars["finish_time"] * FRAME_RATE, nan=-1)

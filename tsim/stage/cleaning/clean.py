@@ -1,6 +1,7 @@
 """From a trace to a road that a car can drive, with a note of each change."""
 
 import math
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from tsim.constants import (
     DEFAULT_ROAD_WIDTH,
     EARTHWORKS_REACH,
     FAR_ORIGIN,
+    LEAST_RADIUS,
     MAX_BANK,
     MAX_HEIGHT,
     MAX_LAND_AREA,
@@ -21,6 +23,7 @@ from tsim.constants import (
     MIN_ROAD_WIDTH,
     MIN_RUN_OFF,
     MIN_RUN_UP,
+    ORDINARY_ROAD_WIDTH,
     POINT_SPACING,
     RUN_OUT,
 )
@@ -29,28 +32,67 @@ from tsim.stage.cleaning import plan
 from tsim.stage.cleaning.corners import open_corners, too_tight, uncurled
 from tsim.stage.cleaning.profile import denoised, drivable, find_meetings
 from tsim.stage.curves import BANK, LEFT, RIGHT, Floats, X, Y, Z, blur, distances, even, resample, spline
-from tsim.stage.design import Line, Stretch
+from tsim.stage.design import Line, Sizing, Stretch
 from tsim.stage.trace import Trace
 
 _INDEX, _PHASE = BANK + 1, slice(BANK + 2, BANK + 4)
 """Extra columns: the index of the trace's point, and its place round the loop as a unit vector."""
 
 
-def clean(trace: Trace, scale: float, notes: list[str]) -> tuple[Line, list[Stretch]]:
+_FINEST_GPS = 0.4
+"""The least unit for a GPS log, whose noise does not shrink with the car."""
+
+
+@dataclass
+class _Work:
+    """The cleaning is written for a road car. For another, it works in a unit other than the metre."""
+
+    trace: Trace
+    scale: float
+    unit: float
+    notes: list[str] = field(default_factory=list)
+    opened: bool = False
+    """Whether it has opened a corner."""
+
+    def metres(self, length: float) -> str:
+        return f"{length * self.unit:,.0f}" if length * self.unit >= 10 else f"{length * self.unit:.2g}"
+
+
+def clean(trace: Trace, sizing: Sizing, notes: list[str]) -> tuple[Line, list[Stretch]]:
     """The finished road, and its surfaces."""
-    rows = _measured(trace, scale, notes)
+    rows = _measured(trace, sizing.scale, notes)
+    width = float(np.median(rows[:, LEFT] + rows[:, RIGHT]))
+    unit = (sizing.min_radius or (MIN_RADIUS if width >= ORDINARY_ROAD_WIDTH else width / 2)) / MIN_RADIUS
+    units = [max(unit, _FINEST_GPS if trace.geographic else LEAST_RADIUS / MIN_RADIUS)]
+    # A road that suits a road car is the same road for every smaller one.
+    for work in (_Work(trace, sizing.scale, each) for each in [1.0] * (unit < 1) + units):
+        try:
+            found = _finished(rows, work)
+        except InputError:
+            if work.unit == units[-1]:
+                raise
+        else:
+            if not work.opened and width >= ORDINARY_ROAD_WIDTH:
+                break
+    notes += work.notes
+    return found
+
+
+def _finished(rows: Floats, work: _Work) -> tuple[Line, list[Stretch]]:
+    trace, notes, unit, rows = work.trace, work.notes, work.unit, rows.copy()
     has_heights = bool(np.ptp(rows[:, Z]) > 0)
-    rows, closed = _pruned(rows, trace, scale, notes)
-    first, rows = rows[0, :2], _curved(rows, closed, trace.geographic, scale, notes)
+    narrowest, rows[:, :BANK] = _narrowest(rows) / unit, rows[:, :BANK] / unit
+    rows, closed = _pruned(rows, work)
+    first, rows = rows[0, :2], _curved(rows, closed, work)
     curve, length = spline(rows, closed)
     # A loop's start line goes exactly abreast of the first point.
     abreast = np.clip((first - rows[0, :2]) @ curve(0, 1)[:2], -1, 1) if closed else 0
     rows = curve(even(length, POINT_SPACING, closed) + abreast)
-    stretches = [] if trace.surfaces is None else _stretches(trace.surfaces, rows, closed)
+    stretches = [] if trace.surfaces is None else _stretches(trace.surfaces, rows, closed, unit)
 
     points = rows[:, : BANK + 1]
     points[:, LEFT:] = blur(points[:, LEFT:], 1.0, closed)
-    points[:, [LEFT, RIGHT]] = points[:, [LEFT, RIGHT]].clip(MIN_ROAD_WIDTH / 2, MAX_ROAD_WIDTH / 2)
+    points[:, [LEFT, RIGHT]] = points[:, [LEFT, RIGHT]].clip(narrowest, MAX_ROAD_WIDTH / 2 / unit)
     points[:, BANK] = points[:, BANK].clip(-MAX_BANK, MAX_BANK)
     raw = points[:, Z].copy()
     points[:, Z] = denoised(raw, closed, trace.geographic)
@@ -61,14 +103,27 @@ def clean(trace: Trace, scale: float, notes: list[str]) -> tuple[Line, list[Stre
     points[:, Z] = drivable(points[:, Z], meetings, closed)
 
     own = slice(len(before), len(before) + len(raw))
-    if has_heights and (change := np.abs(points[own, Z] - raw)).max() > 0.25:
+    if has_heights and (change := unit * np.abs(points[own, Z] - raw)).max() > 0.25:
         notes.append(
             f"Smoothed the heights, by {change.mean():.1f} m on average and {change.max():.1f} m at most."
         )
     shared = np.unique(meetings.here[meetings.gap < 0])
     if metres := np.count_nonzero((shared >= own.start) & (shared < own.stop)) * POINT_SPACING:
-        notes.append(f"For {metres:,.0f} m the road crosses or runs along itself, on the same ground.")
-    return Line.finished(points, closed, len(before) * POINT_SPACING, len(after) * POINT_SPACING), stretches
+        notes.append(
+            f"For {work.metres(metres)} m the road crosses or runs along itself, on the same ground."
+        )
+    points[:, :BANK] *= unit
+    if unit > 1:  # Points may be closer than a road car's, but no further apart.
+        curve, length = spline(points, closed)
+        points = curve(even(length, POINT_SPACING, closed))
+    ends = (len(run) * POINT_SPACING * unit for run in (before, after))
+    return Line.finished(points, closed, *ends), stretches
+
+
+def _narrowest(rows: Floats) -> float:
+    """Metres from the centre line within which no edge may lie."""
+    width = float(np.median(rows[:, LEFT] + rows[:, RIGHT]))
+    return ORDINARY_ROAD_WIDTH / 2 if width >= ORDINARY_ROAD_WIDTH else width / 4
 
 
 def check_size(points: Floats, closed: bool, spare: float = 0.0) -> None:
@@ -120,15 +175,15 @@ def _measured(trace: Trace, scale: float, notes: list[str]) -> Floats:
 
     widths = rows[:, LEFT] + rows[:, RIGHT]
     if (usual := np.median(widths)) < MIN_ROAD_WIDTH:
-        raise InputError(f"the road is {usual:.2g} m wide, too narrow for a car. {_enlarge(scale)}")
+        raise InputError(f"the road is {usual:.2g} m wide, too narrow for any car. {_enlarge(scale)}")
     if usual > MAX_ROAD_WIDTH:
         raise InputError(
             f"the road is {usual:,.4g} m wide, past the limit of {MAX_ROAD_WIDTH:g} m. "
             "If it is not in metres, use --scale"
         )
-    if rows[:, [LEFT, RIGHT]].min() < MIN_ROAD_WIDTH / 2 or rows[:, [LEFT, RIGHT]].max() > MAX_ROAD_WIDTH / 2:
+    if rows[:, [LEFT, RIGHT]].min() < _narrowest(rows) or rows[:, [LEFT, RIGHT]].max() > MAX_ROAD_WIDTH / 2:
         notes.append(
-            f"Kept each edge {MIN_ROAD_WIDTH / 2:g} to {MAX_ROAD_WIDTH / 2:g} m from the centre line."
+            f"Kept each edge {_narrowest(rows):.2g} to {MAX_ROAD_WIDTH / 2:g} m from the centre line."
         )
     if (
         not trace.geographic
@@ -143,8 +198,9 @@ def _enlarge(scale: float) -> str:
     return f"If it is a model, enlarge it with --scale (scale= in Python), such as --scale {10 * scale:g}"
 
 
-def _pruned(rows: Floats, trace: Trace, scale: float, notes: list[str]) -> tuple[Floats, bool]:
+def _pruned(rows: Floats, work: _Work) -> tuple[Floats, bool]:
     """The rows that belong to the road, and whether they form a loop."""
+    trace, scale, notes = work.trace, work.scale, work.notes
     if (stray := plan.strays(rows) & trace.geographic).any():
         rows = rows[~stray]
         notes.append(f"Left out {stray.sum():,} of the points, which leap far from the rest.")
@@ -155,30 +211,33 @@ def _pruned(rows: Floats, trace: Trace, scale: float, notes: list[str]) -> tuple
         notes.append(f"Removed jitter, as from standing still, in {_places(tangles)}.")
     if (length := distances(rows)[-1]) < MIN_ROAD_LENGTH:
         hint = "" if trace.geographic or not length else f". {_enlarge(scale)}"
-        raise InputError(f"the road is {length:.0f} m long, and needs at least {MIN_ROAD_LENGTH:g} m{hint}")
+        found, least = work.metres(length), work.metres(MIN_ROAD_LENGTH)
+        raise InputError(f"the road is {found} m long, and needs at least {least} m{hint}")
 
     end = (
         plan.loop_end(rows, trace.geographic) if trace.closed is None else len(rows) if trace.closed else None
     )
     if end is not None:
         if (past := length - distances(rows[:end])[-1] - math.dist(rows[end - 1, :2], rows[0, :2])) > 10:
-            notes.append(f"Left out the last {past:,.0f} m, which run on past the start.")
+            notes.append(f"Left out the last {work.metres(past)} m, which run on past the start.")
         gap = math.dist(rows[end - 1, :2], rows[0, :2])
         rows = rows[: end - (gap < step)]
         if len(rows) < 3 or length + gap < 3 * np.pi * MIN_RADIUS:
             raise InputError(f"the loop is too small for a car to drive round. {_enlarge(scale)}")
         if trace.closed is None and gap > 2 * np.median(np.diff(distances(rows))):
-            notes.append(f"Took the road for a loop, and joined its ends, which are {gap:,.0f} m apart.")
+            notes.append(
+                f"Took the road for a loop, and joined its ends, which are {work.metres(gap)} m apart."
+            )
     steps = np.diff(distances(rows))
     if trace.geographic and (gaps := steps[steps > max(100, 4 * np.median(steps))]).size:
-        notes.append(
-            f"Bridged long gaps between points in {_places(len(gaps))}; the longest is {gaps.max():,.0f} m."
-        )
+        longest = work.metres(gaps.max())
+        notes.append(f"Bridged long gaps between points in {_places(len(gaps))}; the longest is {longest} m.")
     return rows, end is not None
 
 
-def _curved(rows: Floats, closed: bool, geographic: bool, scale: float, notes: list[str]) -> Floats:
+def _curved(rows: Floats, closed: bool, work: _Work) -> Floats:
     """A smooth line with rows a metre apart, which a car can follow."""
+    geographic, scale, notes = work.trace.geographic, work.scale, work.notes
     rows = rows if closed else uncurled(rows)
     along = distances(rows, closed)
     phase = 2 * np.pi * along[: len(rows)] / along[-1]
@@ -186,7 +245,7 @@ def _curved(rows: Floats, closed: bool, geographic: bool, scale: float, notes: l
     start, finely_spaced = rows[0, :2], np.median(np.diff(along)) < 1.5 * MIN_POINT_STEP
     rows, smoothing = plan.smoothed(plan.rounded(rows, closed), closed, geographic)
     if smoothing > 3:
-        notes.append(f"Smoothed out weaving shorter than about {4 * smoothing:.0f} m.")
+        notes.append(f"Smoothed out weaving shorter than about {work.metres(4 * smoothing)} m.")
     tight = 0 if geographic or len(rows) < 100 else too_tight(rows, closed).mean()
     if tight > (0.12 if closed and finely_spaced else 0.4):
         raise InputError(f"much of the road bends too tightly for a car. {_enlarge(scale)}")
@@ -204,12 +263,17 @@ def _curved(rows: Floats, closed: bool, geographic: bool, scale: float, notes: l
         miss = np.hypot(*(rows[:, :2] - start).T) + along[-1] / 20 * np.hypot(*(rows[:, _PHASE] - (1, 0)).T)
         rows = np.roll(rows, -miss.argmin(), axis=0)
     if len(opened):
+        work.opened = True
         at = np.sort(
             [np.linalg.norm(rows[:, _PHASE] - place[_PHASE], axis=1).argmin() for place in opened[:200]]
         )
         at = at[np.diff(at, prepend=-np.inf) > 25]
-        where = ", ".join(f"{metres:,}" for metres in at[:8]) + (" m, and more" if len(at) > 8 else " m")
-        notes.append(f"Opened up corners to a radius of {MIN_RADIUS:g} m, for a car to fit: at {where}.")
+        where = ", ".join(work.metres(metres) for metres in at[:8]) + (
+            " m, and more" if len(at) > 8 else " m"
+        )
+        notes.append(
+            f"Opened up corners to a radius of {work.metres(MIN_RADIUS)} m, for a car to fit: at {where}."
+        )
     return rows
 
 
@@ -224,7 +288,7 @@ def _run_out(points: Floats, least: float) -> Floats:
     return rows[: blocked.argmax()] if blocked.any() else rows
 
 
-def _stretches(surfaces: NDArray[np.str_], rows: Floats, closed: bool) -> list[Stretch]:
+def _stretches(surfaces: NDArray[np.str_], rows: Floats, closed: bool, unit: float) -> list[Stretch]:
     """A point's surface lasts until the next point."""
     index = np.clip(rows[:, _INDEX] + 0.01, 0, len(surfaces) - 1).astype(int)
     if closed:
@@ -236,7 +300,7 @@ def _stretches(surfaces: NDArray[np.str_], rows: Floats, closed: bool) -> list[S
     before, after = (0, 0) if closed else (RUN_OUT, RUN_OUT + 1)
     bounds = [-before, *along[changes].round(), along[-1].round(1) + after]
     return [
-        Stretch(start=float(start), end=float(end), surface=str(name))
+        Stretch(start=float(start * unit), end=float(end * unit), surface=str(name))
         for start, end, name in zip(bounds[:-1], bounds[1:], names[[0, *changes]], strict=True)
         if end > start
     ]

@@ -6,7 +6,7 @@ import unicodedata
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.constants import MAX_HEIGHT, MAX_ROAD_POINTS, MIN_ROAD_WIDTH
+from tsim.constants import MAX_HEIGHT, MAX_ROAD_POINTS, ORDINARY_ROAD_WIDTH
 from tsim.errors import InputError, unknown
 from tsim.ground.surfaces import SURFACES
 from tsim.stage.curves import LEFT, RIGHT, Floats, X, Y, Z
@@ -184,7 +184,7 @@ def _guess_columns(rows: list[Row], separator: str, notes: list[str]) -> dict[st
             )
         names = ["longitude", "latitude"] if beyond_poles[0] else ["latitude", "longitude"]
     numbered = len(rows) > 3 and (np.diff(values[0]) == 1).all()
-    if len(values) == 3 and not numbered and not could_be_width(values[2], MIN_ROAD_WIDTH):
+    if len(values) == 3 and not numbered and not could_be_width(values[2], ORDINARY_ROAD_WIDTH):
         names.append("z")
     elif len(values) == 4 and not numbered and all(could_be_width(column, 0.1) for column in values[2:]):
         names += ["width_right", "width_left"]

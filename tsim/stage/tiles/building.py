@@ -1,5 +1,7 @@
 """From a tile map to level terrain, a road and walls. The map's bottom left corner is the origin."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
@@ -10,6 +12,7 @@ from tsim.ground.road import Road
 from tsim.ground.surfaces import surface_index
 from tsim.ground.terrain import Terrain
 from tsim.stage.curves import Floats, blur, direction, distances, resample
+from tsim.stage.earthworks import amplitudes, verge_roughness
 from tsim.stage.scenery import KINDS, Objects
 from tsim.stage.tiles.route import Grid, find_route
 from tsim.stage.tiles.tile_map import SURFACES, TREE, WALL, Tiles
@@ -19,11 +22,14 @@ _TIGHTEST = 2.0  # m: a bend of less radius is no bend, but the route doubling b
 _LAND = 8  # Squares of coarse land around the map.
 
 
-def build(tiles: Tiles) -> tuple[Terrain, Road, Objects]:
+def build(tiles: Tiles, roughness: str) -> tuple[Terrain, Road, Objects]:
     grid = Grid.of(tiles.map)
     route = find_route(grid) * tiles.size
     edge, surface = _ground(grid, tiles.size)
-    return _terrain(edge, surface), _road(grid, tiles.size, route, edge, surface), _scenery(grid, tiles.size)
+    terrain, road = _terrain(edge, surface), _road(grid, tiles.size, route, edge, surface)
+    on_road, beside = amplitudes(np.array(roughness), terrain.road_surface, "grass")
+    waves = verge_roughness(on_road, beside, terrain.edge)
+    return replace(terrain, roughness=waves.astype(np.float32)), road, _scenery(grid, tiles.size)
 
 
 def _ground(grid: Grid, size: float) -> tuple[Floats, NDArray[np.uint8]]:
@@ -58,7 +64,8 @@ def _terrain(edge: Floats, surface: NDArray[np.uint8]) -> Terrain:
     tile_at = np.pad(np.arange(nx * ny, dtype=np.int32).reshape(nx, ny), _LAND, constant_values=-1)
     coarse, edges = np.zeros(np.add(tile_at.shape, 1), np.float32), cut(edge.astype(np.float32))
     corner = -float((_LAND + 1) * TILE)
-    return Terrain((corner, corner), coarse, tile_at, 0 * edges, edges, cut(surface), surface_index("grass"))
+    arrays = coarse, tile_at, 0 * edges, edges, cut(surface)
+    return Terrain.smooth((corner, corner), *arrays, land_surface=surface_index("grass"))
 
 
 def _widths(plan: Floats, heading: Floats, edge: Floats) -> list[Floats]:

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, model_validator
 
 from tsim.constants import MAX_MAP_SIDE
 from tsim.io.values import Section, number, option, validate
-from tsim.stage.design import FORMAT, BiomeName, literal
+from tsim.stage.design import FORMAT, BiomeName, Roughness, literal
 
 SURFACES = {"=": "tarmac", ":": "dirt", "~": "ice"}
 GRASS, WALL, TREE = ".", "#", "T"
@@ -64,6 +64,7 @@ class Tiles(Section):
 class TileFile(Section):
     name: str = option("", "Shown in menus and results. Left out, the file's name")
     biome: BiomeName = option("tarmac", "The colours of the land and the sky")
+    roughness: Roughness = option("smooth", 'Or "natural", or a class from "A" to "E"')
     tiles: Tiles
 
     def scaled(self, scale: float, source: str) -> "TileFile":
@@ -72,4 +73,4 @@ class TileFile(Section):
 
     def to_text(self) -> str:
         head = f'format = {FORMAT}\nname = {literal(self.name)}\nbiome = "{self.biome}"'
-        return f"{head}\n\n{self.tiles.to_text()}"
+        return f'{head}\nroughness = "{self.roughness}"\n\n{self.tiles.to_text()}'

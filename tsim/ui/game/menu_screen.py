@@ -1,6 +1,7 @@
 """The start menu, over a race that the computer drives on the chosen stage."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from imgui_bundle import imgui
 
 from tsim.compute.runtime.progress import aside
-from tsim.constants import MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS
+from tsim.constants import MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS, ORDINARY_ROAD_WIDTH
 from tsim.errors import InputError
 from tsim.game.clock import Clock
 from tsim.game.decoration_process import Setting
@@ -28,6 +29,7 @@ from tsim.ui.window.picture import Picture
 from tsim.ui.window.theme import literal
 from tsim.ui.window.widgets import buttons, card, choice, count, field, main_button, typed_path
 from tsim.vehicle.setup import CarSetup
+from tsim.vehicle.spans import min_radius_for
 
 _GENERATED, _FILE = "", "\0"
 _STAGE_KEYS = {"stage", "seed", "biome", "length", "closed"}
@@ -73,7 +75,8 @@ class MenuScreen:
     def _show(self, wishes: LastRace, stage: Stage | None = None) -> Screen:
         """Load the stage that is wished for. Until that has worked, nothing changes."""
         stage = stage or aside(lambda: self._build(wishes))
-        plan = Plan(stage, (CarSetup.load(LastRace().cars[0]),), 0, 4, device=self._options.device)
+        extra = LastRace().cars[0] if stage._usual_width >= ORDINARY_ROAD_WIDTH else "model_car"
+        plan = Plan(stage, (CarSetup.load(extra),), 0, 4, device=self._options.device)
         self._plan, self._renderer = plan, Renderer(stage, Cast())
         self._renderer.warm_up()
         if self._backdrop:
@@ -87,7 +90,10 @@ class MenuScreen:
     def _build(self, wishes: LastRace) -> Stage:
         if wishes.stage == _GENERATED:
             return Stage.generate(wishes.seed, length=wishes.length, biome=wishes.biome, closed=wishes.closed)
-        stage = Stage.load(wishes.stage)
+        radius = None
+        with suppress(InputError):  # A car's own fault is told when the race is to start.
+            radius = min_radius_for([CarSetup.load(name) for name in wishes.cars])
+        stage = Stage.load(wishes.stage, min_radius=radius)
         self._session.remarks += stage.notes
         return stage
 

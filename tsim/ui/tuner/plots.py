@@ -81,6 +81,14 @@ def dots(label: str, x: Any, y: Any, colour: Colour, opacity: float = 1, size: f
     implot.plot_scatter(label, *_arrays(x, y), _spec(colour, opacity, 0, size * scale))
 
 
+def band(x: Any, low: Any, high: Any, colour: Colour, opacity: float = 0.3) -> None:
+    """Shaded between two curves, where both are known."""
+    known, spec = np.isfinite(low + high), implot.Spec(fill_color=imgui.ImVec4(*colour, opacity))
+    implot.plot_shaded(
+        "##band", *_arrays(x[known], low[known]), np.ascontiguousarray(high[known], np.float64), spec
+    )
+
+
 def upright(x: float, colour: Colour, opacity: float = 0.7) -> None:
     implot.plot_inf_lines("##upright", np.array([x], float), _spec(colour, opacity, 1))
 

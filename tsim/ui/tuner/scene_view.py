@@ -126,18 +126,21 @@ class SceneView:
             self._passes(sheets[0])
 
     def _passes(self, sheet: Sheet) -> None:
-        """The loop's times against the first, each with what was changed for it."""
+        """The loop's first time and its latest against that, each with what was changed for it."""
         passes = self._bench.passes
-        first = max(len(passes) - _PASSES_SHOWN, 0)
-        sheet.plate(
-            14, 56, 350 if len({one.setup for one in passes}) > 1 else 132, 12 + 22 * (len(passes) - first)
-        )
-        for index in range(first, len(passes)):
-            one, y = passes[index], 62 + 22 * (index - first)
+        shown = [0, *range(max(len(passes) - _PASSES_SHOWN + 1, 1), len(passes))]
+        changes = [differences(passes[index].setup, passes[max(index - 1, 0)].setup) for index in shown]
+        words = [
+            f"{len(each)} changes"
+            if len(each) > 1
+            else "".join(f"{key} {value}" for key, value in each.items())
+            for each in changes
+        ]
+        sheet.plate(14, 56, 132 + 7.2 * max(map(len, words)) + 10 * any(words), 12 + 22 * len(shown))
+        for row, (index, label) in enumerate(zip(shown, words, strict=True)):
+            one, y = passes[index], 62 + 22 * row
             sheet.text(84, y, f"{one.seconds:.2f} s" if math.isfinite(one.seconds) else "stuck", 17, RIGHT)
             if abs(gap := one.seconds - passes[0].seconds) >= 0.005:
                 text, colour = split_text(gap)
                 sheet.text(136, y, text, 17, RIGHT, packed(colour))
-            changed = list(differences(one.setup, passes[max(index - 1, 0)].setup).items())
-            words = f"{len(changed)} changes" if len(changed) > 1 else "".join(f"{k} {v}" for k, v in changed)
-            sheet.text(146, y + 3, words[-34:], 13)
+            sheet.text(146, y + 3, label, 13)

@@ -17,6 +17,7 @@ from tsim.ui.session import Session
 from tsim.ui.tuner import telemetry
 from tsim.ui.tuner.compare_tab import CompareTab
 from tsim.ui.tuner.draft import Draft
+from tsim.ui.tuner.limits_tab import LimitsTab
 from tsim.ui.tuner.scene_view import SceneView
 from tsim.ui.tuner.setup_panel import SetupPanel, free_name
 from tsim.ui.tuner.what_if_tab import WhatIfTab
@@ -28,7 +29,7 @@ WATCH_EVERY = 0.25
 """s between looks at the setup's file, and between copies of the unsaved changes."""
 REWIND_RATE = 3.0
 """Seconds of the drive for each second that the key is held."""
-TABS = ("Driving", "Wheels", "What if", "A against B", "Keys")
+TABS = ("Driving", "Wheels", "Body", "Dampers", "Limits", "What if", "A against B", "Keys")
 _SHORTCUTS = {
     "b": "hold to rewind",
     "p": "pause, or go on",
@@ -44,8 +45,9 @@ class TuneScreen:
         self.input, self._hands, self._clock = Input(session.settings, 1), Hands(), Clock()
         self.view = SceneView(bench, session.settings.player(0).camera)
         self.what_if, self._compare = WhatIfTab(bench, draft), CompareTab(bench, draft)
+        self.limits = LimitsTab(bench)
         self.panel = SetupPanel(draft, bench.device, self._ask_what_if)
-        self.computer = False
+        self.computer = self.by_distance = False
         self.tab, self._wanted_tab = TABS[0], ""
         self._gear: int | None = None
         self._rewound: float | None = None
@@ -70,7 +72,8 @@ class TuneScreen:
             with window.panel(title) as shown, self._remarking():
                 if shown:
                     fill()
-        bench.tune(self.draft.setup)
+        with self._remarking():
+            bench.tune(self.draft.setup)
         session.remarks += self.draft.remarks
         self.draft.remarks.clear()
         with window.picture() as picture:
@@ -90,6 +93,8 @@ class TuneScreen:
         # A share of the frame, so that a slow display does not make the answers slow too.
         frame = min(max(seconds, FRAME), 0.1)
         self.what_if.advance(seconds, 0.6 * frame)
+        if self.tab == "Limits":
+            self.limits.advance(0.5 * frame)
         if not self.what_if.work:
             self.panel.headlines.advance((0.2 if self.bench.cursor is None else 0.5) * frame)
 
@@ -127,7 +132,9 @@ class TuneScreen:
             self._toggle_loop()
         if pressed(imgui.Key.f5):
             bench.restart()
-        self.computer ^= self._pressed("g")
+        if self._pressed("g"):  # During a pause it always hands over, and goes on.
+            self.computer = not self.computer or bench.cursor is not None
+            bench.resume()
         self.view.arrows ^= self._pressed("f")
         if "camera" in intent.pressed:
             (self.what_if.toggle_following if self._showing_paths else self.view.next_camera)()
@@ -225,11 +232,22 @@ class TuneScreen:
                     self.tab = tab
                     imgui.end_tab_item()
             export, self._wanted_tab = imgui.tab_item_button("Export CSV", imgui.TabItemFlags_.trailing), ""
+            axis = "By distance" if self.by_distance else "By time"
+            self.by_distance ^= imgui.tab_item_button(f"{axis}###axis", imgui.TabItemFlags_.trailing)
             imgui.end_tab_bar()
         if self.tab == "Driving":
-            telemetry.driving(bench)
-        elif self.tab == "Wheels":
-            telemetry.wheels(bench, self.panel.curves.derived(bench.history.moments[bench.shown].setup))
+            telemetry.driving(bench, self.by_distance)
+        elif self.tab == "Body":
+            telemetry.body(bench, self.by_distance)
+        elif self.tab in ("Wheels", "Dampers"):
+            if not (derived := self.panel.curves.derived(bench.history.moments[bench.shown].setup)):
+                imgui.text_disabled("This kind of car has no wheels of its own to measure.")
+            elif self.tab == "Wheels":
+                telemetry.wheels(bench, derived, self.by_distance)
+            else:
+                telemetry.dampers(bench)
+        elif self.tab == "Limits":
+            self.limits.frame()
         elif self.tab == "What if":
             self.what_if.frame()
         elif self.tab == "A against B":

@@ -27,6 +27,7 @@ _HEADLINES = {
     "understeer_deg_per_g": "understeer",
     "roll_deg_per_g": "roll",
     "lane_change_kmh": "lane change",
+    "wheel_load_variation_percent": "load swing, rough",
 }
 _FILE_BUTTONS = {
     "Undo": "Ctrl+Z",
@@ -129,7 +130,7 @@ class SetupPanel:
             self.headlines.frame()
         setup, saved = draft.setup, draft.saved
         above = partial(self.curves.above, setup=setup, saved=saved, surface=surface)
-        changes = setup_sliders(setup, saved, self._search, above, self._actions)
+        changes = setup_sliders(setup, saved, self._search, above, self._actions, words=True)
         imgui.end_child()
         if changes:
             draft.change(changes, gesture=True)

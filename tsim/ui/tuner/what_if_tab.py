@@ -17,6 +17,7 @@ from tsim.ui.window.picture import Picture
 from tsim.ui.window.theme import BAD, GOOD, PAPER
 from tsim.ui.window.widgets import field
 from tsim.vehicle.setup import spec_of
+from tsim.vehicle.spans import span_of
 
 _FIRST_KEY = "drivetrain.front_share"
 _MOST_PATHS = 130
@@ -45,9 +46,13 @@ class WhatIfTab:
     def choose(self, key: str) -> None:
         """With a range around its present value: all of it for a share, else from half to double."""
         spec, value = spec_of(key), self._draft.setup[key]
-        assert spec.low is not None and spec.high is not None
-        whole = spec.high <= 1 or value == 0
-        ends = (spec.low, spec.high) if whole else (value / 2, value * (1.5 if spec.high <= 2 else 2))
+        assert spec.high is not None
+        ends = span_of(self._draft.setup, key)
+        ends = (
+            ends
+            if (spec.high <= 1 and not spec.usual) or value == 0 or ends[0] < 0
+            else (value / 2, value * (1.5 if spec.high <= 2 else 2))
+        )
         self.key, self.range = key, [in_range(spec, end) for end in ends]
 
     def start(self) -> None:
@@ -78,7 +83,7 @@ class WhatIfTab:
         """Name it, and adopt its value on a click."""
         spec, value, seconds = spec_of(outcome.key), outcome.values[copy], outcome.seconds[copy]
         gain = seconds - outcome.seconds[outcome.present]
-        result = f"{seconds:.3f} s" + f" ({gain:+.3f})" * bool(np.isfinite(gain))
+        result = f"{seconds:.3f} ± {outcome.errors[copy]:.3f} s" + f" ({gain:+.3f})" * bool(np.isfinite(gain))
         result = result if np.isfinite(seconds) else "did not get there"
         left = "" if outcome.on_road[copy] else ", left the road"
         imgui.set_tooltip(f"{value:g} {spec.unit}\n{result}{left}\nClick to adopt")
@@ -142,7 +147,10 @@ class WhatIfTab:
         run = imgui.button("Run", (imgui.get_content_region_avail().x / 2, 0))
         if self.outcome and (best := self.outcome.best) is not None:
             imgui.same_line()
-            if imgui.button("Adopt best", (-imgui.FLT_MIN, 0)):
+            imgui.begin_disabled(not self.outcome.clear)
+            adopt = imgui.button("Adopt best", (-imgui.FLT_MIN, 0))
+            imgui.end_disabled()
+            if adopt:
                 self._adopt(self.outcome, best)
         return run
 
@@ -165,6 +173,7 @@ class WhatIfTab:
                 return
             plots.upright(self._draft.setup[outcome.key], PAPER)
             plots.line("##curve", values, height, plots.GREY, 0.4, 1)
+            plots.band(values, height - outcome.errors, height + outcome.errors, plots.GREY)
             for label, chosen, colour in (
                 ("did not get there", ~finished, plots.GREY),
                 ("left the road", finished & ~outcome.on_road, BAD),
@@ -174,7 +183,14 @@ class WhatIfTab:
             for copy in np.flatnonzero(finished & outcome.on_road).tolist():
                 plots.dots("##copy", [values[copy]], [height[copy]], self._colour(outcome, copy))
             if (best := outcome.best) is not None:
-                plots.dots(f"best: {values[best]:g}###best", [values[best]], [height[best]], GOOD, size=5)
+                verdict = f"best: {values[best]:g}" if outcome.clear else "no clear difference"
+                plots.dots(
+                    f"{verdict}###best",
+                    [values[best]],
+                    [height[best]],
+                    GOOD if outcome.clear else plots.GREY,
+                    size=5,
+                )
             if self._pointed is not None:
                 plots.dots("##pointed", [values[self._pointed]], [height[self._pointed]], PAPER, size=5)
             if implot.is_plot_hovered():

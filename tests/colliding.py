@@ -111,7 +111,9 @@ def terrain_of(height, tiles=2, origin=(-32.0, -32.0)):
     heights = np.array([grid[i : i + TILE + 1, j : j + TILE + 1] for i in starts for j in starts])
     tile_at = np.arange(tiles**2, dtype=np.int32).reshape(tiles, tiles)
     coarse = np.ascontiguousarray(grid[::TILE, ::TILE])
-    return Terrain(origin, coarse, tile_at, heights, heights * 0, np.zeros(heights.shape, np.uint8), 0)
+    return Terrain.smooth(
+        origin, coarse, tile_at, heights, heights * 0, np.zeros(heights.shape, np.uint8), land_surface=0
+    )
 
 
 def jumbled_manifolds():

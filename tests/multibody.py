@@ -1,4 +1,4 @@
-"""`bmw_e90` in the manoeuvres of Project Chrono 10's multibody BMW E90 (BSD-3-Clause), and that model's results.
+"""`bmw_e90` in the manoeuvres of Project Chrono 10's multibody E90 (BSD-3-Clause), and that model's results.
 
 `python tests/multibody.py` draws docs/validation.png. It needs TSIM_TEST_DATA, for the model's traces.
 """

@@ -63,7 +63,7 @@ def check_drivable(stage, grade=0.2, bump=0.03):
     assert_array_less(np.abs(np.angle(steps[1:] / steps[:-1]) / np.abs(steps[1:])), 1 / 8.5, "curvature")
     assert_array_less(np.abs(np.diff(line[:, 2]) / np.abs(steps)), grade, "grade")
     for share in (-0.6, 0, 0.6):
-        heights = stage.height(*across(stage, share, 1.0).T)
+        heights = stage._terrain.height(*across(stage, share, 1.0).T, smooth=True)
         assert_array_less(np.abs(np.diff(heights, 2)), bump * (1 + 2 * abs(share)), "bump")
 
     terrain = stage._terrain

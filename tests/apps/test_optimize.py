@@ -35,11 +35,14 @@ def test_it_mends_the_gearing_and_is_judged_by_fresh_drivers(optimize, monkeypat
     assert best == old.replace(found["changes"])
     assert best["gearbox.final_drive"] > 2
     assert found["best_time_s"] < 0.95 * found["baseline_time_s"]
+    assert found["effects"].keys() == found["changes"].keys()
+    assert all(effect["gain_s"] > 3 * effect["error_s"] > 0 for effect in found["effects"].values())
     assert seeds[-1].isdisjoint(set.union(*seeds[:-1]))
 
     scene = tsim.Scene(tsim.Stage.load("short.toml"))
     scene.add_car(best, driver="auto")
     sim = scene.build(worlds=4, seed=sorted(seeds[-1]))
+    trials.practise(sim)
     sim.step(60 * 30)
     assert sim.cars.finish_time.mean() == pytest.approx(found["best_time_s"], abs=1e-3)
 
@@ -56,8 +59,10 @@ def test_a_stopped_search_resumes_to_the_same_setup(optimize, monkeypatch):
 
 
 def test_with_no_gain_nothing_is_changed(optimize):
-    status, out, _ = optimize("--generations 1 --population 4 --repeats 1 --vary tyres.width --out same.toml")
-    assert (status, "Nothing" in out) == (0, True)
+    status, out, _ = optimize(
+        "--generations 1 --population 4 --repeats 1 --vary gearbox.reverse --out same.toml"
+    )
+    assert (status, "No clear difference" in out) == (0, True)
     assert tsim.CarSetup.load("same.toml") == tsim.CarSetup.load("long.toml")
 
 

@@ -12,6 +12,7 @@ from PIL import Image
 
 import tsim
 from tsim.lab import cluster, ranges, trials
+from tsim.lab.handling.manoeuvres import measure
 from tsim.lab.journal import Journal
 from tsim.lab.sampling import sobol
 from tsim.lab.sweep import Sweep
@@ -47,13 +48,27 @@ def test_a_grid_gives_what_driving_each_setup_gives(sweep, tmp_path):
         {"engine.max_power_kw": 80, "chassis.com_height": 0.6},
     )
     scene.add_car(tsim.CarSetup.load("rally_awd").replace(changes), driver="auto")
-    sim, speeds = scene.build(seed=3), []
-    while np.isnan(sim.cars.finish_time).all():
+    sim, speeds = scene.build(worlds=4, seed=(3 << 30) + np.arange(4)), []
+    trials.practise(sim)
+    while np.isnan(sim.cars.finish_time).any():
         sim.step()
-        speeds.append(np.linalg.norm(sim.cars.velocity))
+        speeds.append(np.linalg.norm(sim.cars.velocity, axis=-1).mean())
     assert {key: float(rows[5][key]) for key in changes} == changes
-    assert times[1, 2] == pytest.approx(sim.cars.finish_time.item(), abs=1e-3)
+    assert times[1, 2] == pytest.approx(sim.cars.finish_time.mean(), abs=1e-3)
+    assert float(rows[5]["time_error_s"]) == pytest.approx(sim.cars.finish_time.std(ddof=1) / 2, abs=1e-3)
     assert float(rows[5]["top_speed_m_s"]) == pytest.approx(max(speeds), abs=0.3)
+
+
+def test_only_a_real_gain_is_called_clear(sweep, unplotted):
+    assert json.loads(sweep("--vary engine.max_torque=420,600 --json")[1])["clear"] is True
+    assert json.loads(sweep("--vary gearbox.reverse=2,3,4 --json")[1])["clear"] is False
+
+
+def test_the_best_rear_bar_does_not_spin(sweep, unplotted):
+    best = json.loads(sweep("--vary suspension.rear.anti_roll=0:100000:11 --json")[1])["best"][0]
+    rows, key = rows_of("sweep.csv"), "suspension.rear.anti_roll"
+    assert (rows[0]["spins"], rows[-1]["spins"]) == ("False", "True")
+    assert not measure([tsim.CarSetup.load("rally_awd").replace({key: best[key]})])[0].spins
 
 
 def test_stragglers_that_move_to_a_smaller_simulation_give_the_same_results(tmp_path):
@@ -71,11 +86,13 @@ def test_a_car_that_cannot_finish_is_listed_last(sweep):
                            "--vary gearbox.ratio_1=6 --vary engine.limit_rpm=3500 --plot a.svg")  # fmt: skip
     rows = rows_of("sweep.csv")
     assert (status, rows[0]["finished"], rows[0]["time_s"], rows[3]["finished"]) == (0, "False", "", "True")
-    assert out.splitlines()[-1].split()[:2] == ["1", "8"]
+    assert out.splitlines()[-2].split()[:2] == ["1", "8"]
 
 
 def test_sobol_points_fill_the_ranges_evenly():
-    varied = ranges.parse(["brakes.bias=0.2:0.8", "gearbox.gears=3:6", "tyres.studs=0,1"])
+    varied = ranges.parse(
+        ["brakes.bias=0.2:0.8", "gearbox.gears=3:6", "tyres.studs=0,1"], tsim.CarSetup.load("rally_awd")
+    )
     bias, gears, studs = sobol(varied, 64, 0).T
     assert np.histogram(bias, 8, (0.2, 0.8))[0].tolist() == [8] * 8
     assert np.bincount(gears.astype(int)).tolist() == [0, 0, 0, 16, 16, 16, 16]
@@ -87,18 +104,18 @@ def test_a_stopped_sweep_resumes_with_the_same_rows(sweep, unplotted, monkeypatc
     sweep(f"{GRID} --out whole.csv")
     count_batches(monkeypatch, 1, stop)
     if stop is KeyboardInterrupt:
-        status, _, err = sweep(f"{GRID} --out a.csv --batch 8")
+        status, _, err = sweep(f"{GRID} --out a.csv --batch 32")
         assert (status, "resumes" in err) == (130, True)
-        assert rows_of("a.partial.csv") == rows_of("whole.csv")[:8]
+        assert rows_of("a.partial.csv") == [row | {"spins": ""} for row in rows_of("whole.csv")[:8]]
     else:
-        status, _, err = sweep(f"{GRID} --out a.csv --batch 8")
+        status, _, err = sweep(f"{GRID} --out a.csv --batch 32")
         assert (status, "out of memory" in err) == (1, True)
     (journal,) = tmp_path.glob("*.partial")
     journal.write_bytes(journal.read_bytes() + journal.read_bytes()[:90])  # As if cut off while writing.
 
     driven = count_batches(monkeypatch)
     assert sweep(f"{GRID} --out a.csv")[0] == 0
-    assert driven == [8]
+    assert driven == [32, 128]
     assert rows_of("a.csv") == rows_of("whole.csv")
     assert not list(tmp_path.glob("*partial*"))
 

@@ -150,7 +150,8 @@ CALLS = [
     ("cars.drive", {"speed": 10}),
     ("cars.tune", {"changes": {"chassis.mass": 1200, "gearbox.gears": 5, "chassis.yaw_inertia": 0}} | ALL),
     ("cars.parameter", {"key": "brakes.bias"}),
-    ("cars.place", {"progress": 50, "offset": 1, "heading": 1, "speed": 10, "sideslip": 0.1, "yaw_rate": 1} | ALL),
+    ("cars.place", {"progress": 50, "offset": 1, "heading": 1, "speed": 10, "sideslip": 0.1,
+                    "yaw_rate": 1} | ALL),
     ("cars.place", {"position": (5, 5)}),
     ("cars.push", PUSH),
     ("bodies.set", MOTION | {"active": True} | ALL),
@@ -243,6 +244,7 @@ def go_on_with(thing):
 @pytest.mark.parametrize(("call", "good"), CALLS, ids=[call for call, _ in CALLS])
 def test_an_odd_argument_gives_a_result_or_changes_nothing(call, good, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "my.tir").write_text(TIR)
     (tmp_path / "road.csv").write_text("x,y\n0,0\n40,0\n80,5\n")
     owner, name = call.split(".")
     part = owner in ("cars", "bodies", "joints", "particles")

@@ -25,6 +25,7 @@ GOOD = {
     "tune": STAGE,
     "sandbox": [],
     "stage": ["short.toml"],
+    "tyre": ["rally_awd"],
     "handling": ["rally_awd"],
     "stress": ["--cars", "2", *STAGE],
     "sweep": ["--vary", "tyres.studs=0:1:2", *STAGE],

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 
 from tsim.compute.lanes.arithmetic import Lanes, leaves
@@ -24,9 +26,8 @@ def test_kernels_and_the_host_see_one_ground():
     edge = np.broadcast_to(np.arange(TILE + 1, dtype=np.float32) - 10.5, tiles.shape)
     coarse = random.uniform(-5, 5, (4, 3)).astype(np.float32)
     tile_at = np.array([[-1, 0], [1, -1], [-1, -1]], np.int32)
-    terrain = Terrain(
-        (9600.0, -64.0), coarse, tile_at, tiles, edge, np.full(tiles.shape, 2, np.uint8), 4, 0.001
-    )
+    arrays = coarse, tile_at, tiles, edge, np.full(tiles.shape, 2, np.uint8)
+    terrain = replace(Terrain.smooth((9600.0, -64.0), *arrays, land_surface=4), slope=0.001)
     anchors = 4.0 * random.integers([2390, -26, -2], [2434, 10, 2], (4000, 3))
     offsets = random.integers(-96, 96, (4000, 2)) / 32 + 1 / 64
     answers = Buffer((4000, 4))

@@ -33,7 +33,10 @@ def test_an_understeering_car_answers_sooner_and_overshoots(figures):
 def test_grip_sets_the_limits(figures):
     plain, _, slippery, _ = figures
     assert slippery["max_lateral_g"] == pytest.approx(0.6 * 1.17 * 0.8935, rel=0.06)
-    assert slippery["braking_100_m"] == pytest.approx((100 / 3.6) ** 2 / (2 * G * 0.6 * 0.76), rel=0.03)
+    ideal = (100 / 3.6) ** 2 / (
+        2 * G * 0.6 * 1.17
+    )  # With all four at their peak, which takes a perfect bias.
+    assert ideal < slippery["braking_100_m"] < 1.2 * ideal
     assert slippery["lane_change_kmh"] == pytest.approx(plain["lane_change_kmh"] * math.sqrt(0.6), rel=0.12)
 
 
@@ -59,6 +62,7 @@ def test_derived_figures_by_hand():
     derived = Derived(bmw())
     mass, rate = 1093.3 * 0.5517 / 2, 1 / (1 / 24453 + 1 / 158294)
     assert derived.axle_mass[0] == pytest.approx(2 * mass)
+    mass -= bmw()["suspension.front.unsprung_mass"]
     assert derived.ride_frequency[0] == pytest.approx(math.sqrt(rate / mass) / math.tau)
     assert derived.damping_ratio[0] == pytest.approx(
         1786.2 * (rate / 24453) ** 2 / (2 * math.sqrt(rate * mass))

@@ -5,8 +5,9 @@ from scipy.spatial.transform import Rotation
 
 from tsim.render.camera import FOLLOW_MODES, Follow, Orbit, View, above_ground
 from tsim.render.instances import rotations, upright
+from tsim.render.meshes.car_shape import CarShape
 
-BONNET = np.array([0.8, 0, 0.7])
+SHAPE = CarShape()
 
 
 def round_a_bend(camera, rate, seconds=2.0):
@@ -14,7 +15,7 @@ def round_a_bend(camera, rate, seconds=2.0):
     views = []
     for angle in 0.5 * np.arange(round(seconds * rate) + 1) / rate:
         axes = upright(angle, np.ones(3))
-        views.append(camera.view(-30 * axes[:, 1], axes, 15 * axes[:, 0], BONNET, 1 / rate))
+        views.append(camera.view(-30 * axes[:, 1], axes, 15 * axes[:, 0], SHAPE, 1 / rate))
     return views
 
 
@@ -29,12 +30,12 @@ def test_a_following_camera_is_smooth_at_any_frame_rate(mode):
 def test_the_camera_cuts_to_a_car_that_was_set_down_elsewhere():
     camera = Follow()
     round_a_bend(camera, 60)
-    view = camera.view(np.array([500.0, 0, 90]), np.eye(3), np.zeros(3), BONNET, 1 / 60)
+    view = camera.view(np.array([500.0, 0, 90]), np.eye(3), np.zeros(3), SHAPE, 1 / 60)
     assert view.eye[0] < 495 and abs(view.eye[1]) < 1e-6 and 92 < view.eye[2] < 97
 
 
 def test_in_a_slide_the_camera_looks_between_the_nose_and_the_way_of_travel():
-    view = Follow().view(np.zeros(3), upright(0.8, np.ones(3)), np.array([20.0, 0, 0]), BONNET, 0)
+    view = Follow().view(np.zeros(3), upright(0.8, np.ones(3)), np.array([20.0, 0, 0]), SHAPE, 0)
     assert 0 < np.arctan2(*(view.target - view.eye)[1::-1]) < 0.4
 
 

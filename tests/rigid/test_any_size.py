@@ -223,8 +223,8 @@ def test_a_plank_across_a_ditch_rests_on_both_banks_and_sleeps(slope, bed):
     heights = np.broadcast_to(profile[:, None], (1, 33, 33)).astype(np.float32)
     stage, random = tsim.Stage.plane(), np.random.default_rng(0)
     tiles = np.zeros((2, 2), np.float32), np.zeros((1, 1), np.int32)
-    stage._terrain = Terrain(
-        (-16.0, -16.0), *tiles, heights, heights * 0 + 1, (heights * 0).astype(np.uint8), 0, 0.0
+    stage._terrain = Terrain.smooth(
+        (-16.0, -16.0), *tiles, heights, heights * 0 + 1, (heights * 0).astype(np.uint8), land_surface=0
     )
     scene = tsim.Scene(stage)
     scene.add_box((3, 0.3, 0.05), (0, 0, 3), mass=10)

@@ -62,7 +62,9 @@ def test_signs_in_a_left_turn():
     ]
     spindles = (body * Rotation.from_quat(cars.wheel_orientation[0, 0])).apply([0, 1, 0])
     assert np.arctan2(-spindles[:2, 0], spindles[:2, 1]).mean() == pytest.approx(cars.steer_angle[0, 0])
-    np.testing.assert_allclose(cars.wheel_position[0, 0, :, 2], bare()["tyres.radius"], atol=0.005)
+    static = 1300 * 9.81 / 2 * np.repeat([0.54, 0.46], 2)
+    squash = (cars.wheel_load[0, 0] - static) / bare()["tyres.vertical_stiffness"]
+    np.testing.assert_allclose(cars.wheel_position[0, 0, :, 2], bare()["tyres.radius"] - squash, atol=0.005)
 
 
 @pytest.mark.parametrize("heading", [0, 1, math.pi, -2.5])

@@ -62,7 +62,9 @@ def test_road_and_height_on_a_circle(load):
     np.testing.assert_allclose([road.width_left, road.width_right], np.full((2, 2, 2), [[[5]], [[3]]]))
     assert isinstance(stage.road(5).heading, float)
     assert isinstance(stage.height(80, 0), float)
-    assert stage.height([[78], [82]], [0, 1, 2]) == pytest.approx(np.full((2, 3), 7), abs=1e-4)
+    assert stage._terrain.height([[78], [82]], [0, 1, 2], smooth=True) == pytest.approx(
+        np.full((2, 3), 7), abs=1e-4
+    )
 
 
 def test_the_terrain_knows_where_the_road_ends():

@@ -1,5 +1,7 @@
 """Stage files, and the cache."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 from roads import check_drivable, csv, gpx, oval, polyline
@@ -13,7 +15,7 @@ STRAIGHT = "[road]\npoints = [[0, 0], [300, 0]]\n"
 def assert_same(a, b):
     assert (a.name, a.biome, a._key) == (b.name, b.biome, b._key)
     for part in ("_terrain", "_road", "_scenery", "_props"):
-        np.testing.assert_equal(vars(getattr(a, part)), vars(getattr(b, part)))
+        np.testing.assert_equal(asdict(getattr(a, part)), asdict(getattr(b, part)))
 
 
 def test_a_written_stage_is_the_same_stage(load):

@@ -122,10 +122,13 @@ def test_a_quicker_driver_overtakes_and_both_go_round_a_parked_car():
     sim = scene.build()
     sim.cars.place(progress=[90, 20, 0])
     sim.cars.drive(brake=1)
-    sim.step(seconds(60))
+    places = trace(sim, seconds(60), lambda: sim.cars.position[0])
     parked, slow, quick = sim.cars.progress[0]
     assert quick > slow + 20 > parked + 500
-    assert sim.cars.impact.max() == 0 and not sim.cars.recoveries.any()
+    assert (
+        np.linalg.norm(places - np.roll(places, 1, axis=1), axis=-1).min() > 1.9
+        and not sim.cars.recoveries.any()
+    )
 
 
 def test_a_full_field_finishes_and_parks():

@@ -80,9 +80,8 @@ def test_the_envelope_of_a_plain_car_is_its_tyres_friction():
     "name", ["bmw_320i", "bmw_e90", "electric_saloon", "formula_student", "model_car", "pickup"]
 )
 def test_it_drives_every_preset(name):
-    for stage in (tsim.Stage.load("autocross"), tsim.Stage.generate(7, length=900))[
-        : 2 - (name == "model_car")
-    ]:
+    small, road = name in ("formula_student", "model_car"), tsim.Stage.generate(7, length=900, biome="tarmac")
+    for stage in (road, tsim.Stage.load("autocross") if small else tsim.Stage.generate(7, length=900)):
         sim, off = drive(name, stage)
         assert np.isfinite(sim.cars.finish_time) and not sim.cars.recoveries and off < 0.02
 

@@ -17,7 +17,7 @@ def road_file(folder, heights, length=400):
     points = np.c_[x, 0 * x, heights(x)].tolist()
     path = folder / "road.toml"
     path.write_text(f'biome = "tarmac"\n[road]\npoints = {points}\n')
-    return tsim.Stage.load(path)
+    return tsim.Stage.load(path, roughness="smooth")
 
 
 @presets

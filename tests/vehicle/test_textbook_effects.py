@@ -6,8 +6,10 @@ from driving import G
 from rigs import bmw, rig, steer_to
 
 import tsim
+from tsim.constants import MAX_CAR_SPEED
 from tsim.simulation.readings import attitude
 from tsim.vehicle.setup import SPECS
+from tsim.vehicle.spans import idle_keys
 
 NUMBERS = [spec for spec in map(SPECS.get, tsim.CarSetup.load("rally_awd")) if spec.low is not None]
 
@@ -115,9 +117,9 @@ def workout(sim):
 
 
 def test_every_slider_changes_something():
-    """All but the tyre's width, which is only drawn. The first world is left alone, and so is the last."""
+    """Of those that the car has. The first world is left alone, and so is the last."""
     setup = tsim.CarSetup.load("rally_awd")
-    moved = [spec for spec in NUMBERS if spec.key != "tyres.width"]
+    moved = [spec for spec in NUMBERS if spec.key not in idle_keys(setup)]
     changes = {spec.key: np.full(len(moved) + 2, float(setup._values[spec.key])) for spec in moved}
     for world, spec in enumerate(moved, 1):
         value = setup[spec.key]
@@ -149,4 +151,4 @@ def test_any_setup_stays_at_rest_when_parked(controls):
 
 def test_any_setup_stays_finite_however_it_is_driven():
     felt = workout(rig(tsim.CarSetup.load("rally_awd"), any_setups(2, 1024)))
-    assert np.abs(felt).max() < 100
+    assert np.abs(felt).max() < MAX_CAR_SPEED  # The ranges allow a megawatt in a car of 2 kg.

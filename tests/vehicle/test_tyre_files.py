@@ -101,7 +101,7 @@ def test_a_braked_car_on_such_tyres_does_not_creep(tmp_path):
 
 def test_side_force_lags_by_the_relaxation_length():
     """The car is too heavy to answer, so the front tyres meet a step of slip angle."""
-    heavy = {"chassis.yaw_inertia": 25000, "steering.rate_deg_per_s": 2000}
+    heavy = {"chassis.yaw_inertia": 25000, "steering.rate_deg_per_s": 1500}
     sim = rig(bmw().replace(heavy), both("tyres.{}.relaxation_length", [0, 0.6]), speed=10)
     sim.step(30)
     steer_to(sim, 0.01)

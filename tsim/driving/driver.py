@@ -53,9 +53,9 @@ class _Bend:
     strain: Strain
 
 
-def _spinning(motion: Feel) -> Lanes:
+def _spinning(car: Car, motion: Feel) -> Lanes:
     """The angle by which the tail is further out than any slide that it wants."""
-    return motion.rear_course - within(motion.rear_course, _WIDEST_SLIDE)
+    return motion.rear_course - within(motion.rear_course, minimum(_WIDEST_SLIDE, 0.65 * car.setup.lock))
 
 
 def _steer(car: Car, motion: Feel, bend: _Bend, curvature: Lanes) -> Lanes:
@@ -67,7 +67,7 @@ def _steer(car: Car, motion: Feel, bend: _Bend, curvature: Lanes) -> Lanes:
     tail = motion.rear_course + rear * (knees + 1.76 * bend.sliding * cube)
     turning = curvature * speed - motion.yaw_rate
     correction = tail + 0.35 * within(tail, 4.3 * rear) + (0.098 * bend.quick + 0.084 * bend.lag) * turning
-    correction += 1.5 * _spinning(motion)
+    correction += 1.5 * _spinning(car, motion)
     angle = setup.wheelbase * curvature + pace * ((front - rear) * knees + correction + race.trim)
 
     useful = 3.07 * front + 1 - pace  # Any further, the front tyres would only scrub.
@@ -75,7 +75,9 @@ def _steer(car: Car, motion: Feel, bend: _Bend, curvature: Lanes) -> Lanes:
     race.trim += FRAME * (select(abs(beyond) < useful, 0.29 * turning * pace, 0.0) - 2.1 * race.trim)
     # Its hands do not follow every bump.
     angle = mix(
-        car.state.steer_angle, motion.front_course + within(beyond, useful), minimum(0.31 / bend.quick, 1.0)
+        car.state.steer_angle,
+        motion.front_course + within(beyond, useful),
+        minimum(0.31 / sqrt(bend.quick), 1.0),
     )
     centre, span = steering_assists(car, motion)
     return within((angle - centre) / span, 1.0)
@@ -111,7 +113,9 @@ def _throttle(car: Car, motion: Feel, bend: _Bend, torque: Lanes, h: Lanes) -> L
     throttle *= 1 - 0.62 * ramp(abs(bend.strain.front), 2.0, 3.0)
     # Nor does it let the engine's braking drag the tail round.
     neutral = throttle_for(car, torque * 0) * ramp(tail - 1.2 * bend.sliding, 1.13, 2.13) * (1 - front_share)
-    pulling = 0.5 * front_share * ramp(abs(_spinning(motion)), 0.12, 0.3)  # Driven front wheels end a slide.
+    pulling = (
+        0.5 * front_share * ramp(abs(_spinning(car, motion)), 0.12, 0.3)
+    )  # Driven front wheels end a slide.
     return maximum(throttle, neutral, pulling)
 
 

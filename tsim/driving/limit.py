@@ -123,6 +123,8 @@ def learn(
     turning = abs(path.curvature) * square / limit.sideways(square)
     wide = -path.astray * sign(path.curvature) / (course.size * _WIDE)
     tail = abs(strain.rear) / mix(*_REAR_STRAIN, sliding)
+    # It must keep the lock to catch a slide with.
+    tail = maximum(tail, abs(motion.rear_course) / (car.setup.lock * mix(0.4, 0.7, sliding)))
     found = race.cornering_found + 0.1 * step(turning, maximum(abs(strain.front) / _FRONT_STRAIN, tail, wide))
     race.cornering_found = clamp(found, *_CORNERING_FOUND)
 

@@ -242,7 +242,7 @@ def _decide(fleet: FleetOnCourse, field: Field, world: int, rank: int) -> None:
     corner = course.at(course.row(race.sample + 3 * second)).station.curvature * size
     if chased > 0 and ti.abs(corner) > 1 / 60 and ti.abs(station.curvature) * size < 1 / 150:
         inside = ti.select(corner > 0, high, low)
-        costs += 0.4 * controls.flair * ti.max(ti.abs(choices - inside) - 0.4 * (high - low), 0)
+        costs += 0.9 * controls.flair * ti.max(ti.abs(choices - inside) - 0.4 * (high - low), 0)
 
     best, goal = costs[_LANES], line
     for k in ti.static(range(_LANES)):

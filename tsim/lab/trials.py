@@ -139,7 +139,6 @@ def _build(trial: Trial, runs: Runs, device_name: str) -> Simulation:
     scene.add_car(CarSetup._of(trial.setup, "trial", known=tyres), driver="auto")
     sim = scene.build(worlds=len(runs), device=device_name, seed=runs.seeds)
     sim.cars.tune(dict(zip(trial.keys, runs.values.T, strict=True)))
-    _line_up(sim)
     return sim
 
 
@@ -150,6 +149,7 @@ def _line_up(sim: Simulation) -> None:
 
 def practise(sim: Simulation) -> None:
     """Let each driver find its car's limit, and take it back to the start with what it has learnt."""
+    _line_up(sim)
     learnt, weights = np.zeros((2, sim.worlds)), np.full(sim.worlds, 1e-9)
     while sim.time < PRACTICE and (running := np.isnan(sim.cars.finish_time[:, 0])).any():
         sim.step(FRAME_RATE)

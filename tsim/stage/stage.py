@@ -47,6 +47,7 @@ class RoadPoint(NamedTuple):
     """The road at some progress. Each field has that argument's shape; `position` has a last axis of 3."""
 
     position: NDArray[np.float64]
+    """On a road, without its roughness."""
     heading: NDArray[np.float64]
     """Radians from +x, in -π to π."""
     curvature: NDArray[np.float64]
@@ -264,7 +265,7 @@ class Stage(Sealed):
         x, y = between(road.position[:, 0]), between(road.position[:, 1])
         turn = _wrapped(road.heading[following] - road.heading[this])
         return RoadPoint(
-            np.stack([x, y, self._terrain.height(x, y)], axis=-1),
+            np.stack([x, y, self._terrain.height(x, y, smooth=True)], axis=-1),
             _wrapped(road.heading[this] + turn * part),
             *(between(values) for values in (road.curvature, road.width_left, road.width_right)),
         )

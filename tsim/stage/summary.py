@@ -16,7 +16,7 @@ _COLOURS |= {"grass": "#3f9b3a", "snow": "#8f7fd6", "ice": "#19b9d4"}
 
 def figures(stage: Stage) -> dict[str, Any]:
     """What a road book would say of the road from start to finish."""
-    height = stage._terrain.height(*stage.centreline[:, :2].T, smooth=True)
+    height = stage.centreline[:, 2]
     progress = np.linspace(0, stage.length, len(height))
     road, rise = stage.road(progress), np.diff(height)
     steepest, tightest = np.abs(rise).argmax(), np.abs(road.curvature).argmax()

@@ -224,7 +224,7 @@ class TuneScreen:
 
     def _plots(self) -> None:
         bench, export = self.bench, False
-        if imgui.begin_tab_bar("plots"):
+        if imgui.begin_tab_bar("plots", imgui.TabBarFlags_.fitting_policy_shrink):
             for tab in TABS:
                 if imgui.begin_tab_item(
                     tab, None, imgui.TabItemFlags_.set_selected * (tab == self._wanted_tab)

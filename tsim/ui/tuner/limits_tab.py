@@ -85,7 +85,7 @@ class LimitsTab:
             f"Time unused, %: {lost[-1]:z.1f} s in all###unused",
             size,
             span,
-            (0, max(rate.max(initial=0), 20)),
+            (0, max(np.quantile(np.append(rate, 0), 0.9) * 1.5, 20)),
         ) as visible:
             if visible:
                 plots.band(progress[_STRETCH // 2 :: _STRETCH][: len(rate)], 0 * rate, rate, BAD, 0.7)

@@ -222,8 +222,13 @@ class TuneScreen:
         self.what_if.choose(key)
         self._wanted_tab = "What if"
 
-    def _plots(self) -> None:
-        bench, export = self.bench, False
+    def _tabs(self) -> bool:
+        """Gives whether the telemetry is to be exported. In a narrow window the tabs are smaller."""
+        style, export = imgui.get_style(), False
+        room = min(imgui.get_content_region_avail().x / (48 * imgui.get_font_size()), 1)
+        imgui.push_font(None, style.font_size_base * max(room**0.6, 0.7))
+        imgui.push_style_var_x(imgui.StyleVar_.frame_padding, style.frame_padding.x * room**3)
+        imgui.push_style_var_x(imgui.StyleVar_.item_inner_spacing, style.item_inner_spacing.x * room)
         if imgui.begin_tab_bar("plots", imgui.TabBarFlags_.fitting_policy_shrink):
             for tab in TABS:
                 if imgui.begin_tab_item(
@@ -235,6 +240,12 @@ class TuneScreen:
             axis = "By distance" if self.by_distance else "By time"
             self.by_distance ^= imgui.tab_item_button(f"{axis}###axis", imgui.TabItemFlags_.trailing)
             imgui.end_tab_bar()
+        imgui.pop_style_var(2)
+        imgui.pop_font()
+        return export
+
+    def _plots(self) -> None:
+        bench, export = self.bench, self._tabs()
         if self.tab == "Driving":
             telemetry.driving(bench, self.by_distance)
         elif self.tab == "Body":

@@ -147,10 +147,7 @@ class WhatIfTab:
         run = imgui.button("Run", (imgui.get_content_region_avail().x / 2, 0))
         if self.outcome and (best := self.outcome.best) is not None:
             imgui.same_line()
-            imgui.begin_disabled(not self.outcome.clear)
-            adopt = imgui.button("Adopt best", (-imgui.FLT_MIN, 0))
-            imgui.end_disabled()
-            if adopt:
+            if imgui.button("Adopt best", (-imgui.FLT_MIN, 0)):
                 self._adopt(self.outcome, best)
         return run
 

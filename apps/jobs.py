@@ -1,4 +1,4 @@
-"""What `tsim sweep` and `tsim optimize` share: where they run, their files and their progress bar."""
+"""What the long jobs share: where they run, their files and their progress bar."""
 
 import itertools
 import os
@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from typer import Argument, Option
 
@@ -16,6 +17,7 @@ from tsim.errors import TsimError
 from tsim.io.arguments import whole_number
 from tsim.lab.jobs import InProcess, Job, Runner
 from tsim.lab.journal import Journal
+from tsim.lab.trials import RESULT
 
 Car = Annotated[str, Argument(metavar="CAR", help="A preset or a setup file.")]
 Laps = Annotated[int, Option(help="Of a circuit, from a standing start.")]
@@ -58,12 +60,18 @@ def claiming(named: Path | None, stem: str, *suffixes: str) -> Iterator[Path]:
 
 @contextmanager
 def running(
-    out: Path, name: str, runs: int, device: str, scheduler: str | None, batch: int | None
+    out: Path,
+    name: str,
+    runs: int,
+    device: str,
+    scheduler: str | None,
+    batch: int | None,
+    kind: np.dtype = RESULT,
 ) -> Iterator[Job]:
     """A job of so many runs. Its journal lies beside `out`, until the block ends with nothing gone wrong."""
     if batch is not None:
         whole_number("--batch", batch, 1, MAX_RUNS)
-    journal = Journal(out.with_name(f"tsim-{name}.partial"))
+    journal = Journal(out.with_name(f"tsim-{name}.partial"), kind)
     with ExitStack() as stack:
         runner: Runner
         if scheduler is None:

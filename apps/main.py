@@ -24,6 +24,8 @@ COMMANDS = {
     "stress": ("stress:stress", "Run many cars, time them, and check that the physics holds."),
     "sweep": ("sweep:sweep", "Time every combination of some setup values."),
     "optimize": ("optimize:optimize", "Search for a faster setup."),
+    "compare": ("compare:compare", "Drive a car by a log, and see how far the two part."),
+    "fit": ("fit:fit", "Find the setup that drives as a log does."),
     "bench": ("bench.command:bench", "Time cars, boxes and cloth here, against Jolt and Rapier."),
     "doctor": ("doctor.command:doctor", "Check this machine, and the physics on each device."),
     "list": ("listing:listing", "Show the preset cars, stages and scenes."),

@@ -12,7 +12,7 @@ from typer import Option
 from tsim.errors import InputError
 from tsim.io.files import try_folder
 
-StageName = Annotated[str, Option("--stage", help="A preset, or a .toml, .csv, .gpx or .geojson file.")]
+StageName = Annotated[str, Option("--stage", help="A preset, or a stage or road file.")]
 Route = Annotated[str | None, Option(help="Which of a file's routes to take: its name or 0-based index.")]
 Scale = Annotated[float, Option(help="Enlarge the road by this factor.")]
 MinRadius = Annotated[

@@ -8,7 +8,7 @@ from rich.progress import Progress
 from rich.table import Table
 from typer import Option
 
-from tsim.apps import options
+from tsim.apps import logs, options
 from tsim.apps.stage_loading import load_stage
 from tsim.apps.windowed import compiling, saving
 from tsim.constants import FRAME_RATE, MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from tsim.game.race import Plan, Race
     from tsim.ui.window.window import Window
 
-STAGE_HELP = "A preset, or a .toml, .csv, .gpx or .geojson file. With it, there is no menu."
+STAGE_HELP = "A preset, or a stage or road file. With it, there is no menu."
 CAR_HELP = "A preset or a setup file. Repeat it: players, then opponents, take the cars in turn."
 
 
@@ -36,6 +36,8 @@ def rally(
     ] = None,
     headless: Annotated[bool, Option("--headless", help="No window: the computer drives every car.")] = False,
     record: Annotated[Path | None, Option(metavar="FILE", help="Save the race, for tsim replay.")] = None,
+    ghost: Annotated[str | None, Option(metavar="LOG", help="Race a log's ghost. It needs --stage.")] = None,
+    channel: logs.Channels = None,
     route: options.Route = None,
     scale: options.Scale = 1.0,
     min_radius: options.MinRadius = None,
@@ -61,6 +63,8 @@ def rally(
     options.check_output("--record", record, (SUFFIX,), stage or "")
     if headless and screenshot:
         raise InputError("--screenshot needs a window, so it cannot go with --headless")
+    if ghost and not stage:
+        raise InputError("--ghost needs --stage: give the log itself there, to race on its own road")
     flags = {"stage": stage, "cars": car and tuple(car), "laps": laps}
     flags |= {"players": players, "opponents": opponents}
     given = {name: value for name, value in flags.items() if value not in (None, [])}
@@ -69,7 +73,16 @@ def rally(
 
     def make_plan() -> Plan:
         road = load_stage(wishes.stage, route, scale, min_radius, setups)
-        return Plan(road, setups, wishes.players, wishes.opponents, wishes.laps, seed, device)
+        return Plan(
+            road,
+            setups,
+            wishes.players,
+            wishes.opponents,
+            wishes.laps,
+            seed,
+            device,
+            logs.on_stage(ghost, channel, road),
+        )
 
     plan = None if stage is None else make_plan()
     options.notes.print(f"Simulating on {devices.start(device, small=True)}")

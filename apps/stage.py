@@ -14,9 +14,7 @@ from tsim.stage.design import FORMAT
 
 
 def stage(
-    name: Annotated[
-        str, Argument(metavar="STAGE", help="A preset, or a .toml, .csv, .gpx or .geojson file.")
-    ],
+    name: Annotated[str, Argument(metavar="STAGE", help="A preset, or a stage or road file.")],
     route: options.Route = None,
     scale: options.Scale = 1.0,
     min_radius: options.MinRadius = None,

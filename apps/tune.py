@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from tsim.apps import options
+from tsim.apps import logs, options
 from tsim.apps.stage_loading import load_stage
 from tsim.apps.windowed import saving
 
@@ -12,6 +12,8 @@ from tsim.apps.windowed import saving
 def tune(
     car: Annotated[str, Argument(metavar="[CAR]", help="A preset, or a .toml file.")] = "rally_awd",
     stage: options.StageName = "proving_ground",
+    log: Annotated[str | None, Option(metavar="FILE", help="Lay a log over the telemetry.")] = None,
+    channel: logs.Channels = None,
     route: options.Route = None,
     scale: options.Scale = 1.0,
     min_radius: options.MinRadius = None,
@@ -34,6 +36,7 @@ def tune(
 
     draft = Draft(car)
     road = load_stage(stage, route, scale, min_radius, [draft.setup])
+    logged = logs.on_stage(log, channel, road)
     options.notes.print(f"Simulating on {devices.start(device, small=True)}")
     with (
         saving(),
@@ -46,7 +49,9 @@ def tune(
 
         session = Session(window)
         try:
-            session.run(lambda: TuneScreen(session, draft, Workbench(road, draft.setup, device, seed)))
+            session.run(
+                lambda: TuneScreen(session, draft, Workbench(road, draft.setup, device, seed, logged))
+            )
         finally:
             draft.keep_safe()
     for remark in draft.remarks:

@@ -1,5 +1,8 @@
 """Test rigs: variants of one car on level ground, a world for each."""
 
+import tempfile
+from pathlib import Path
+
 import numpy as np
 from driving import on_plane
 
@@ -55,3 +58,9 @@ def stopping_distance(sim):
     while sim.cars.speed.max() > 0.01 and sim.time < 60:
         sim.step(10)
     return np.linalg.norm(sim.cars.position - start, axis=-1)[:, 0]
+
+
+def short_log():
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "log.csv").write_text("time,speed\n0,1\n1,2\n")
+        return tsim.Log.load(Path(folder, "log.csv"))

@@ -71,7 +71,7 @@ def check_drivable(stage, grade=0.2, bump=0.03):
     for normal in np.eye(2):
         for side in (0, TILE):
             rim = (corners[:, None] + side * normal + np.outer([3.3, 16, 29], normal[::-1])).reshape(-1, 2)
-            inside, outside = (stage.height(*(rim + way * 1e-4 * normal).T) for way in (1, -1))
+            inside, outside = (terrain.height(*(rim + way * 1e-4 * normal).T, smooth=True) for way in (1, -1))
             assert_array_less(np.abs(inside - outside), 0.005, "step")
 
     tarmac = KDTree(np.concatenate([across(stage, share) for share in (-1, -0.5, 0, 0.5, 1)]))

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from commands import every_command
+from rigs import short_log
 
 import tsim
 from tsim.gym.environments import RallyEnv, RallyVectorEnv
@@ -26,6 +27,7 @@ def objects():
     return {
         "CarSetup": setup,
         "Tyre": tsim.Tyre._of({}, "tyre"),
+        "Log": short_log(),
         "Material": tsim.Material(),
         "Stage": stage,
         "Stage.road()": stage.road(0),

@@ -8,6 +8,7 @@ from tsim.version import __version__ as __version__
 
 if _typing.TYPE_CHECKING:
     from tsim.collision.material import Material
+    from tsim.logs.log import Log
     from tsim.simulation.simulation import Scene, Simulation
     from tsim.simulation.snapshots.snapshot import Snapshot
     from tsim.stage.stage import Stage
@@ -19,6 +20,7 @@ __all__ = [
     "CarSetup",
     "DeviceError",
     "InputError",
+    "Log",
     "Material",
     "Scene",
     "Simulation",
@@ -31,6 +33,7 @@ __all__ = [
 
 _HOMES = {
     "CarSetup": "tsim.vehicle.setup",
+    "Log": "tsim.logs.log",
     "Material": "tsim.collision.material",
     "Scene": "tsim.simulation.simulation",
     "Simulation": "tsim.simulation.simulation",

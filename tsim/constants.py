@@ -288,6 +288,8 @@ STRAY_DISTANCE = 50.0
 """m. A bad fix leaps at least this far; less is smoothed as noise."""
 LOOP_GAP = 50.0
 """m. A GPS log that ends this near its start is a loop. A surveyed line must come four times as near."""
+LAP_TOLERANCE = 15.0
+"""m by which two laps of one circuit may differ: a wide track, and the error of GPS."""
 MAX_SEGMENT_GAP = 2000.0
 """m. Segments of a GPX track are one road across a tunnel or a pause, but not across a train ride."""
 MAX_PART_GAP = 200.0
@@ -366,9 +368,9 @@ MAX_LAPS = 10_000
 # ---- Limits on input: stages ----
 
 MAX_ROAD_BYTES = 128 << 20
-"""Bytes of a road or stage file. A day's GPS log, with every sensor, is about 30 MB."""
+"""Bytes of a road, stage or log file. A day's GPS log, with every sensor, is about 30 MB."""
 MAX_ROAD_POINTS = 1_000_000
-"""Points in it: eleven days at one a second."""
+"""Points or rows in it: eleven days at one a second, or 2¾ hours at 100 Hz."""
 MAX_NESTING = 100
 """Levels of XML or JSON. Real files have about seven."""
 MIN_ROAD_LENGTH = 20.0

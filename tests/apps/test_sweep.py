@@ -60,7 +60,12 @@ def test_a_grid_gives_what_driving_each_setup_gives(sweep, tmp_path):
 
 
 def test_only_a_real_gain_is_called_clear(sweep, unplotted):
-    assert json.loads(sweep("--vary engine.max_torque=420,600 --json")[1])["clear"] is True
+    assert (
+        json.loads(sweep("--vary engine.max_power_kw=215,400 --vary tyres.front.grip=1.05,1.3 --json")[1])[
+            "clear"
+        ]
+        is True
+    )
     assert json.loads(sweep("--vary gearbox.reverse=2,3,4 --json")[1])["clear"] is False
 
 

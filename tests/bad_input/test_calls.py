@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 import pytest
 from damage import Trials, odd_values, some
-from rigs import TIR
+from rigs import TIR, short_log
 
 import tsim
 import tsim.gym
@@ -79,6 +79,7 @@ SUBJECTS = {
     "Stage": road,
     "CarSetup": lambda: CAR,
     "Tyre": tyre,
+    "Log": short_log,
     "Scene": scene,
     "Simulation": simulation,
     "cars": lambda: simulation().cars,
@@ -104,6 +105,8 @@ CALLS = [
     ("Stage.road", {"progress": (1, 2)}),
     ("Tyre.load", {"path": "my.tir"}),
     ("Tyre.forces", {"load": 3000, "slip_ratio": (0, 0.1), "slip_angle": 0.1, "camber": 0}),
+    ("Log.load", {"path": "log.csv", "channels": {"speed": "v"}}),
+    ("Log.__getitem__", {"channel": "speed"}),
     ("CarSetup.load", {"name_or_path": "classic"}),
     ("CarSetup.save", {"path": "car.toml"}),
     ("CarSetup.replace", {"changes": {"chassis.mass": 1200, "gearbox.gears": 5, "body.model": ""}}),
@@ -244,6 +247,7 @@ def go_on_with(thing):
 @pytest.mark.parametrize(("call", "good"), CALLS, ids=[call for call, _ in CALLS])
 def test_an_odd_argument_gives_a_result_or_changes_nothing(call, good, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "log.csv").write_text("time,v\n0,1\n1,2\n")
     (tmp_path / "my.tir").write_text(TIR)
     (tmp_path / "road.csv").write_text("x,y\n0,0\n40,0\n80,5\n")
     owner, name = call.split(".")

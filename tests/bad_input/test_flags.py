@@ -30,9 +30,11 @@ GOOD = {
     "stress": ["--cars", "2", *STAGE],
     "sweep": ["--vary", "tyres.studs=0:1:2", *STAGE],
     "optimize": ["--vary", "tyres.studs=0:1", *STAGE],
+    "compare": ["rally_awd", "log.csv"],
+    "fit": ["rally_awd", "log.csv"],
     "list": [],
 }
-FILES = {"car", "other", "stage", "name", "scene", "file", "reproduce"}
+FILES = {"car", "other", "stage", "name", "scene", "file", "reproduce", "log", "ghost"}
 FILES |= {"out", "plot", "snapshot", "record", "video", "screenshot"}
 ELSEWHERE = {
     "scheduler": "An address could be anybody's. test_sweep.py tries its own, on this machine.",
@@ -52,6 +54,7 @@ def clutter(command, monkeypatch):
     monkeypatch.setattr("tsim.stage.cache.caches.folder", Path)
     Path("short.toml").write_text(SHORT_STAGE)
     Path("file").touch()
+    Path("log.csv").write_text("t,v,delta,r\n" + "".join(f"{n / 5},20,0.01,0.07\n" for n in range(100)))
     steady_run(seconds=0.1).save("run.replay")
     for suffix in SUFFIXES:
         os.mkdir(f"folder{suffix}")

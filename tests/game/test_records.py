@@ -1,7 +1,12 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 from posing import short_stage, steady_run
 
+import tsim
 from tsim.game.records import Records
+from tsim.stage.design import to_text
 
 
 def offer(records, time, car="rally_awd"):
@@ -71,3 +76,21 @@ def test_where_nothing_can_be_written_the_time_holds_for_this_run(home, remarks)
     assert offer(records, 30.0)
     assert records.find("rally_awd").best.time_s == 30.0
     assert "could not be saved" in remarks[0]
+
+
+def test_a_time_of_0_1_0_is_found_though_the_roads_heights_are_now_cleaned_otherwise(tmp_path, remarks):
+    x = np.arange(0, 300, 2.0)
+    np.savetxt(
+        tmp_path / "road.csv", np.c_[x, 0 * x, np.exp(-(((x - 99) / 9) ** 2))], delimiter=",", header="x,y,z"
+    )
+    stage = tsim.Stage.load(tmp_path / "road.csv")
+    for roughness, found in (("natural", False), (None, True)):  # 0.1.0 knew no roughness.
+        points = (np.array(stage._source.road.points) * (1, 1, 0.5, 1, 1, 1)).tolist()
+        line = stage._source.road.model_copy(update={"points": points})
+        old = tsim.Stage._from_text(
+            to_text(stage._source.model_copy(update={"road": line, "roughness": roughness}))
+        )
+        Records(old, 1, remarks).offer(
+            str(found), 30.0, [], replace(steady_run(seconds=0.2).of_one_car(0), stage_text=old._to_text())
+        )
+        assert old._key != stage._key and bool(Records(stage, 1, remarks).find(str(found))) == found

@@ -107,3 +107,9 @@ def test_a_public_hatchback_has_the_colours_of_its_texture():
     mesh = load_model(Path(os.environ["TSIM_TEST_DATA"]) / "models" / "car_hatchback.obj")
     assert np.ptp(mesh.corners[..., 0]) == pytest.approx(0.81, abs=0.01)
     assert len(np.unique(mesh.colours[:, 0].round(1), axis=0)) > 4
+
+
+def test_a_compressed_model_is_refused_by_the_name_of_its_compression(tmp_path):
+    (tmp_path / "car.gltf").write_text('{"extensionsRequired": ["KHR_draco_mesh_compression"]}')
+    with pytest.raises(tsim.InputError, match="Draco"):
+        load_model(tmp_path / "car.gltf")

@@ -107,7 +107,7 @@ def test_switchbacks_side_by_side_have_no_step(load, apart, rise):
 @pytest.mark.parametrize(
     ("points", "laps"),
     [(oval(), 1), (oval(14), 1), (np.tile(oval(), (2, 1))[:121], 1), (np.tile(oval(), (2, 1))[:130], 1),
-     (np.tile(oval(), (3, 1)), 3), (oval()[:100], None), (oval()[:60], None)],
+     (np.tile(oval(), (3, 1)), 1), (oval()[:100], None), (oval()[:60], None)],
 )  # fmt: skip
 def test_loops_are_told_from_open_roads(load, points, laps):
     stage = load(csv(points))

@@ -128,7 +128,7 @@ BAD = {
     "cut off at line 1": collection(feature("LineString", COORDINATES))[:-30],
     "cut off: line 4": PLAIN[:-7],
     "XML entities": '<!DOCTYPE gpx [<!ENTITY a "a"><!ENTITY b "&a;">]><gpx><trk><name>&b;</name></trk></gpx>',
-    "starts with <kml>": "<kml></kml>",
+    "starts with <osm>": "<osm></osm>",
     "workbook": b"PK\x03\x04...",
     'line 3: "ele" must be a finite number': gpx(LINE).replace("100.00", "NaN"),
     "line 3: y must be a finite number": PLAIN.replace("3.5", "nan"),

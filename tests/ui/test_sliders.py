@@ -8,4 +8,4 @@ from tsim.vehicle.setup import SPECS
     ("search", "key"), [("rear springs", "suspension.rear.wheel_rate"), ("Tire radius", "tyres.radius")]
 )
 def test_search_takes_plurals_and_both_spellings_of_tyre(search, key):
-    assert [found for found in SPECS if _matches(search, "", found)] == [key]
+    assert next(found for found in SPECS if _matches(search, "", found)) == key

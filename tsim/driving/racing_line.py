@@ -94,7 +94,10 @@ class _Lap:
         self.grip = GRAVITY * at_knots(
             smooth(of_surface(road, "peak") + of_surface(road, "stud_friction"), 4, road)
         )
-        margin = (LINE_MARGIN + SLIDING_MARGIN * smooth(of_surface(road, "looseness"), 4, road)) * size
+        margin = LINE_MARGIN + SLIDING_MARGIN * smooth(of_surface(road, "looseness"), 4, road)
+        margin *= np.maximum(
+            size, np.minimum((road.width_left + road.width_right) / 12, 1)
+        )  # A model goes fast on a wide road.
         middle = at_knots(road.width_left - road.width_right) / 2
         room = np.maximum(at_knots((road.width_left + road.width_right) / 2 - margin), 0.05 * size)
         self.tightest = max(np.abs(self.bend).max(), 1 / (MIN_RADIUS * size))

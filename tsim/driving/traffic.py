@@ -14,7 +14,6 @@ from tsim.collision.filtering import Filter
 from tsim.compute.lanes.arithmetic import Lanes
 from tsim.compute.lanes.flow import spread
 from tsim.compute.lanes.tables import Table, slot_of
-from tsim.compute.runtime import device
 from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.runtime.kernels import Bundle, func, kernel
 from tsim.compute.scan import spread_on_gpu
@@ -52,10 +51,8 @@ def lookout(fleet: FleetOnCourse | None, pair_filter: Filter) -> Callable[[], No
     sightings = Table(Sighting, order.read().size * (1 + bool(layout.bodies)))
     launch = _look_out.bind(fleet, Field(sightings, order, Buffer(layout.worlds, np.int32), pair_filter))
     launch.rehearse()
-    if not device.current().is_cpu:
-        return launch
-    computers = fleet.controls.blocks()[:, slot_of(Controls, "computer")]  # A view, and so always up to date.
-    return lambda: launch() if computers.any() else None
+    computer = slot_of(Controls, "computer")
+    return lambda: launch() if fleet.controls.blocks()[:, computer].any() else None
 
 
 @kernel
@@ -235,7 +232,9 @@ def _decide(fleet: FleetOnCourse, field: Field, world: int, rank: int) -> None:
                 costs += _hindrance(me, them, ahead, choices, sweep, braking, flat_out)
                 allowed = ti.min(allowed, _allowance(me, them, ahead, lane, race.in_lane, braking))
                 bodies += step >= neighbours
-                close = ahead < 0 and 1 < _gap(me, them, ahead) < 10 and them.speed > me.speed - 1
+                close = (
+                    ahead < 0 and 1 < _gap(me, them, ahead) < 6 + 0.4 * me.speed and them.speed > me.speed - 6
+                )
                 chased = ti.select(close and them.pace < _CLEARLY * me.pace, 1.0, chased)
 
     # With an equal on its tail, a good driver covers the inside of the next corner.

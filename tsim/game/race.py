@@ -12,6 +12,7 @@ from tsim.errors import InputError
 from tsim.game.controls import Hands, Intent
 from tsim.game.dash import Dash
 from tsim.game.replay import Recorder, Replay
+from tsim.lab.log_on_stage import LogOnStage
 from tsim.render.pose_reader import PoseReader
 from tsim.render.poses import CarLook, Cast, Poses
 from tsim.scene import starting_grid
@@ -46,6 +47,8 @@ class Plan:
     laps: int = 1
     seed: int = 0
     device: str = "auto"
+    ghost: LogOnStage | None = None
+    """A log for each player to race, in place of their best run."""
 
     def __post_init__(self) -> None:
         if not (0 <= self.players <= MAX_VIEWS and 0 <= self.opponents <= MAX_OPPONENTS):

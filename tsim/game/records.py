@@ -16,6 +16,7 @@ from pydantic import Field
 
 from tsim.errors import InputError
 from tsim.game import storage
+from tsim.game.earlier_records import filed_earlier
 from tsim.game.replay import SUFFIX, Replay
 from tsim.io.files import NewerFormat
 from tsim.io.folders import home_folder
@@ -52,9 +53,8 @@ class Records:
         return home_folder() / "best" / f"{self._stage._key}-{readable}-{digest}-{self._laps}.toml"
 
     def find(self, car: str) -> Record | None:
-        found = [
-            record for record in (_unsaved.get(self.path(car)), self._read(self.path(car), car)) if record
-        ]
+        paths = self.path(car), *filed_earlier(self._stage, self.path(car))
+        found = filter(None, (_unsaved.get(paths[0]), *(self._read(path, car) for path in paths)))
         return min(found, key=lambda record: record.best.time_s, default=None)
 
     def _read(self, path: Path, car: str) -> Record | None:

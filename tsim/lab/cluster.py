@@ -16,7 +16,7 @@ from tsim.errors import DeviceError, InputError, TsimError
 from tsim.io.extras import need
 from tsim.lab import trials
 from tsim.lab.jobs import Progress
-from tsim.lab.trials import Runs, Trial
+from tsim.lab.trials import Runs, Task
 
 _simulator = ThreadPoolExecutor(1, "tsim")
 """On a worker. Taichi must only ever be called from the thread that started it."""
@@ -70,7 +70,7 @@ class Cluster:
         return min(max(-(-runs // self._workers), BLOCK), self._capacity)
 
     def drive(
-        self, trial: Trial, batches: Sequence[Runs], progress: Progress
+        self, trial: Task, batches: Sequence[Runs], progress: Progress
     ) -> Iterator[tuple[int, NDArray]]:
         waiting = enumerate(batches)
         sent: dict[Any, int] = {}
@@ -78,7 +78,7 @@ class Cluster:
             while True:
                 # A few each, so that no worker idles and the scheduler never holds the whole job.
                 for index, runs in itertools.islice(waiting, max(3 * self._count_workers() - len(sent), 0)):
-                    task = _on_worker, trials.drive, trial, runs, self._device
+                    task = _on_worker, trial.run, runs, self._device
                     sent[self._client.submit(*task, pure=False)] = index
                 if not sent:
                     return

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tsim.compute.runtime.device import current
 from tsim.lab import trials
 from tsim.lab.journal import Journal
-from tsim.lab.trials import Runs, Trial
+from tsim.lab.trials import Runs, Task
 
 Progress = Callable[[float], None]
 
@@ -20,7 +20,7 @@ class Runner(Protocol):
     def batch_size(self, runs: int) -> int: ...
 
     def drive(
-        self, trial: Trial, batches: Sequence[Runs], progress: Progress
+        self, trial: Task, batches: Sequence[Runs], progress: Progress
     ) -> Iterator[tuple[int, NDArray]]:
         """Each batch's index and results, in any order. `progress` hears of runs that are part done."""
 
@@ -36,10 +36,10 @@ class InProcess:
         return self._capacity
 
     def drive(
-        self, trial: Trial, batches: Sequence[Runs], progress: Progress
+        self, trial: Task, batches: Sequence[Runs], progress: Progress
     ) -> Iterator[tuple[int, NDArray]]:
         for index, runs in enumerate(batches):
-            yield index, trials.drive(trial, runs, self._device, progress)
+            yield index, trial.run(runs, self._device, progress)
 
 
 class Job:
@@ -51,8 +51,8 @@ class Job:
         """Hears how many runs are done, over all calls of `run`."""
         self._done = 0
 
-    def run(self, trial: Trial, runs: Runs) -> NDArray:
-        """A `trials.RESULT` for each run."""
+    def run(self, trial: Task, runs: Runs) -> NDArray:
+        """A result of the journal's kind for each run."""
         fingerprint = trials.fingerprint(trial, runs)
         results, known = self.journal.recall(fingerprint, len(runs))
         self._count(int(known.sum()))

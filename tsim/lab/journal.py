@@ -22,8 +22,9 @@ class Journal:
     Lines are only ever added, and one that a crash cut short is passed over.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, kind: np.dtype = RESULT) -> None:
+        """`kind` is that of a run's result, which has a `progress` from 0 to 1."""
+        self.path, self._kind = path, kind
         self._kept: dict[str, list[tuple[NDArray, NDArray]]] = defaultdict(list)
         try:
             with suppress(FileNotFoundError), open(path, "rb") as file:
@@ -37,8 +38,8 @@ class Journal:
             entry = json.loads(line)
             check_format(self.path, entry["format"], FORMAT)
             rows = np.array(entry["rows"], np.uint32).reshape(-1)
-            results = np.zeros(len(rows), RESULT)
-            for name in RESULT.names or ():
+            results = np.zeros(len(rows), self._kind)
+            for name in self._kind.names or ():
                 results[name] = np.array(entry[name], float).reshape(len(rows))
             if ((results["progress"] >= 0) & (results["progress"] <= 1)).all():
                 self._kept[entry["of"]].append((rows, results))
@@ -54,7 +55,7 @@ class Journal:
 
     def recall(self, fingerprint: str, count: int) -> tuple[NDArray, NDArray[np.bool_]]:
         """The results of `count` runs, and which of them are known."""
-        results, known = np.zeros(count, RESULT), np.zeros(count, bool)
+        results, known = np.zeros(count, self._kind), np.zeros(count, bool)
         for rows, found in self._kept[fingerprint]:
             if (rows < count).all():
                 results[rows], known[rows] = found, True
@@ -62,7 +63,7 @@ class Journal:
 
     def add(self, fingerprint: str, rows: NDArray, results: NDArray) -> None:
         entry = {"format": FORMAT, "of": fingerprint, "rows": rows.tolist()}
-        for name in RESULT.names or ():
+        for name in self._kind.names or ():
             entry[name] = np.where(np.isfinite(results[name]), results[name].astype(object), None).tolist()  # type: ignore[call-overload]
         try:
             with open(self.path, "ab") as file:

@@ -16,7 +16,7 @@ from tsim.errors import InputError, TsimError
 from tsim.io.extras import need
 from tsim.lab.handling.ramp import spins
 from tsim.lab.jobs import Job
-from tsim.lab.ranges import Range, parse, rounded
+from tsim.lab.ranges import Cube, Range, parse, rounded
 from tsim.lab.significance import Gain
 from tsim.lab.trials import Runs, Trial, costs
 from tsim.vehicle.setup import CarSetup, spec_of
@@ -103,29 +103,6 @@ def with_wing_drag(values: NDArray, keys: tuple[str, ...], setup: CarSetup) -> N
     return np.column_stack([car[key] for key in keys])
 
 
-class _Cube:
-    """Maps the unit cube to the ranges: by ratio for springs and the like, which span orders of magnitude."""
-
-    def __init__(self, ranges: list[Range]) -> None:
-        self._ranges = ranges
-        self._by_ratio = [0 < 4 * each.low <= each.high and not each.whole for each in ranges]
-
-    def values(self, points: NDArray) -> NDArray:
-        columns = []
-        for each, by_ratio, part in zip(self._ranges, self._by_ratio, points.T, strict=False):
-            exact = each.low * (each.high / each.low) ** part if by_ratio else each.at(part)
-            digits = 3 + max(math.floor(math.log10(each.high / (each.high - each.low))), 0)
-            columns.append(np.clip(rounded(exact, digits), each.low, each.high))
-        return np.column_stack(columns)
-
-    def point(self, values: NDArray) -> NDArray:
-        parts = []
-        for each, by_ratio, value in zip(self._ranges, self._by_ratio, values, strict=True):
-            low, held, high = each.low, np.clip(value, each.low, each.high), each.high
-            parts.append(math.log(held / low, high / low) if by_ratio else (held - low) / (high - low))
-        return np.array(parts)
-
-
 @dataclasses.dataclass(frozen=True)
 class Budget:
     generations: int
@@ -169,7 +146,7 @@ class Search:
     def __init__(
         self, job: Job, trial: Trial, ranges: list[Range], setup: CarSetup, seed: int, device: str
     ) -> None:
-        self._job, self._trial, self._ranges, self._cube = job, trial, ranges, _Cube(ranges)
+        self._job, self._trial, self._ranges, self._cube = job, trial, ranges, Cube(ranges)
         self._start = np.array([setup[each.key] for each in ranges], float)
         self._setup, self._seed, self._next_seed, self._device = setup, seed, seed << 30, device
 

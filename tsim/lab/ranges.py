@@ -100,3 +100,27 @@ def _spaced(low: float, high: float, count: float) -> list[float]:
     if not math.isfinite(count) or count % 1 or not 1 + (low < high) <= count <= MAX_RUNS:
         raise InputError(f"COUNT must be a whole number from 2 to {MAX_RUNS:,}, not {count:g}")
     return np.clip(rounded(np.linspace(low, high, int(count)), 9), low, high).tolist()
+
+
+class Cube:
+    """Maps the unit cube to the ranges: by ratio for springs and the like, which span orders of magnitude."""
+
+    def __init__(self, ranges: list[Range]) -> None:
+        self._ranges = ranges
+        self._by_ratio = [0 < 4 * each.low <= each.high and not each.whole for each in ranges]
+
+    def values(self, points: NDArray, digits: int = 3) -> NDArray:
+        """To so many significant digits of each range."""
+        columns = []
+        for each, by_ratio, part in zip(self._ranges, self._by_ratio, points.T, strict=False):
+            exact = each.low * (each.high / each.low) ** part if by_ratio else each.at(part)
+            kept = digits + max(math.floor(math.log10(each.high / (each.high - each.low))), 0)
+            columns.append(np.clip(rounded(exact, kept), each.low, each.high))
+        return np.column_stack(columns)
+
+    def point(self, values: NDArray) -> NDArray:
+        parts = []
+        for each, by_ratio, value in zip(self._ranges, self._by_ratio, values, strict=True):
+            low, held, high = each.low, np.clip(value, each.low, each.high), each.high
+            parts.append(math.log(held / low, high / low) if by_ratio else (held - low) / (high - low))
+        return np.array(parts)

@@ -9,7 +9,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,15 +52,36 @@ def costs(results: NDArray, time_limit: float) -> NDArray:
     return times + RECOVERY_PENALTY * np.nan_to_num(results["recoveries"])
 
 
+class Task(Protocol):
+    """What a long job does with each of its runs. It is a dataclass of plain data."""
+
+    def run(self, runs: "Runs", device_name: str, progress: Callable[[float], None] = ...) -> NDArray: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class PlainSetup:
+    """A setup as data that another machine can use."""
+
+    values: dict[str, Any]
+    tyres: dict[str, dict[str, float]]
+    """The numbers of its tyre files, by their paths."""
+
+    @classmethod
+    def of(cls, setup: CarSetup) -> "PlainSetup":
+        return cls(setup._values, {path: tyre._formula for path, tyre in setup._tyres_by_path.items()})
+
+    def restored(self) -> CarSetup:
+        tyres = {path: Tyre._of(formula, path) for path, formula in self.tyres.items()}
+        return CarSetup._of(self.values, "trial", known=tyres)
+
+
 @dataclasses.dataclass(frozen=True)
 class Trial:
     """All that runs have in common, as plain data that another machine can use."""
 
     stage: str
     """The text of its file."""
-    setup: dict[str, Any]
-    tyres: dict[str, dict[str, float]]
-    """The numbers of its tyre files, by their paths."""
+    setup: PlainSetup
     keys: tuple[str, ...]
     laps: int
     time_limit: float
@@ -71,8 +92,12 @@ class Trial:
             raise InputError(f'the stage "{stage.name}" is a plane, with no finish to time a car to')
         if arguments.whole_number("--laps", laps, 1, MAX_LAPS) > 1 and not stage.closed:
             raise InputError(f'--laps: the stage "{stage.name}" is not a circuit')
-        tyres = {path: tyre._formula for path, tyre in setup._tyres_by_path.items()}
-        return cls(stage._to_text(), setup._values, tyres, keys, laps, 60 + stage.length * laps / SLOWEST_RUN)
+        return cls(stage._to_text(), PlainSetup.of(setup), keys, laps, 60 + stage.length * laps / SLOWEST_RUN)
+
+    def run(
+        self, runs: "Runs", device_name: str, progress: Callable[[float], None] = lambda runs: None
+    ) -> NDArray:
+        return drive(self, runs, device_name, progress)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,9 +118,12 @@ class Runs:
         return Runs(self.values[rows], self.seeds[rows])
 
 
-def fingerprint(trial: Trial, runs: Runs) -> str:
+def fingerprint(trial: Any, runs: Runs) -> str:
     """Equal fingerprints promise equal results."""
-    digest = hashlib.sha256(json.dumps([__version__, *dataclasses.astuple(trial)]).encode())
+    facts = json.dumps(
+        [__version__, *dataclasses.astuple(trial)], default=lambda array: array.tobytes().hex()
+    )
+    digest = hashlib.sha256(facts.encode())
     digest.update(runs.values.astype("<f8").tobytes() + runs.seeds.astype("<i8").tobytes())
     return digest.hexdigest()[:12]
 
@@ -135,8 +163,7 @@ def _stage_of(text: str) -> Stage:
 
 def _build(trial: Trial, runs: Runs, device_name: str) -> Simulation:
     scene = Scene(_stage_of(trial.stage), laps=trial.laps)
-    tyres = {path: Tyre._of(formula, path) for path, formula in trial.tyres.items()}
-    scene.add_car(CarSetup._of(trial.setup, "trial", known=tyres), driver="auto")
+    scene.add_car(trial.setup.restored(), driver="auto")
     sim = scene.build(worlds=len(runs), device=device_name, seed=runs.seeds)
     sim.cars.tune(dict(zip(trial.keys, runs.values.T, strict=True)))
     return sim

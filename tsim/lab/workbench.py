@@ -9,6 +9,7 @@ from tsim.constants import FRAME, FRAME_RATE, MAX_LAPS, SHORTEST_SECTION, SNAPSH
 from tsim.errors import InputError
 from tsim.io.files import PathLike
 from tsim.lab.history import COMPUTER, History, Inputs, Moment, Section, drive, numbers, take_up, when_passed
+from tsim.lab.log_on_stage import LogOnStage
 from tsim.render.pose_reader import PoseReader
 from tsim.simulation.recording import TELEMETRY, Channel, write_csv
 from tsim.simulation.simulation import Scene, Simulation
@@ -37,7 +38,15 @@ def _tunable(one: CarSetup, other: CarSetup) -> bool:
 class Workbench:
     """Car A has `setup`. Car B, the `rival`, is in a simulation of its own and gets the same inputs."""
 
-    def __init__(self, stage: Stage, setup: CarSetup, device: str = "auto", seed: int = 0) -> None:
+    def __init__(
+        self,
+        stage: Stage,
+        setup: CarSetup,
+        device: str = "auto",
+        seed: int = 0,
+        log: LogOnStage | None = None,
+    ) -> None:
+        self.log = log
         self.stage, self.setup, self.device, self._seed = stage, setup, device, seed
         self.sim = self._build(setup)
         self.rival: CarSetup | None = None

@@ -106,6 +106,11 @@ class CarReadings(RigidView):
         )
 
     @property
+    def yaw_rate(self) -> Array:
+        """rad/s to the left, about the car's own vertical axis."""
+        return dot(self._body.orientation.axes().z, self._body.angular_velocity)
+
+    @property
     def acceleration(self) -> Array:
         """m/s² over the last frame, in the car's axes. It is zero at rest: gravity is not added."""
         return stack(self._state.acceleration)

@@ -35,6 +35,7 @@ _ARRAYS: dict[str, dict[str, Any]] = {
         "roll": ("rad",),
         "pitch": ("rad",),
         "sideslip": ("rad",),
+        "yaw_rate": ("rad/s",),
         "acceleration": ("m/s^2", _XYZ),
         "steer_angle": ("rad",),
         "steering_torque": ("N m",),
@@ -71,7 +72,7 @@ TELEMETRY = (
     *("progress", "offset", "position", "speed", "sideslip", "acceleration", "angular_velocity"),
     *("controls", "steer_angle", "engine_rpm", "gear"),
     *("wheel_load", "wheel_force", "wheel_slip_ratio", "wheel_slip_angle", "wheel_travel"),
-    *("roll", "pitch", "steering_torque", "wheel_spin", "wheel_travel_rate", "wheel_camber"),
+    *("yaw_rate", "roll", "pitch", "steering_torque", "wheel_spin", "wheel_travel_rate", "wheel_camber"),
 )
 """What `tsim tune` plots and exports, and what is recorded by default."""
 

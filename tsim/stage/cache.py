@@ -54,7 +54,14 @@ def _code() -> bytes:
     """Stands for the code that builds stages, so that no release reads another's."""
     digest = hashlib.sha256(repr(SURFACES).encode())
     here = Path(__file__).parent
-    for source in sorted([*here.rglob("*.py"), *here.parent.glob("ground/*.py"), Path(constants.__file__)]):
+    for source in sorted(
+        [
+            *here.rglob("*.py"),
+            *here.parent.glob("ground/*.py"),
+            *here.parent.glob("logs/*.py"),
+            Path(constants.__file__),
+        ]
+    ):
         digest.update(source.read_bytes())
     return digest.digest()
 

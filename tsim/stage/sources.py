@@ -29,8 +29,8 @@ from tsim.stage.trace import Trace, check_count, padded
 
 
 def import_road(path: Path, data: bytes, route: str | int | None, sizing: Sizing, notes: list[str]) -> Design:
-    """The stage of a GPX, GeoJSON or CSV file."""
-    trace = read_trace(data, route, notes)
+    """The stage of a road file."""
+    trace = read_trace(data, route, notes, scaled=sizing.scale != 1)
     line, stretches = clean(trace, sizing, notes)
     extent: Counter[str] = Counter()
     for stretch in stretches:

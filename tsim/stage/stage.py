@@ -121,7 +121,7 @@ class Stage(Sealed):
         """Load a stage or a road.
 
         Args:
-            name_or_path: A preset such as "forest", or a .toml, .csv, .gpx or .geojson file.
+            name_or_path: A preset such as "forest", or a stage or road file.
             route: One of a file's several routes, by name or 0-based index. By default the longest.
             scale: A factor on the road's size, with its heights and widths.
             roughness: As for `generate`, in place of what the file says.

@@ -1,6 +1,7 @@
 """A road as a file gives it, before any cleaning."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,18 @@ class Trace:
     """None where the file does not say."""
     surfaces: NDArray[np.str_] | None = None
     """(n,) names."""
+    times: Floats | None = None
+    """(n,) seconds, or NaN. The next two are alike."""
+    speeds: Floats | None = None
+    """In a unit that need not be known. Only those of a table whose lengths have none are kept."""
+    bearings: Floats | None = None
+    """Degrees clockwise from north."""
+
+    def picked(self, rows: Any) -> "Trace":
+        """With only these of its points, in this order."""
+        return replace(
+            self, **{name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        )
 
     def length(self) -> float:
         """Metres along the points, before projection."""

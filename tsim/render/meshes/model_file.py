@@ -31,6 +31,10 @@ def load_model(path: str | os.PathLike[str]) -> Mesh:
     if kind not in KINDS:
         raise InputError(f"{path}: a car's body must be an .obj, .gltf or .glb file")
     data = read_bytes(path, MAX_MODEL_BYTES)
+    if kind != "obj" and (packed := re.search(rb'"extensionsRequired"[^\]]*?(draco|meshopt)', data)):
+        raise InputError(
+            f"{path}: is compressed with {packed[1].decode().title()}. Export it without compression"
+        )
     trimesh = need("trimesh", "models")
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     try:

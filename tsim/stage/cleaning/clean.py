@@ -30,7 +30,7 @@ from tsim.constants import (
 from tsim.errors import InputError
 from tsim.stage.cleaning import plan
 from tsim.stage.cleaning.corners import open_corners, too_tight, uncurled
-from tsim.stage.cleaning.profile import denoised, drivable, find_meetings
+from tsim.stage.cleaning.profile import denoised, drivable, find_meetings, wild
 from tsim.stage.curves import BANK, LEFT, RIGHT, Floats, X, Y, Z, blur, distances, even, resample, spline
 from tsim.stage.design import Line, Sizing, Stretch
 from tsim.stage.trace import Trace
@@ -100,12 +100,12 @@ def _finished(rows: Floats, work: _Work) -> tuple[Line, list[Stretch]]:
     after = points[:0] if closed else _run_out(points, MIN_RUN_OFF)
     points = np.concatenate([before, points, after])
     meetings = find_meetings(points, closed)
-    points[:, Z] = drivable(points[:, Z], meetings, closed)
+    points[:, Z] = drivable(points[:, Z], meetings, closed, trace.geographic)
 
     own = slice(len(before), len(before) + len(raw))
-    if has_heights and (change := unit * np.abs(points[own, Z] - raw)).max() > 0.25:
+    if has_heights and (change := unit * np.abs(points[own, Z] - raw)).max() > 0.03:
         notes.append(
-            f"Smoothed the heights, by {change.mean():.1f} m on average and {change.max():.1f} m at most."
+            f"Smoothed the heights, by {change.mean():.2f} m on average and {change.max():.2f} m at most."
         )
     shared = np.unique(meetings.here[meetings.gap < 0])
     if metres := np.count_nonzero((shared >= own.start) & (shared < own.stop)) * POINT_SPACING:
@@ -142,8 +142,6 @@ def check_size(points: Floats, closed: bool, spare: float = 0.0) -> None:
 
 def _measured(trace: Trace, scale: float, notes: list[str]) -> Floats:
     """The trace at full size and near the origin, with a value in every column."""
-    if np.abs(trace.points[:, :2]).max() > 1e9:
-        raise InputError("has coordinates of more than a million kilometres. They must be in metres")
     rows = np.column_stack([trace.points * ([scale] * 5 + [1]), np.arange(len(trace.points))])
     if np.abs(origin := rows[0, :2].round()).max() > FAR_ORIGIN:
         rows[:, :2] -= origin
@@ -154,6 +152,9 @@ def _measured(trace: Trace, scale: float, notes: list[str]) -> Floats:
         rows[rows[:, Z] == 0, Z] = np.nan  # Loggers write 0 for a height that they do not know.
 
     along = distances(rows)
+    if trace.geographic and (unsettled := wild(rows[:, Z], along)).any():
+        rows[unsettled, Z] = np.nan
+        notes.append(f"Left out {unsettled.sum():,} heights, which leap far from the rest.")
     for column, default in (
         (Z, 0.0),
         (LEFT, DEFAULT_ROAD_WIDTH / 2),

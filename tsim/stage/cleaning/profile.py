@@ -13,6 +13,8 @@ from scipy.spatial import KDTree
 from tsim.constants import MAX_BANK_SLOPE, MAX_GRADE, POINT_SPACING, SHOULDER
 from tsim.stage.curves import LEFT, RIGHT, Floats, blur, looped
 
+_LONGEST_WILD = 30  # Points.
+
 
 class Meetings(NamedTuple):
     """Places where point `here` has another stretch beside or under it, `part` of a step after `there`."""
@@ -50,24 +52,36 @@ def find_meetings(points: Floats, closed: bool) -> Meetings:
     return Meetings(*map(np.concatenate, zip(*found, strict=True)))
 
 
+def wild(height: Floats, along: Floats) -> NDArray[np.bool_]:
+    """The heights that a receiver gives before it has settled, or for a moment when it loses the sky.
+
+    They are few, and cut off from the rest by steps that no road could climb.
+    """
+    known, found = np.flatnonzero(np.isfinite(height)), np.zeros(len(height), bool)
+    steps = np.flatnonzero(np.abs(np.diff(height[known])) > 8 + 0.5 * np.diff(along[known])) + 1
+    for run in np.split(known, steps) if len(steps) else ():
+        found[run] = len(run) <= min(_LONGEST_WILD, len(known) / 10)
+    return found if found.sum() < len(known) / 4 else found & False
+
+
 def denoised(height: Floats, closed: bool, geographic: bool) -> Floats:
     """Smooth heights by as little as will stop them heaving."""
     if geographic:
         height = median_filter(height, 15, mode="wrap" if closed else "nearest")
     smooth = height
-    for metres in (12, 18, 27, 40, 60) if geographic else (1, 4, 8, 12, 18, 27, 40):
-        smooth = blur(height, metres / POINT_SPACING, closed)
+    for metres in (12, 18, 27, 40, 60) if geographic else (0, 1, 4, 8, 12, 18, 27, 40):
+        smooth = blur(height, metres / POINT_SPACING, closed) if metres else height
         if np.quantile(np.abs(np.diff(smooth, 2)), 0.9) / POINT_SPACING**2 < (0.001 if geographic else 0.004):
             break
     return smooth
 
 
-def drivable(height: Floats, meetings: Meetings, closed: bool) -> Floats:
+def drivable(height: Floats, meetings: Meetings, closed: bool, geographic: bool) -> Floats:
     """The nearest smooth heights that keep to the limits. NaN leaves a point free."""
     level = np.nanmean(height)
     limited = _within_limits(height - level, meetings, closed)
     moved = ~(np.abs(limited + level - height) < 0.05)
-    return _eased(limited, moved, meetings, closed) + level
+    return _eased(limited, moved, meetings, closed, geographic) + level
 
 
 def _within_limits(height: Floats, meetings: Meetings, closed: bool) -> Floats:
@@ -94,7 +108,9 @@ def _within_limits(height: Floats, meetings: Meetings, closed: bool) -> Floats:
     return (highest_under(height) - highest_under(-height)) / 2
 
 
-def _eased(height: Floats, moved: NDArray[np.bool_], meetings: Meetings, closed: bool) -> Floats:
+def _eased(
+    height: Floats, moved: NDArray[np.bool_], meetings: Meetings, closed: bool, geographic: bool
+) -> Floats:
     """Round off the kinks that limiting leaves, by least squares, while stretches that meet stay together."""
     n = len(height)
 
@@ -116,7 +132,9 @@ def _eased(height: Floats, moved: NDArray[np.bool_], meetings: Meetings, closed:
 
     # A weight of (spacing / length)^4 against bending smooths over about that length.
     moved[meetings.here[tied]] = True
-    length = np.where(maximum_filter1d(moved, 21, mode="wrap" if closed else "nearest"), 16.0, 2.0)
+    length = np.where(
+        maximum_filter1d(moved, 21, mode="wrap" if closed else "nearest"), 16.0, 2.0 if geographic else 0.4
+    )
     hold, tie = (POINT_SPACING / length) ** 4, 0.05
     system = sparse.diags(hold) + bending.T @ bending + tie * difference.T @ difference
     return spsolve(system.tocsc(), hold * height + tie * difference.T @ wanted)

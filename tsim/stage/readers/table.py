@@ -1,37 +1,24 @@
-"""CSV files of a centre line, in metres or in degrees."""
+"""A centre line from a CSV or VBO file, in metres or in degrees."""
 
-import re
-import unicodedata
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.constants import MAX_HEIGHT, MAX_ROAD_POINTS, ORDINARY_ROAD_WIDTH
+from tsim.constants import MAX_HEIGHT, ORDINARY_ROAD_WIDTH
 from tsim.errors import InputError, unknown
 from tsim.ground.surfaces import SURFACES
+from tsim.logs.headings import KIND_OF, words
+from tsim.logs.rows import Row, is_blank, is_number, read_numbers
+from tsim.logs.sheet import Sheet, filled, find_sheet, is_cut_off, roles_in, split
 from tsim.stage.curves import LEFT, RIGHT, Floats, X, Y, Z
-from tsim.stage.readers.csv_rows import Row, is_blank, is_number, read_numbers, split_rows
-from tsim.stage.trace import Trace, check_count, check_height, check_place, padded
+from tsim.stage.readers.cones import between_cones
+from tsim.stage.trace import Trace, check_height, check_place, padded
 
-_HEADINGS = {
-    "x": "x|east|easting",
-    "y": "y|north|northing",
-    "longitude": "lon|lng|long|longitude|longitud|longitudine|langengrad|laengengrad",
-    "latitude": "lat|latitude|latitud|latitudine|breitengrad",
-    "z": "z|ele|elev|elevation|alt|altitude|altitud|height|hohe|hoehe",
-    "width": "w|width|breite|largeur",
-    "width_left": "(w|width|d)(l|left)|(l|left)(w|width)|left",
-    "width_right": "(w|width|d)(r|right)|(r|right)(w|width)|right",
-    "surface": "surface|surfacetype",
-    "route": "route|routeid|routename|trackfid|trackid|trackname",
-}
-"""What each column may be called, once its case, punctuation, unit and filler words are gone."""
-_FILLERS = re.compile(
-    "pos|position|coord|coords|coordinate|gps|gnss|utm|world|ref|cent(er|re)(line)?|point|location|enhanced|tr|road"
-    "|in|deg|degrees?|decimal|dd|wgs|84|msl"
-)
-_UNITS = {"km": 1000.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048, "yd": 0.9144}
-_UNITS |= dict.fromkeys(["m", "metre", "metres", "meter", "meters"], 1.0)
+_OF_A_ROAD = "z", "width", "width_left", "width_right", "surface", "route"
 _SURFACE_WORDS = {"asphalt": "tarmac", "paved": "tarmac", "concrete": "tarmac", "wet": "wet_tarmac"}
 _SURFACE_WORDS |= dict.fromkeys(("unpaved", "compacted", "fine_gravel"), "gravel")
 _SURFACE_WORDS["wet_asphalt"] = "wet_tarmac"
@@ -40,106 +27,76 @@ _ADD_HEADER = 'Name them in a first line, such as "x,y,z,width" or "lat,lon,ele"
 
 
 def read_table(text: str, notes: list[str]) -> list[Trace]:
-    check_count(text.count("\n") - MAX_ROAD_POINTS // 100)
-    rows, separator = split_rows(text)
-    header = next((row for row in rows[:200] if _has_position(_roles(row))), None)
-    if header:
-        columns, units, rows = _under_header(header, rows, notes)
+    rows, separator, vbox = split(text)
+    if sheet := find_sheet(rows, separator, vbox, lambda row: bool(_place_in(roles_in(row))), notes):
+        rows, columns = sheet.rows, _columns(sheet, notes)
+        _check_whole(rows)
     else:
         rows = _without_header(rows)
-        columns, units = _guess_columns(rows, separator, notes), {}
+        columns = _guess_columns(rows, separator, notes)
     surface, route = columns.pop("surface", None), columns.pop("route", None)
-    values = read_numbers(rows, columns, separator)
-    points, geographic = _points(rows, {name: values[name] * units.get(name, 1) for name in values}, notes)
+    values = sheet.numbers(columns) if sheet else read_numbers(rows, columns, separator)
+    for role in (role for role in values if sheet and KIND_OF[role] == "length"):
+        values[role] *= (sheet and sheet.unit(role, columns[role])) or 1
+    points, geographic = _points(rows, values, notes)
+    whole = Trace(points, geographic, surfaces=None if surface is None else _surfaces(rows, surface))
+    if sheet:
+        for column in sheet.columns(["cone"]).values():
+            if road := between_cones(whole, ["_".join(words(row.cell(column))) for row in rows], notes):
+                return [road]
+        whole = replace(whole, **_motion(sheet, columns))
 
-    surfaces = None if surface is None else _surfaces(rows, surface)
-    placed = ~np.isnan(points[:, X])
     members: dict[str, list[int]] = {}
     name = ""
-    for index in np.flatnonzero(placed).tolist():
+    for index in np.flatnonzero(~np.isnan(points[:, X])).tolist():
         name = name if route is None else rows[index].cell(route) or name
         members.setdefault(name, []).append(index)
     if not members:
         raise InputError("has a header but no points")
-    return [
-        Trace(points[own], geographic, name, surfaces=None if surfaces is None else surfaces[own])
-        for name, own in members.items()
-    ]
+    return [replace(whole.picked(own), name=name) for name, own in members.items()]
 
 
-def _words(cell: str) -> list[str]:
-    plain = unicodedata.normalize("NFKD", cell[:80]).encode("ascii", "ignore").decode()
-    return re.findall(r"[a-z]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", plain).lower())
+def _place_in(roles: Collection[str]) -> tuple[str, ...]:
+    return next((pair for pair in (("longitude", "latitude"), ("x", "y")) if set(pair) <= set(roles)), ())
 
 
-def _roles(row: Row) -> list[str | None]:
-    """What each cell would mean as a heading."""
-    roles = []
-    for cell in row.cells[:1000]:
-        words = [word for word in _words(cell) if word not in _UNITS and not _FILLERS.fullmatch(word)]
-        names = ["".join(words), "".join(word for word in words if word != "track")]
-        fitting = (role for name in names for role, known in _HEADINGS.items() if re.fullmatch(known, name))
-        roles.append(next(fitting, None))
-    return roles
-
-
-def _has_position(roles: list[str | None]) -> bool:
-    return {"x", "y"} <= set(roles) or {"longitude", "latitude"} <= set(roles)
-
-
-def _under_header(
-    header: Row, rows: list[Row], notes: list[str]
-) -> tuple[dict[str, int], dict[str, float], list[Row]]:
-    """The columns by role, their units in metres, and the rows of data."""
-    roles = _roles(header)
-    place = ("longitude", "latitude") if {"longitude", "latitude"} <= set(roles) else ("x", "y")
-    unused = {"x", "y", "longitude", "latitude"} - set(place)
-    columns: dict[str, int] = {}
-    for column, role in enumerate(roles):
-        if role in columns:
-            both = f'"{header.cells[columns[role]]}" and "{header.cells[column]}"'
+def _columns(sheet: Sheet, notes: list[str]) -> dict[str, int]:
+    if not (place := _place_in(sheet.candidates)):
+        raise InputError(
+            f"line {sheet.header.line}: its columns of lat and lon are accelerations, not places"
+        )
+    columns = sheet.columns([*place, *_OF_A_ROAD])
+    for role in columns:
+        for _, column in sheet.candidates[role][1:2]:
+            both = f'"{sheet.heading(columns[role])}" and "{sheet.heading(column)}"'
             if role in place:
-                raise InputError(f"line {header.line}: {both} could each be {role}. Rename or remove one")
+                raise InputError(
+                    f"line {sheet.header.line}: {both} could each be {role}. Rename or remove one"
+                )
             notes.append(f"The columns {both} could each be {role}: took the first.")
-        elif role and role not in unused:
-            columns[role] = column
-    ignored = [cell for cell, role in zip(header.cells, roles, strict=False) if cell and not role]
-    if ignored:
+    checks = "time", "north_south", "east_west", "cone", "x", "y", *columns
+    used = {column for role in checks for _, column in sheet.candidates.get(role, ())}
+    if ignored := [cell for column, cell in enumerate(sheet.header.cells) if cell and column not in used]:
         notes.append(f"Columns not used: {', '.join(ignored):.200}.")
+    return columns
 
-    rows = [row for row in rows if row.line > header.line and not row.comment and row.cells != header.cells]
-    labels = [header]
-    if rows and not any(map(is_number, rows[0].cells)) and len(rows) > 1:
-        labels.append(rows.pop(0))
-    units = {
-        role: _UNITS[word]
-        for label in labels
-        for role, column in columns.items()
-        for word in _words(label.cell(column))
-        if word in _UNITS and role not in ("longitude", "latitude")
-    }
-    if len(rows) > 1 and re.match(r"(total|sum|summe|average|mean)s?\b", rows[-1].cells[0], re.IGNORECASE):
-        notes.append(f"Line {rows.pop().line} sums up the others, and is left out.")
-    for row in rows:
-        if len(row.cells) > len(header.cells) and any(row.cells[len(header.cells) :]):
-            raise InputError(
-                f"line {row.line}: has {len(row.cells)} values, but the header names {len(header.cells)}. "
-                "If commas mark decimals, separate the columns with semicolons"
+
+def _motion(sheet: Sheet, place: dict[str, int]) -> dict[str, Any]:
+    """The times, speeds and bearings that the positions can be checked against. A road needs none of them."""
+    found, columns = {}, sheet.columns(["time", "speed", "bearing"])
+    if "x" not in place or sheet.unit("x", place["x"]):
+        columns.pop("speed", None)
+    for role, column in columns.items():
+        with suppress(InputError):
+            found[f"{role}s"] = (
+                sheet.seconds(column) if role == "time" else sheet.numbers({role: column})[role]
             )
-    _check_whole(rows)
-    return columns, units, rows
+    return found
 
 
 def _check_whole(rows: list[Row]) -> None:
-    if len(rows) > 2 and len(rows[-1].cells) < min(len(_filled(row)) for row in rows[:-1]):
+    if is_cut_off(rows):
         raise InputError(f"is cut off: line {rows[-1].line} has fewer values than those before it")
-
-
-def _filled(row: Row) -> list[str]:
-    cells = list(row.cells)
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
 
 
 def _without_header(rows: list[Row]) -> list[Row]:
@@ -147,7 +104,7 @@ def _without_header(rows: list[Row]) -> list[Row]:
     first = next((index for index, row in enumerate(rows) if sum(map(is_number, row.cells)) > 1), None)
     if first is None:
         raise InputError("holds no rows of coordinates")
-    if first and len(above := _filled(rows[first - 1])) >= len(_filled(rows[first])):
+    if first and len(above := filled(rows[first - 1])) >= len(filled(rows[first])):
         if any(map(is_number, above)):
             first -= 1  # A point with a bad value, which is reported as that.
         elif all(above):
@@ -161,7 +118,7 @@ def _without_header(rows: list[Row]) -> list[Row]:
 
 def _guess_columns(rows: list[Row], separator: str, notes: list[str]) -> dict[str, int]:
     """The columns of a file with no header, where only one reading is likely."""
-    count = max(len(_filled(row)) for row in rows)
+    count = max(len(filled(row)) for row in rows)
     unclear = InputError(f"has no header, and it is unclear what its {count} columns are. {_ADD_HEADER}")
     if count > 20:
         raise unclear
@@ -236,7 +193,7 @@ def _points(rows: list[Row], values: dict[str, Floats], notes: list[str]) -> tup
 
 
 def _surface(cell: str) -> str:
-    name = "_".join(_words(cell))
+    name = "_".join(words(cell))
     return _SURFACE_WORDS.get(name, name)
 
 

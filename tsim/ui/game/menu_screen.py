@@ -33,7 +33,7 @@ from tsim.vehicle.spans import min_radius_for
 
 _GENERATED, _FILE = "", "\0"
 _STAGE_KEYS = {"stage", "seed", "biome", "length", "closed"}
-_ROAD_FILES = (".gpx", ".geojson", ".csv", ".toml")
+_ROAD_FILES = (".gpx", ".kml", ".kmz", ".tcx", ".fit", ".geojson", ".csv", ".vbo", ".toml")
 
 
 @dataclass(frozen=True)

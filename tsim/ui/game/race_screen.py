@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from imgui_bundle import imgui
@@ -16,6 +17,7 @@ from tsim.game.controls import Intent
 from tsim.game.dash import clock_text
 from tsim.game.decoration_process import Setting
 from tsim.game.director import Director
+from tsim.game.log_ghost import LogGhost
 from tsim.game.race import Plan, Race
 from tsim.game.records import Record, Records
 from tsim.game.replay import SUFFIX
@@ -55,6 +57,9 @@ class RaceScreen:
         self._setting = Setting(plan.stage, race.cast, self._renderer.overlay)
         self.input = Input(session.settings, plan.players)
         self._records = Records(plan.stage, plan.laps, session.remarks)
+        self._logged = [
+            LogGhost(plan.ghost, plan.stage, setup) for setup in race.setups[: plan.players] if plan.ghost
+        ]
         # Three players leave a quarter free, which follows the leader. So does the view of a race of none.
         self.cameras = [Follow(session.settings.player(seat).camera) for seat in range(plan.players)]
         self.cameras += [Follow("high" if plan.players else "chase")] * (plan.players in (0, 3))
@@ -169,7 +174,8 @@ class RaceScreen:
                 self._messages(sheet, car, view < race.players)
 
     def _ghosts(self, poses: Poses) -> list[tuple[int, int, Poses]]:
-        runs = [(car, record.ghost) for car, record in enumerate(self._to_beat) if record and record.ghost]
+        best = [(car, record.ghost) for car, record in enumerate(self._to_beat) if record and record.ghost]
+        runs: Any = list(enumerate(self._logged)) or best
         ghosts = [(car, car, run.poses(poses.time)) for car, run in runs if poses.time < run.duration]
         # One that is all but inside the player's own car would only blur it.
         return [ghost for ghost in ghosts if math.dist(ghost[2].position[0], poses.position[ghost[1]]) > 1]

@@ -230,7 +230,7 @@ class TuneScreen:
         imgui.push_style_var_x(imgui.StyleVar_.frame_padding, style.frame_padding.x * room**3)
         imgui.push_style_var_x(imgui.StyleVar_.item_inner_spacing, style.item_inner_spacing.x * room)
         if imgui.begin_tab_bar("plots", imgui.TabBarFlags_.fitting_policy_shrink):
-            for tab in TABS:
+            for tab in ("Log",) * bool(self.bench.log) + TABS:
                 if imgui.begin_tab_item(
                     tab, None, imgui.TabItemFlags_.set_selected * (tab == self._wanted_tab)
                 )[0]:
@@ -248,6 +248,8 @@ class TuneScreen:
         bench, export = self.bench, self._tabs()
         if self.tab == "Driving":
             telemetry.driving(bench, self.by_distance)
+        elif self.tab == "Log":
+            telemetry.against_log(bench, self.by_distance)
         elif self.tab == "Body":
             telemetry.body(bench, self.by_distance)
         elif self.tab in ("Wheels", "Dampers"):

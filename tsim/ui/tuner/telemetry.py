@@ -31,6 +31,14 @@ _WHEEL_PLOTS = (
     ("Load, kN", "wheel_load", 1e-3),
     ("Travel, mm", "wheel_travel", 1e3),
 )
+_LOG_PLOTS = {
+    "speed": ("Speed, km/h", 3.6),
+    "steer_angle": ("Road wheels, °", _DEGREES),
+    "yaw_rate": ("Yaw rate, °/s", _DEGREES),
+    "sideslip": ("Sideslip, °", _DEGREES),
+    "acceleration_y": ("Lateral, g", 1 / GRAVITY),
+    "acceleration_x": ("Longitudinal, g", 1 / GRAVITY),
+}
 _FAINT = 0.45
 """The opacity of car B's lines, where they share A's colours."""
 _DAMPER_BINS = 21
@@ -129,6 +137,21 @@ def driving(bench: Workbench, by_distance: bool) -> None:
             plots.dots("##past", x, y, plots.WARM, 0.3, 1.5)
             x, y = -_now(bench, "acceleration_y") / GRAVITY, _now(bench, "acceleration_x") / GRAVITY
             plots.dots("##now", [x], [y], PAPER, size=4)
+
+
+def against_log(bench: Workbench, by_distance: bool) -> None:
+    """Each channel of the log that the car has too, as the log had it at the same place on the road."""
+    assert bench.log
+    shared = [name for name in _LOG_PLOTS if name in set(bench.log.log)][:4]
+    span = Span(bench, max(len(shared), 1), by_distance, square=False)
+    for name in shared:
+        title, scale = _LOG_PLOTS[name]
+        with span.plot(title) as shown:
+            if shown:
+                plots.line(
+                    "log", span[span.axis], scale * bench.log.at(name, span["progress"]), PAPER, weight=1
+                )
+                span.lines("car", name, plots.WARM, scale)
 
 
 def body(bench: Workbench, by_distance: bool) -> None:

@@ -1,0 +1,1 @@
+"""Driving a car by a log, and finding the car that drove it."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree
 
@@ -37,7 +38,7 @@ def _pairs(plan: Array) -> Array:
     return np.column_stack([plan.real, plan.imag])
 
 
-def _aligned(plan: Array, road: Array) -> Array | None:
+def _aligned(plan: Array, road: Array) -> NDArray | None:
     """The path, moved onto the road. Both have north up, but each has its own origin."""
     tree, length = KDTree(_pairs(road)), np.cumsum(np.abs(np.diff(plan, prepend=plan[0])))
     some = plan[np.searchsorted(length, np.linspace(0, length[-1], 60)).clip(0, len(plan) - 1)]

@@ -114,7 +114,7 @@ def reversed_channels(mean: Channels) -> list[str]:
         for name in ("turning", "yaw_rate", "acceleration_y", "steer_angle", "steering_wheel_angle")
         if name in mean
     ]
-    opposed = [name for name in turning[1:] if agreement(mean[name], mean[turning[0]])[0] < -0.35]
+    opposed: list[str] = [name for name in turning[1:] if agreement(mean[name], mean[turning[0]])[0] < -0.35]
     if "turning" not in mean and len(opposed) > len(turning) / 2:
         opposed = [name for name in turning if name not in opposed]
     if agreement(mean.get("acceleration_x"), mean.get("gain"))[0] < -0.5:

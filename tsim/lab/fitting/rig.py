@@ -84,7 +84,7 @@ def _follow(fleet: Fleet, cues: Table[Cue], groups: Any) -> None:
         body.angular_velocity += axes.z * (0.3 * turning)
 
 
-def drive(setup: CarSetup, windows: Windows, variants: Mapping[str, Array], device: str) -> Array:
+def drive(setup: CarSetup, windows: Windows, variants: Mapping[str, Array], device: str) -> NDArray:
     """(2, frames, variants, windows): the yaw rate and the sideslip of each variant of a setup."""
     count, each = max(map(len, variants.values()), default=1), len(windows)
     if count > 1 and count * each > _MOST_WORLDS:

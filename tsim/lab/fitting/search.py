@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsim.constants import FRAME
 from tsim.io.arguments import Array
@@ -144,7 +145,7 @@ class Search:
             report(generation + 1, float(misfits.min()))
         return best[1]
 
-    def _curvature(self, point: Array, free: Array) -> tuple[Array, Array, float]:
+    def _curvature(self, point: Array, free: NDArray[np.bool_]) -> tuple[Array, Array, float]:
         """Of χ² in the free values: half its curvature and its slope, and what a misfit of 1 adds.
 
         A miss lasts a while, so a log has far fewer independent moments than frames.
@@ -164,7 +165,7 @@ class Search:
             weight * own.size,
         )
 
-    def _descend(self, point: Array, free: Array) -> Array:
+    def _descend(self, point: Array, free: NDArray[np.bool_]) -> Array:
         """By the method of Levenberg and Marquardt, with all dampings tried at once."""
         for _ in range(6 if free.any() else 0):
             curvature, slope, weight = self._curvature(point, free)
@@ -183,7 +184,7 @@ class Search:
                 break
         return point
 
-    def _simplify(self, point: Array) -> tuple[Array, Array, Array]:
+    def _simplify(self, point: Array) -> tuple[Array, NDArray[np.bool_], NDArray[np.bool_]]:
         """Put back each value that the others can make up for. Also gives the rest, and the undetermined."""
         free, vague, point = np.ones(len(point), bool), np.zeros(len(point), bool), point.copy()
         curvature = self._curvature(point, free)[0]
@@ -200,7 +201,7 @@ class Search:
             at = int(np.argmin(np.where(idle, np.abs(away) / spread + 10 * first[axes], np.inf)))
             point[axes] = np.clip(point[axes] - covariance[at] * away[at] / covariance[at, at], 0, 1)
             point[axes[at]], free[axes[at]] = self._home[axes[at]], False
-        for at in np.flatnonzero(~free):
+        for at in np.flatnonzero(~free).tolist():
             axes = np.append(np.flatnonzero(free), at)
             vague[at] = np.linalg.inv(curvature[np.ix_(axes, axes)])[-1, -1] > _VAGUE**2
         return point, free, vague

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from tsim.constants import FRAME, FRAME_RATE
@@ -35,7 +36,7 @@ class Windows:
     yaw_rate: Array
     sideslip: Array
     """NaN if the log has none."""
-    scored: Array
+    scored: NDArray[np.bool_]
     """Whether a frame counts. Each moment of the log does so in one window at most."""
     lead_in: int
 
@@ -90,7 +91,9 @@ def cut(log: Log, setup: CarSetup, ratio: float | None, notes: list[str]) -> Win
             f"If a column holds it, give --channel {missing[0]}=COLUMN"
         )
     quick, time = math.sqrt(setup["chassis.wheelbase"] / 2.5), log.time
-    channels = {name: log[name] for name in ("speed", "yaw_rate", "sideslip") if name in has}
+    channels: dict[str, Array] = {
+        name: log[name] for name in ("speed", "yaw_rate", "sideslip") if name in has
+    }
     channels["steer"] = _steering(log, setup["chassis.wheelbase"], ratio, notes)
     rims = log["wheel_speed"] if "wheel_speed" in has else 0 * time
     channels["spin"] = np.where(rims > _SPINNING * channels["speed"], rims, 0)
@@ -98,7 +101,7 @@ def cut(log: Log, setup: CarSetup, ratio: float | None, notes: list[str]) -> Win
 
     usable = np.flatnonzero(np.isfinite(sum(channels.values())) & (channels["speed"] > _SLOWEST * quick))
     breaks = np.diff(time[usable]) > max(0.3, 3 * np.median(np.diff(time)))
-    parts: list[dict[str, Array]] = []
+    parts: list[dict[str, Any]] = []
     for rows in np.split(usable, np.flatnonzero(breaks) + 1):
         frames = int((time[rows[-1]] - time[rows[0]]) * FRAME_RATE + 1e-3) + 1 if len(rows) else 0
         if frames >= lead_in + lasts:

@@ -24,6 +24,7 @@ Seed = Annotated[int, Option(help="Varies the computer drivers.")]
 Renderer = Annotated[str, Option(help="auto, ggui or gl.")]
 Frames = Annotated[int | None, Option(min=1, help="Close the window after this many pictures.")]
 Screenshot = Annotated[Path | None, Option(metavar="PNG", help="Save the window's last picture.")]
+Mute = Annotated[bool, Option("--mute", help="Make no sound.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
 
 out = Console(markup=False, highlight=False, emoji=False)

@@ -1,23 +1,25 @@
 """`tsim rally`: race in split screen, or watch computer drivers race in the terminal."""
 
-from dataclasses import asdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from rich.progress import Progress
-from rich.table import Table
 from typer import Option
 
-from tsim.apps import logs, options
+from tsim.apps import logs, options, racing
 from tsim.apps.stage_loading import load_stage
-from tsim.apps.windowed import compiling, saving
-from tsim.constants import FRAME_RATE, MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS
-from tsim.errors import InputError
+from tsim.apps.windowed import saving
+from tsim.constants import MAX_EVENT_STAGES, MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS
+from tsim.errors import InputError, one_of
 
 if TYPE_CHECKING:
-    from tsim.game.race import Plan, Race
+    from tsim.game.event import Event
+    from tsim.game.plan import Plan
+    from tsim.ui.game.menu_screen import Options
+    from tsim.ui.session import Screen, Session
     from tsim.ui.window.window import Window
 
+EVENT_HELP = "A rally of so many stages against the clock. The same command goes on with one that was left."
 STAGE_HELP = "A preset, or a stage or road file. With it, there is no menu."
 CAR_HELP = "A preset or a setup file. Repeat it: players, then opponents, take the cars in turn."
 
@@ -34,6 +36,15 @@ def rally(
     laps: Annotated[
         int | None, Option(min=1, max=MAX_RACE_LAPS, help="Laps of a circuit.", show_default="1")
     ] = None,
+    event: Annotated[int | None, Option(metavar="N", min=1, max=MAX_EVENT_STAGES, help=EVENT_HELP)] = None,
+    difficulty: Annotated[
+        str | None, Option(help="Of the opponents: easy, medium, hard or mixed.", show_default="mixed")
+    ] = None,
+    damage: Annotated[bool, Option("--damage", help="Blows harm the cars.")] = False,
+    policy: Annotated[
+        str | None, Option(metavar="MODULE:FUNCTION", help="Your function drives the first opponent's car.")
+    ] = None,
+    mute: options.Mute = False,
     headless: Annotated[bool, Option("--headless", help="No window: the computer drives every car.")] = False,
     record: Annotated[Path | None, Option(metavar="FILE", help="Save the race, for tsim replay.")] = None,
     ghost: Annotated[str | None, Option(metavar="LOG", help="Race a log's ghost. It needs --stage.")] = None,
@@ -55,9 +66,12 @@ def rally(
     Example: tsim rally --stage snow --players 1 --opponents 7
     """
     from tsim.compute.runtime import device as devices
-    from tsim.game.race import Plan
+    from tsim.game.event import Event, Rules, absolute
+    from tsim.game.plan import DIFFICULTIES, Plan
+    from tsim.game.policy import Policy
     from tsim.game.replay import SUFFIX
     from tsim.game.settings import LastRace
+    from tsim.io.values import validate
     from tsim.vehicle.setup import CarSetup
 
     options.check_output("--record", record, (SUFFIX,), stage or "")
@@ -65,39 +79,59 @@ def rally(
         raise InputError("--screenshot needs a window, so it cannot go with --headless")
     if ghost and not stage:
         raise InputError("--ghost needs --stage: give the log itself there, to race on its own road")
-    flags = {"stage": stage, "cars": car and tuple(car), "laps": laps}
-    flags |= {"players": players, "opponents": opponents}
+    if ghost and event:
+        raise InputError("--ghost is for a single race, so it cannot go with --event")
+    flags = {"stage": stage, "cars": car and tuple(car), "laps": laps, "damage": damage or None}
+    flags |= {"players": players, "opponents": opponents, "difficulty": difficulty}
     given = {name: value for name, value in flags.items() if value not in (None, [])}
     wishes = LastRace().model_copy(update=given)
+    one_of("difficulty", wishes.difficulty, DIFFICULTIES)
     setups = tuple(CarSetup.load(name) for name in wishes.cars)
+    learnt = None if policy is None else Policy.load(policy)
+    field = wishes.model_dump(include={"players", "opponents", "laps", "damage", "difficulty"}) | {
+        "seed": seed
+    }
 
     def make_plan() -> Plan:
         road = load_stage(wishes.stage, route, scale, min_radius, setups)
         return Plan(
-            road,
-            setups,
-            wishes.players,
-            wishes.opponents,
-            wishes.laps,
-            seed,
-            device,
-            logs.on_stage(ghost, channel, road),
+            road, setups, **field, device=device, ghost=logs.on_stage(ghost, channel, road), policy=learnt
         )
+
+    def make_event(remarks: list[str], driverless: bool) -> Event:
+        rules = field | {"stages": event, "cars": [absolute(name, "car") for name in wishes.cars]}
+        rules |= {"policy": learnt.source if learnt else "", "driverless": driverless}
+        if stage:
+            rules |= {"road": absolute(stage, "stage"), "route": route or "", "scale": scale}
+            rules |= {"min_radius": min_radius or 0.0}
+        return Event(validate(Rules, rules), remarks, device)
 
     plan = None if stage is None else make_plan()
     options.notes.print(f"Simulating on {devices.start(device, small=True)}")
     window = None if headless else _open(renderer, frames, screenshot)
     with saving():
-        if window is None:
-            race: Race | None = _race_in_terminal(plan or make_plan(), record)
+        if window is None and event:
+            race, rally = None, racing.run_event(make_event, record)
+        elif window is None:
+            race, rally = racing.run_race(plan or make_plan(), record), None
         else:
             with window:
-                race = _play(window, plan, given, device, seed)
-            _record(race, record)
+                from tsim.ui.game.menu_screen import Options
+                from tsim.ui.session import Session
+
+                session = Session(window, muted=mute)
+                try:
+                    _play(session, plan, make_event if event else None, given, Options(device, seed, learnt))
+                finally:
+                    racing.record(session.race, record)
+            race = session.race
+            rally = session.event if race is None or race.plan.leg else None
     if json:
-        options.print_json(_document(race))
+        options.print_json(racing.event_document(rally) if rally else racing.race_document(race))
+    elif rally and rally.done:
+        options.out.print(racing.event_table(rally))
     elif race and (window is None or race.over):
-        options.out.print(_table(race))
+        options.out.print(racing.race_table(race))
 
 
 def _open(renderer: str, frames: int | None, screenshot: Path | None) -> "Window | None":
@@ -114,67 +148,23 @@ def _open(renderer: str, frames: int | None, screenshot: Path | None) -> "Window
 
 
 def _play(
-    window: "Window", plan: "Plan | None", given: dict[str, Any], device: str, seed: int
-) -> "Race | None":
-    """Gives the last race that was started."""
-    from tsim.ui.game.menu_screen import MenuScreen, Options
+    session: "Session",
+    plan: "Plan | None",
+    make_event: "Callable[[list[str], bool], Event] | None",
+    given: dict[str, Any],
+    fixed: "Options",
+) -> None:
+    from tsim.ui.game.event_screen import EventScreen
+    from tsim.ui.game.menu_screen import MenuScreen
     from tsim.ui.game.race_screen import RaceScreen
-    from tsim.ui.session import Session
-
-    session = Session(window)
 
     def menu() -> MenuScreen:
         wishes = session.settings.race.model_copy(update=given)
-        return MenuScreen(session, wishes, Options(device, seed), plan.stage if plan else None)
+        return MenuScreen(session, wishes, fixed, plan.stage if plan else None)
 
-    session.run(lambda: RaceScreen(session, plan, menu) if plan else menu())
-    return session.race
+    def first() -> "Screen":
+        if make_event:
+            return EventScreen(session, make_event(session.remarks, False), menu)
+        return RaceScreen(session, plan, menu) if plan else menu()
 
-
-def _record(race: "Race | None", path: Path | None) -> None:
-    from tsim.game import storage
-
-    if race and path:
-        storage.keep(path, race.replay().save)
-        options.notes.print(f"Wrote {path}", soft_wrap=True)
-
-
-def _race_in_terminal(plan: "Plan", record: Path | None) -> "Race":
-    """Ctrl-C ends it, with the recording saved as far as it got."""
-    from tsim.game.race import Race
-
-    with compiling("Getting ready"):
-        race = Race(plan, driverless=True, recorded=record is not None, watched=False)
-    try:
-        with Progress(console=options.notes, transient=True, disable=not options.notes.is_terminal) as bar:
-            task = bar.add_task("Racing", total=race.distance)
-            while not race.over:
-                for _ in range(FRAME_RATE):
-                    race.step()
-                bar.update(task, completed=max(float(race.dash.progress.mean()), 0))
-    finally:
-        _record(race, record)
-    return race
-
-
-def _document(race: "Race | None") -> dict[str, Any]:
-    if race is None:
-        return {"results": []}
-    results = [asdict(result) for result in race.results()]
-    plan = race.plan
-    return {"stage": plan.stage.name, "laps": plan.laps, "length_m": race.distance, "results": results}
-
-
-def _table(race: "Race") -> Table:
-    from tsim.game.dash import clock_text
-
-    title = f"{race.plan.stage.name}, {race.distance / 1000:.2f} km"
-    table = Table("", "driver", "car", title=title, title_justify="left", box=None)
-    for heading in ("time", "km/h", "recoveries"):
-        table.add_column(heading, justify="right")
-    for result in race.results():
-        time, speed = "did not finish", ""
-        if result.finished:
-            time, speed = clock_text(result.time_s), f"{3.6 * race.distance / result.time_s:.1f}"
-        table.add_row(str(result.position), result.name, result.car, time, speed, str(result.recoveries))
-    return table
+    session.run(first)

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from tsim.apps import options
 from tsim.apps.windowed import compiling
+from tsim.constants import FRAME_RATE
 from tsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,13 +23,15 @@ def replay(
     camera: Annotated[str, Option(help="chase, high, bonnet, roadside or orbit.")] = "chase",
     start: Annotated[float, Option(help="Seconds into the race at which to begin.")] = 0.0,
     video: Annotated[Path | None, Option(metavar="MP4", help="Write a video, and open no window.")] = None,
-    end: Annotated[float | None, Option(help="Seconds into the race at which the video ends.")] = None,
+    audio: Annotated[Path | None, Option(metavar="WAV", help="Write the sound, and open no window.")] = None,
+    end: Annotated[float | None, Option(help="Seconds into the race at which those end.")] = None,
+    mute: options.Mute = False,
     size: Annotated[str, Option(help="Of the video, in pixels.")] = "1280x720",
     renderer: options.Renderer = "auto",
     frames: options.Frames = None,
     screenshot: options.Screenshot = None,
 ) -> None:
-    """Watch a replay, or export it as a video.
+    """Watch a replay, or export it as a video or as sound.
 
     Space plays and pauses, left and right skip, up and down change car, C changes camera and H hides the HUD.
 
@@ -38,6 +41,9 @@ def replay(
     from tsim.game.director import Director
     from tsim.game.replay import Replay
 
+    options.check_output("--audio", audio, (".wav",), str(file))
+    if audio and mute:
+        raise InputError("--audio writes the sound, so it cannot go with --mute")
     recording = Replay.load(file)
     devices.start(small=True)
     if not 0 <= start <= recording.duration:
@@ -47,8 +53,12 @@ def replay(
     if end is not None and not end > start:
         raise InputError(f"--end must come after --start, at {start:g} s")
     director = Director(recording, recording.stage(str(file)), follow, camera)
+    end = min(end or math.inf, recording.duration)
+    if audio:
+        _write_sound(director, audio, start, end)
     if video:
-        _film(director, video, start, min(end or math.inf, recording.duration), size, renderer)
+        _film(director, video, start, end, size, renderer, mute)
+    if audio or video:
         return
     from tsim.ui.window.opening import open_window
 
@@ -56,11 +66,22 @@ def replay(
         from tsim.ui.game.replay_screen import ReplayScreen
         from tsim.ui.session import Session
 
-        session = Session(window)
+        session = Session(window, muted=mute)
         session.run(lambda: ReplayScreen(session, director, window.close, start))
 
 
-def _film(director: "Director", path: Path, start: float, end: float, size: str, renderer: str) -> None:
+def _write_sound(director: "Director", path: Path, start: float, end: float) -> None:
+    from tsim.game.soundtrack import write_sound
+
+    with Progress(console=options.notes, transient=True, disable=not options.notes.is_terminal) as bar:
+        task = bar.add_task("Making the sound", total=(end - start) * FRAME_RATE)
+        write_sound(path, director, start, end, lambda: bar.advance(task))
+    options.notes.print(f"Wrote {path}", soft_wrap=True)
+
+
+def _film(
+    director: "Director", path: Path, start: float, end: float, size: str, renderer: str, mute: bool
+) -> None:
     from contextlib import closing
 
     import numpy as np
@@ -77,5 +98,5 @@ def _film(director: "Director", path: Path, start: float, end: float, size: str,
         Progress(console=options.notes, transient=True, disable=not options.notes.is_terminal) as bar,
     ):
         task = bar.add_task("Filming", total=len(times))
-        write_video(path, director, times, camera, lambda: bar.advance(task))
+        write_video(path, director, times, camera, lambda: bar.advance(task), muted=mute)
     options.notes.print(f"Wrote {path}", soft_wrap=True)

@@ -19,6 +19,7 @@ def tune(
     min_radius: options.MinRadius = None,
     device: options.Device = "auto",
     seed: options.Seed = 0,
+    mute: options.Mute = False,
     renderer: options.Renderer = "auto",
     frames: options.Frames = None,
     screenshot: options.Screenshot = None,
@@ -47,7 +48,7 @@ def tune(
         from tsim.ui.session import Session
         from tsim.ui.tuner.screen import TuneScreen
 
-        session = Session(window)
+        session = Session(window, muted=mute)
         try:
             session.run(
                 lambda: TuneScreen(session, draft, Workbench(road, draft.setup, device, seed, logged))

@@ -12,7 +12,11 @@ from tsim.compute.runtime import device, kernels
 
 def _scenes():
     stage = tsim.Stage.generate(3, length=400)
-    mixed, lone, bare = tsim.Scene(stage, props=True), tsim.Scene(stage), tsim.Scene(tsim.Stage.plane())
+    mixed, lone, bare = (
+        tsim.Scene(stage, props=True, damage=True),
+        tsim.Scene(stage),
+        tsim.Scene(tsim.Stage.plane()),
+    )
     for name in ("rally_awd", "classic") * 20:
         mixed.add_car(tsim.CarSetup.load(name), driver="auto")
     mixed.add_box((1, 1, 1), [(0, 0, z) for z in range(30)])
@@ -32,6 +36,7 @@ def _use_everything():
     from tsim.compute.lanes.tables import Table
     from tsim.lab import trials
     from tsim.lab.extremes import Watch
+    from tsim.lab.fitting import rig
     from tsim.render.camera import along_the_road
     from tsim.render.pose_reader import PoseReader
     from tsim.render.poses import Cast, Poses
@@ -47,6 +52,7 @@ def _use_everything():
         if len(sim.cars):
             Watch(sim)
             trials._look(sim._model.fleet, Table(trials.Peaks, 100), 0)
+            rig._follow(sim._model.fleet, Table(rig.Cue, 100), 0)
     stage = _scenes()[1].stage
     Renderer(stage, Cast()).draw(Poses.of_nobody(), [along_the_road(stage, 0)], 1.5)
     gymnasium.make_vec("tsim/Rally-v0", num_envs=2, stage=stage, rays=3).reset()

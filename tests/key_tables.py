@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
+from tsim.game.event import EventFile
 from tsim.game.records import BestTime
 from tsim.game.settings import Settings
 from tsim.io.values import Section, specs
@@ -31,8 +32,9 @@ TABLES = {
     "figures": {f"{name}[].": table for name, table in FIGURES.items()},
     "settings": {"": Settings},
     "best time": {"": BestTime},
+    "rally": {"": EventFile},
 }
-_LIKE_ANOTHER = r"\.(rear|centre)\.|^player[2-4]|\.keys\.|^pad\.|end_on\."
+_LIKE_ANOTHER = r"\.(rear|centre)\.|^player[2-4]|\.(keys|rig)\.|^pad\.|end_on\."
 
 
 def _inside(kind):
@@ -62,7 +64,7 @@ def row(spec):
     elif isinstance(spec.default, float):
         default = f"{spec.default:g}"
     else:
-        default = "" if spec.default in (None, "", (), []) else json.dumps(spec.default).replace('"', "")
+        default = "" if spec.default in (None, "", (), [], {}) else json.dumps(spec.default).replace('"', "")
     return f"| `{spec.key}` | {default} | {span} | {spec.help.removesuffix('.')} |"
 
 

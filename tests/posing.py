@@ -8,7 +8,8 @@ from scipy.spatial.transform import Rotation
 
 import tsim
 from tsim.game.dash import Dash
-from tsim.game.replay import Recorder, Replay
+from tsim.game.replay import Replay
+from tsim.game.replay_frames import Recorder
 from tsim.render.meshes.car_shape import CarShape
 from tsim.render.poses import CarLook, Cast, Poses
 
@@ -38,6 +39,10 @@ def standing(places, heading=0.0, time=0.0, **changes):
         np.zeros((count, 4)),
         np.zeros((count, 4), int),
         np.zeros(count, bool),
+        np.zeros((count, 4)),
+        np.full(count, 3000.0),
+        np.ones(count),
+        np.zeros((count, 4)),
         np.zeros((0, 3)),
         np.zeros((0, 4)),
         np.zeros(0, bool),
@@ -52,7 +57,7 @@ def steady_run(speed=20.0, seconds=2.0, cast=None):
     for time in np.arange(round(seconds * 30) + 1) / 30:
         progress = speed * time - np.array([0, 8])
         road = stage.road(progress)
-        dash = Dash(speed * two, 3 * two, 0.5 * two, progress, np.nan * two)
+        dash = Dash(speed * two, 3 * two, 0.5 * two, progress, np.nan * two, time * two, [1, 2])
         recorder.add(standing(road.position, road.heading[0], time), dash)
     return Replay(stage._to_text(), 1, ("First", "Second"), cast, recorder.frames())
 

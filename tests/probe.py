@@ -2,7 +2,8 @@
 
 Each line on standard input is an expression, whose value goes back as a line of JSON on a pipe. It can use
 `window`, `sim` (the race's, or else the last one built), `screen` (the game's), `find("ClassName")`,
-`widgets` (the rectangle of each button and slider in the last frame, by label), `frame`, `np` and `glfw`.
+`widgets` (the rectangle of each button and slider in the last frame, by label), `frame`, `np`, `glfw`
+and `virtual`, which plugs in joysticks.
 """
 
 import gc
@@ -17,6 +18,7 @@ from imgui_bundle import imgui
 # isort: split
 import glfw
 import numpy as np
+import virtual_joysticks
 
 from tsim.simulation.simulation import Scene
 from tsim.ui.session import Session
@@ -33,6 +35,7 @@ def find(name):
 
 
 names = {"widgets": widgets, "find": find, "frame": 0, "np": np, "glfw": glfw, "imgui": imgui}
+names["virtual"] = virtual_joysticks
 
 
 def after(owner, name, then):

@@ -12,7 +12,8 @@ from scene_files import build, load_scene
 import tsim
 from tsim.game.dash import Dash
 from tsim.game.records import Records
-from tsim.game.replay import Recorder, Replay
+from tsim.game.replay import Replay
+from tsim.game.replay_frames import Recorder
 from tsim.game.settings import load_settings, save_settings
 from tsim.lab import stress
 from tsim.lab.journal import Journal
@@ -40,7 +41,7 @@ def write(folder):
     recorder = Recorder(cast)
     for moment in range(4):  # By hand, so that the samples owe nothing to the physics.
         cars = sim.cars
-        dash = Dash(cars.speed[0], cars.gear[0], [0.5], cars.progress[0], [np.nan])
+        dash = Dash(cars.speed[0], cars.gear[0], [0.5], cars.progress[0], [np.nan], [moment / 6], [1])
         recorder.add(PoseReader(sim)(moment / 6), dash)
         cars.place(progress=[moment + 1, moment + 2], offset=1, speed=6)
         sim.bodies.set(position=sim.bodies.position + 0.1, velocity=(1, 2, 3), active=np.arange(7)[None] != 2)

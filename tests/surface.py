@@ -9,7 +9,8 @@ from rigs import short_log
 
 import tsim
 from tsim.gym.environments import RallyEnv, RallyVectorEnv
-from tsim.gym.rally import Rally
+from tsim.gym.options import Options
+from tsim.gym.racing import RaceEnv
 from tsim.io import presets
 from tsim.scene.description import _OPTIONS
 
@@ -79,12 +80,17 @@ def library():
         yield from (f"tsim.{error.__name__} is a {base.__name__}" for base in error.__bases__)
     for kind in (tsim.Material, tsim.Scene, tsim.Viewer):
         yield from parameters(kind.__name__, kind)
+    for function in (tsim.record_replay, *(getattr(tsim.gym, name) for name in tsim.gym.__all__)):
+        yield from parameters(function.__name__, function)
+    yield from parameters("race_env", RaceEnv)
     for path, thing in objects().items():
         yield from members(path, thing)
     yield from (f"Scene.add_box and its kin({name}={value!r})" for name, value in _OPTIONS.items())
     yield from parameters("gymnasium.make", RallyEnv)
     yield from parameters("gymnasium.make_vec", RallyVectorEnv)
-    yield from (f"gymnasium.make({name}={value!r})" for name, value in Rally.__init__.__kwdefaults__.items())
+    yield from (
+        f"gymnasium.make({name}={value!r})" for name, value in Options.__init__.__kwdefaults__.items()
+    )
 
 
 def command_line():

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import key_tables
 import pytest
+from rigs import TIR
 from scene_files import load_scene
 
 import tsim
@@ -48,6 +49,7 @@ def test_the_example_files_load(tmp_path):
     loaders = {"extends": tsim.CarSetup.load, "bodies": load_scene, "biome": tsim.Stage.load}
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     (tmp_path / "hatchback.obj").touch()
+    (tmp_path / "slick.tir").write_text(TIR)
     for example in re.findall(r"^```toml\n(.*?)^```", manual, re.DOTALL | re.MULTILINE):
         (tmp_path / "example.toml").write_text(example, encoding="utf-8")
         (key,) = loaders.keys() & tomllib.loads(example).keys()

@@ -8,6 +8,7 @@ from tsim.version import __version__ as __version__
 
 if _typing.TYPE_CHECKING:
     from tsim.collision.material import Material
+    from tsim.game.replay_recording import record_replay
     from tsim.logs.log import Log
     from tsim.simulation.simulation import Scene, Simulation
     from tsim.simulation.snapshots.snapshot import Snapshot
@@ -29,6 +30,7 @@ __all__ = [
     "TsimError",
     "Tyre",
     "Viewer",
+    "record_replay",
 ]
 
 _HOMES = {
@@ -41,6 +43,7 @@ _HOMES = {
     "Stage": "tsim.stage.stage",
     "Tyre": "tsim.vehicle.tyres.tyre_file",
     "Viewer": "tsim.ui.viewer",
+    "record_replay": "tsim.game.replay_recording",
 }
 
 if not _typing.TYPE_CHECKING:  # With it, a type checker would pass any misspelt name.

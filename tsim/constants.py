@@ -176,8 +176,8 @@ UPRIGHT = 0.7
 
 MOST_CARS_SHOWN = 4096
 """From several worlds laid over each other. More would only hide one another."""
-MOST_FILMED = 9
-"""Environments of a vector that are rendered: a grid of three by three."""
+MOST_FILMED = 64
+"""Environments of a vector that are rendered: a grid of eight by eight."""
 CPU_BATCH = 512
 """Timed runs in a batch, for each thread: full speed, yet a stop loses only seconds of work."""
 GPU_BATCH = 1 << 16
@@ -309,8 +309,6 @@ FAR_ORIGIN = 50_000.0
 
 NEAR_PLANE = 0.1
 """m. Nothing nearer the eye is drawn. Depth is stored as this over the distance."""
-GGUI_SPELL = 300.0
-"""s after which the "auto" renderer hands over to OpenGL. GGUI loses 8 KB for good with every picture."""
 LONGEST_CATCH_UP = 0.25
 """s of physics for one picture. The game keeps its speed down to four pictures a second."""
 
@@ -411,7 +409,7 @@ MAX_MODEL_BYTES = 64 << 20
 MAX_MODEL_TRIANGLES = 50_000
 """Triangles in it. Each is lit and projected again for each view of each frame."""
 MAX_REPLAY_BYTES = 256 << 20
-"""Bytes of poses in a replay: 20 minutes of 64 cars, or hours of a few. Recording stops there."""
+"""Bytes of poses in a replay: 15 minutes of 64 cars, or hours of a few. Recording stops there."""
 
 # ---- Limits on input: commands and Gymnasium ----
 
@@ -421,6 +419,8 @@ MAX_OPPONENTS = 63
 """Computer drivers in a race."""
 MAX_RACE_LAPS = 99
 """Laps of a race."""
+MAX_EVENT_STAGES = 30
+"""Stages of a rally."""
 MAX_PICTURE_SIDE = 8192
 """Pixels along a picture. Vulkan and OpenGL drivers all go this far."""
 MAX_STRESS_TIME = 1e6
@@ -435,5 +435,5 @@ MAX_REPEATS = 1000
 """Runs of each candidate."""
 MAX_SEED = 2**32 - 1
 """A command's seed: what NumPy's older generator, which CMA-ES uses, takes."""
-MAX_RAYS = 181
-"""Rays that an environment's car casts: one for each degree from its left to its right."""
+MAX_RAYS = 1080
+"""Rays that an environment's car casts: as many as a common laser scanner."""

@@ -30,6 +30,7 @@ _OTHERS = {
     "start": "tsim rally to its first frame",
     "frame": "The game's own work for one picture of four views",
     "what_if": "The tuner's what-ifs over 10 s of forest",
+    "sound": "The sound of eight cars, for one frame",
     "gym": "The Gymnasium vector environment",
     "native": "A race of eight, with tsim's own threads and cache of machine code and without",
     "roads": "Building a mountain road from a noisy GPS log",

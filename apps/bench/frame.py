@@ -23,7 +23,7 @@ import tsim
 from tsim.apps import options
 from tsim.compute.runtime import device as devices
 from tsim.constants import FRAME
-from tsim.game.race import Plan
+from tsim.game.plan import Plan
 from tsim.ui.window.opening import open_window
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def time_frames(session: Any, rounds: int) -> list[dict[str, Any]]:
         row = {f"{name}_ms": np.median(times) for name, times in (parts | {"frame": frame}).items()}
         row |= {"95th_centile_ms": np.percentile(frame, 95), "triangles": np.median(seen[km, "triangles"])}
         rows.append({"stage_km": km} | row)
-        screens[km]._session.decoration_process.close()
+        screens[km]._session.close()
     return rows
 
 
@@ -143,7 +143,7 @@ def _session(device: str, renderer: str) -> Iterator["Session"]:
 
         os.environ["TSIM_HOME"] = home
         session = Session(window)
-        with closing(session.decoration_process):
+        with closing(session):
             yield session
 
 

@@ -1,4 +1,4 @@
-"""What the Gymnasium vector environment costs, over bare `sim.step` on the same cars and controls."""
+"""What the Gymnasium vector environment costs, over bare `sim.step` on as many cars of one stage."""
 
 import statistics
 import time
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+import tsim
 from tsim.compute.runtime import device as devices
 from tsim.constants import FRAME_RATE
 from tsim.io.extras import need
@@ -15,7 +16,9 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "default": {},
     "frame_skip=1": {"frame_skip": 1},
     "random_setup": {"random_setup": {"tyres.rear.grip": (0.8, 1.2), "chassis.mass": (1100, 1500)}},
+    "16 stages": {"stage": 16},
     "rays=9": {"rays": 9},
+    "rays=9, road_edges": {"rays": 9, "road_edges": True},
 }
 _STEPS = 40
 _SETTLING = 5 * FRAME_RATE
@@ -39,14 +42,23 @@ def _timed(action: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 
 
 def _race_bare(size: int, options: dict[str, Any]) -> dict[str, float]:
-    envs = need("gymnasium", "gym").make_vec("tsim.gym:tsim/Rally-v0", size, **options)
-    seen, random, frames = envs.reset(seed=0)[0], np.random.default_rng(0), options.get("frame_skip", 4)
-    actions, samples = np.tile(np.float32([1, 0, 0]), (size, 1)), []  # type: ignore[arg-type]
+    """The two take turns. The bare one is an environment's own simulation, so its cars drive alike."""
+    if "stage" in options:
+        options = options | {"stage": [tsim.Stage.generate(seed) for seed in range(options["stage"])]}
+    make, frames = need("gymnasium", "gym").make_vec, options.get("frame_skip", 4)
+    envs, bare = (make("tsim.gym:tsim/Rally-v0", size, **each) for each in (options, {"frame_skip": frames}))
+    random, samples = np.random.default_rng(0), []
+
+    def erratic(seen: Any) -> Any:
+        steer = seen[:, 30] / 2 + random.normal(0, 1, size)
+        return np.column_stack([np.ones(size), steer, np.zeros(size)]).astype(np.float32)
+
+    seen, bare_seen = envs.reset(seed=0)[0], bare.reset(seed=0)[0]
     for step in range(-_SETTLING // frames, _STEPS):
-        actions[:, 1] = seen[:, 30] / 2 + random.normal(0, 1, size)  # A learner's erratic steering.
-        whole, (seen, _, ended, *_) = _timed(envs.step, actions)
+        whole, (seen, _, ended, *_) = _timed(envs.step, erratic(seen))
+        bare_seen = bare.step(erratic(bare_seen))[0]
         if step >= 0:
-            samples.append((whole, ended.sum(), _timed(envs.unwrapped.sim.step, frames)[0] / whole))
+            samples.append((whole, ended.sum(), _timed(bare.unwrapped.sim.step, frames)[0] / whole))
     wholes, restarts, shares = zip(*samples, strict=True)
     return {
         "steps_per_s": size / statistics.median(wholes),

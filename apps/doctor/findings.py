@@ -136,7 +136,7 @@ def _gamepads(pads: list[tuple[str, bool]]) -> Finding:
     if all(known for _, known in pads):
         return Finding("gamepads", "ok", detail)
     return Finding(
-        "gamepads", "warning", detail, "Switch such a pad to its Xbox (XInput) mode, if it has one"
+        "gamepads", "warning", detail, "Calibrate it in the game, under Controls and then Wheels and pedals"
     )
 
 

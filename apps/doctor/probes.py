@@ -30,21 +30,20 @@ def vulkan() -> dict[str, Any]:
 
 
 def display() -> dict[str, Any]:
-    """Its monitors, and the gamepads, which only a program with a display can see."""
+    """Its monitors, and the gamepads and wheels."""
     import glfw
+
+    from tsim.ui.window.joysticks import joysticks
 
     with warnings.catch_warnings(record=True) as faults:
         warnings.simplefilter("always")
         named = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
         if not (named and glfw.init()):
             raise DeviceError("none" + "".join(f" ({fault.message})" for fault in faults[-1:]))
-    sticks = [number for number in range(glfw.JOYSTICK_LAST + 1) if glfw.joystick_present(number)]
+    joysticks.poll()
     return {
         "monitors": [list(glfw.get_video_mode(monitor).size) for monitor in glfw.get_monitors()],
-        "pads": [
-            (os.fsdecode(glfw.get_joystick_name(number)), bool(glfw.joystick_is_gamepad(number)))
-            for number in sticks
-        ],
+        "pads": [(name, each.pad_state() is not None) for name, each in joysticks.plugged().items()],
     }
 
 

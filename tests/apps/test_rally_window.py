@@ -50,8 +50,6 @@ def test_two_players_drive_and_a_slider_changes_one_car(display, vulkan, tmp_pat
         slippery, standard = seconds_to_reach(app, 8)
         assert slippery > 1.5 * standard
 
-        app.ask("setattr(window.display_target, '_opened', -1e6)")
-        app.until("type(window.display_target.presenter).__name__ == 'GlPresenter'")
         app.xdotool("windowsize", app.id, 500, 420)
         app.until("window.display_target.size[1] <= 420 and imgui.get_io().display_size.x == 500")
         app.press("F11")

@@ -52,11 +52,11 @@ def test_a_grid_gives_what_driving_each_setup_gives(sweep, tmp_path):
     trials.practise(sim)
     while np.isnan(sim.cars.finish_time).any():
         sim.step()
-        speeds.append(np.linalg.norm(sim.cars.velocity, axis=-1).mean())
+        speeds.append(np.linalg.norm(sim.cars.velocity, axis=-1) * np.isnan(sim.cars.finish_time))
     assert {key: float(rows[5][key]) for key in changes} == changes
     assert times[1, 2] == pytest.approx(sim.cars.finish_time.mean(), abs=1e-3)
     assert float(rows[5]["time_error_s"]) == pytest.approx(sim.cars.finish_time.std(ddof=1) / 2, abs=1e-3)
-    assert float(rows[5]["top_speed_m_s"]) == pytest.approx(max(speeds), abs=0.3)
+    assert float(rows[5]["top_speed_m_s"]) == pytest.approx(np.max(speeds, axis=0).mean(), abs=0.3)
 
 
 def test_only_a_real_gain_is_called_clear(sweep, unplotted):

@@ -1,6 +1,7 @@
 """Each argument of each public call, in turn, gets odd values. The others keep good ones."""
 
 import inspect
+from contextlib import AbstractContextManager
 from functools import cache
 from types import SimpleNamespace
 
@@ -12,8 +13,10 @@ from rigs import TIR, short_log
 
 import tsim
 import tsim.gym
-from tsim.gym.environments import RallyEnv, RallyVectorEnv
-from tsim.gym.rally import Rally
+from tsim.gym.environments import RallyEnv, RallyVectorEnv, Shared
+from tsim.gym.options import NAMES
+from tsim.gym.racing import RaceEnv
+from tsim.io.sealing import Sealed
 from tsim.scene.description import _OPTIONS
 from tsim.vehicle.tyres import tir
 
@@ -31,6 +34,11 @@ MEMBER = {"world": 1, "car": 0, "body": 0, "particle": 0}
 ENVIRONMENT = {"stage": PLANE, "car": CAR, "laps": 1, "frame_skip": 1, "random_start": True, "rays": 2}
 ENVIRONMENT |= {"random_setup": {"brakes.bias": (0.4, 0.7)}, "tensors": False, "device": "auto"}
 ENVIRONMENT |= {"render_mode": None, "size": (64, 48)}
+SENSORS = {"rays": 2, "field_deg": 90, "road_edges": True, "opponents": 1}
+ENVIRONMENT |= SENSORS | {"start_speed": (0, 5), "start_offset": 1, "friction": (0.8, 1), "damage": False}
+ENVIRONMENT |= {"action_delay": 1, "action_noise": (0, 0.1, 0), "observation_noise": 0.1}
+ENVIRONMENT |= {"reward": None, "termination": None}
+RACE = {"cars": 2, "worlds": 2, "computers": 1, "skill": 0.5, "place_reward": 1, "max_episode_steps": 2}
 RESET = {"seed": 1, "options": None}
 
 
@@ -75,7 +83,9 @@ def begun(environment):
 
 SUBJECTS = {
     "tsim": lambda: tsim,
-    "gym": lambda: SimpleNamespace(RallyEnv=RallyEnv, RallyVectorEnv=RallyVectorEnv),
+    "gym": lambda: SimpleNamespace(
+        RallyEnv=RallyEnv, RallyVectorEnv=RallyVectorEnv, RaceEnv=RaceEnv, observe=tsim.gym.observe
+    ),
     "Stage": road,
     "CarSetup": lambda: CAR,
     "Tyre": tyre,
@@ -95,7 +105,9 @@ SUBJECTS = {
 # fmt: off
 CALLS = [
     ("tsim.Material", {"restitution": 0.5, "static_friction": 0.5, "dynamic_friction": 0.4}),
-    ("tsim.Scene", {"stage": PLANE, "laps": 1, "props": False, "gravity": UP, "friction_rule": "min"}),
+    ("tsim.Scene", {"stage": PLANE, "laps": 1, "props": False, "gravity": UP, "friction_rule": "min",
+                    "damage": False}),
+    ("tsim.record_replay", {"sim": simulation, "path": "run.replay", "world": 1}),
     ("tsim.Viewer", {"sim": simulation, "world": 1, "camera": [BESIDE, UP], "size": (64, 48), "show": False}),
     ("Stage.load", {"name_or_path": "road.csv", "route": 0, "scale": 1.0, "min_radius": 9, "roughness": "B"}),
     ("Stage.generate", {"seed": 1, "length": 300, "biome": "snow", "closed": False, "roughness": "B"}),
@@ -156,6 +168,7 @@ CALLS = [
     ("cars.place", {"progress": 50, "offset": 1, "heading": 1, "speed": 10, "sideslip": 0.1,
                     "yaw_rate": 1} | ALL),
     ("cars.place", {"position": (5, 5)}),
+    ("cars.repair", {"damage": 0} | ALL),
     ("cars.push", PUSH),
     ("bodies.set", MOTION | {"active": True} | ALL),
     ("bodies.set", {"mass": 2, "restitution": 0.5, "static_friction": 1, "dynamic_friction": 1}),
@@ -170,7 +183,10 @@ CALLS = [
     ("Recording.to_csv", {"path": "log.csv"} | MEMBER),
     ("Viewer.controls", {"player": 0}),
     ("gym.RallyEnv", ENVIRONMENT),
-    ("gym.RallyVectorEnv", {"num_envs": 2, "max_episode_steps": 2} | ENVIRONMENT),
+    ("gym.RallyVectorEnv", {"num_envs": 2, "max_episode_steps": 2, "autoreset_mode": "SameStep"}
+                           | ENVIRONMENT),
+    ("gym.RaceEnv", RACE | {name: good for name, good in ENVIRONMENT.items() if name != "tensors"}),
+    ("gym.observe", {"sim": simulation} | SENSORS),
     ("RallyEnv.reset", RESET),
     ("RallyEnv.step", {"action": (1, 0, 0)}),
     ("RallyVectorEnv.reset", RESET | {"seed": (1, 2)}),
@@ -185,8 +201,8 @@ def parameters(function):
     listed = inspect.signature(function).parameters.values()
     names = {each.name for each in listed if each.kind is not each.VAR_KEYWORD} - {"self"}
     if any(each.kind is each.VAR_KEYWORD for each in listed):
-        names |= set(Rally.__init__.__kwdefaults__ if inspect.isclass(function) else _OPTIONS)
-    return names
+        names |= set(NAMES if inspect.isclass(function) else _OPTIONS)
+    return names - {"tensors"} if function is RaceEnv else names
 
 
 def public_calls():
@@ -238,6 +254,12 @@ def go_on_with(thing):
     if isinstance(thing, tsim.Simulation):
         thing.step(4)
         thing.contacts()
+    if isinstance(thing, AbstractContextManager) and not isinstance(thing, Sealed | Shared):
+        with thing:
+            pass
+    if isinstance(thing, RaceEnv):
+        thing.reset()
+        thing.step({agent: thing.action_space(agent).sample() for agent in thing.agents})
     if isinstance(thing, gymnasium.Env | gymnasium.vector.VectorEnv):
         thing.reset()
         for _ in range(3):

@@ -13,7 +13,7 @@ from posing import steady_run
 import tsim
 
 TEXTS = ("", " ", "wrong", "\udc80", "[bold]{}%s$\\", "x" * 5000, ".", "file/under", "~nobody/a", "é.toml")
-SUFFIXES = (".toml", ".csv", ".png", ".npz", ".replay", ".mp4")
+SUFFIXES = (".toml", ".csv", ".png", ".npz", ".replay", ".mp4", ".wav")
 PATHS = [name + suffix for suffix in SUFFIXES for name in ("folder", "file/a", "loop", "empty", "x" * 300)]
 RANGES = [
     f"brakes.bias={text}" for word in WORDS for text in (word, f"{word}:1", f"0:{word}:2", f"0:1:{word}")
@@ -35,7 +35,7 @@ GOOD = {
     "list": [],
 }
 FILES = {"car", "other", "stage", "name", "scene", "file", "reproduce", "log", "ghost"}
-FILES |= {"out", "plot", "snapshot", "record", "video", "screenshot"}
+FILES |= {"out", "plot", "snapshot", "record", "video", "audio", "screenshot"}
 ELSEWHERE = {
     "scheduler": "An address could be anybody's. test_sweep.py tries its own, on this machine.",
     "bench": "It works in other processes, which these tests cannot interrupt.",

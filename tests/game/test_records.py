@@ -6,6 +6,7 @@ from posing import short_stage, steady_run
 
 import tsim
 from tsim.game.records import Records
+from tsim.game.replay_frames import frame_type
 from tsim.stage.design import to_text
 
 
@@ -78,19 +79,22 @@ def test_where_nothing_can_be_written_the_time_holds_for_this_run(home, remarks)
     assert "could not be saved" in remarks[0]
 
 
-def test_a_time_of_0_1_0_is_found_though_the_roads_heights_are_now_cleaned_otherwise(tmp_path, remarks):
+def test_a_time_of_0_1_0_is_found_though_the_roads_heights_are_now_cleaned_otherwise(
+    tmp_path, remarks, monkeypatch
+):
     x = np.arange(0, 300, 2.0)
     np.savetxt(
         tmp_path / "road.csv", np.c_[x, 0 * x, np.exp(-(((x - 99) / 9) ** 2))], delimiter=",", header="x,y,z"
     )
     stage = tsim.Stage.load(tmp_path / "road.csv")
-    for roughness, found in (("natural", False), (None, True)):  # 0.1.0 knew no roughness.
-        points = (np.array(stage._source.road.points) * (1, 1, 0.5, 1, 1, 1)).tolist()
-        line = stage._source.road.model_copy(update={"points": points})
-        old = tsim.Stage._from_text(
-            to_text(stage._source.model_copy(update={"road": line, "roughness": roughness}))
-        )
-        Records(old, 1, remarks).offer(
-            str(found), 30.0, [], replace(steady_run(seconds=0.2).of_one_car(0), stage_text=old._to_text())
-        )
-        assert old._key != stage._key and bool(Records(stage, 1, remarks).find(str(found))) == found
+    points = (np.array(stage._source.road.points) * (1, 1, 0.5, 1, 1, 1)).tolist()
+    line = stage._source.road.model_copy(update={"points": points})
+    old = tsim.Stage._from_text(to_text(stage._source.model_copy(update={"road": line, "roughness": None})))
+    ghost = replace(steady_run(seconds=0.2).of_one_car(0), stage_text=old._to_text())
+    Records(old, 1, remarks).offer("of this release", 30.0, [], ghost)
+    kind = frame_type(1, 0, version=1)
+    monkeypatch.setattr("tsim.game.replay.FORMAT", 1)
+    ghost = replace(ghost, frames=ghost.frames[list(kind.names)].astype(kind))
+    Records(old, 1, remarks).offer("of 0.1.0", 30.0, [], ghost)
+    records = Records(stage, 1, remarks)
+    assert old._key != stage._key and records.find("of 0.1.0").ghost and not records.find("of this release")

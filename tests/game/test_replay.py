@@ -63,7 +63,7 @@ def test_surfaces_are_kept_by_name(saved):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format": 2}, "Upgrade tsim"),
+        ({"format": 3}, "Upgrade tsim"),
         ({"laps": 0}, "laps"),
         ({"cars": []}, "cars"),
         ({"surfaces": []}, "surface"),

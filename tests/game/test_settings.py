@@ -10,7 +10,7 @@ def test_a_changed_binding_is_saved_and_taken_from_whoever_had_it():
     settings = load_settings(remarks)
     assert (settings.player1.keys.throttle, settings.player2.keys.throttle) == ("up_arrow", "")
     assert remarks == []
-    assert settings_file().read_text().startswith("format = 1\n")
+    assert settings_file().read_text().startswith("format = 2\n")
 
 
 def test_a_pads_button_and_a_key_of_the_same_name_are_apart():

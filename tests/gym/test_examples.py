@@ -1,8 +1,12 @@
 import re
 import runpy
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from tsim.game.policy import Policy
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 
@@ -27,13 +31,10 @@ def test_the_planner_keeps_to_the_road(capsys):
     assert int(re.findall(r"s +(\d+) m", out)[-1]) > 50
 
 
-def test_the_manuals_snippets_run(tmp_path, monkeypatch):
-    pytest.importorskip("gymnasium")
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for code in re.findall(
-        r"```python\n(.*?)```", (EXAMPLES.parent / "fleets.md").read_text("utf-8"), re.DOTALL
-    ):
-        exec(code, names)
-    assert names["observations"].shape == (256, 57)
-    assert (names["many"].cars.position == names["sim"].cars.position).all()
+def test_a_few_steps_of_ppo_make_a_policy_that_can_be_raced(capsys, command, monkeypatch):
+    pytest.importorskip("stable_baselines3")
+    monkeypatch.setitem(sys.modules, "gym", None)  # It would take this folder for OpenAI's library.
+    example("ppo.py", STAGES=2, LENGTH=500, CARS=16, EXAM_STEPS=5)(1024)
+    assert "of its runs" in capsys.readouterr().out
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    assert Policy.load(f"{EXAMPLES / 'ppo.py'}:drive").act(np.zeros(57, np.float32)).shape == (3,)

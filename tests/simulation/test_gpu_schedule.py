@@ -36,7 +36,7 @@ def test_cars_that_touch_nothing_take_three_launches_and_are_read_slot_by_slot()
 
 def test_small_worlds_take_no_launch_for_a_colour_and_their_cars_feel_what_they_touch():
     here, there = launching.cars_among_things("auto"), on_vulkan(launching.cars_among_things)
-    before_the_solver, in_a_substep, around_them = 12, 11, 4
+    before_the_solver, in_a_substep, around_them = 12, 12, 4
     assert_no_round_trip(there.frames, before_the_solver + 2 * in_a_substep + around_them)
     np.testing.assert_allclose(there.cars, here.cars, atol=0.01, rtol=0)
     np.testing.assert_allclose(there.bodies, here.bodies, atol=0.01, rtol=0)

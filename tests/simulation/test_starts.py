@@ -9,7 +9,8 @@ from roads import csv
 from scipy.spatial.transform import Rotation
 
 import tsim
-from tsim.game.race import Plan, Race
+from tsim.game.plan import Plan
+from tsim.game.race import Race
 
 CAR = tsim.CarSetup.load("rally_awd")
 HEIGHT = CAR["chassis.com_height"]

@@ -4,7 +4,8 @@ import pytest
 
 from tsim.game.controls import Hands, Intent
 from tsim.game.settings import load_settings
-from tsim.ui.window.input import BUTTONS, Input, PadState, unknown_bindings
+from tsim.ui.window.input import Input, unknown_bindings
+from tsim.ui.window.joysticks import BUTTONS, PadState
 
 
 class Devices:
@@ -19,7 +20,7 @@ class Devices:
 
 
 def pad(*buttons, stick=0.0, right_trigger=0.0, left_trigger=0.0):
-    axes = [stick, 0, 0, 0, 2 * left_trigger - 1, 2 * right_trigger - 1]
+    axes = [stick, 0, 0, 0, left_trigger, right_trigger]
     return PadState([name in buttons for name in BUTTONS], axes)
 
 

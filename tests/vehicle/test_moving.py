@@ -5,8 +5,11 @@ import math
 import numpy as np
 import pytest
 from driving import PRESETS, G, bare, on_plane, seconds, trace, upness
+from scipy.spatial.transform import Rotation
 
 import tsim
+from tsim.compute.lanes.vectors import stack
+from tsim.vehicle import chassis
 
 presets = pytest.mark.parametrize("name", PRESETS)
 
@@ -117,10 +120,11 @@ def test_car_rolls_over_and_rests_on_its_roof(name):
     )
     sim.step()
     sim.step(seconds(6))
-    assert upness(sim.cars) < -0.99
-    assert sim.cars.position[0, 0, 2] == pytest.approx(
-        setup["chassis.height"] - setup["chassis.com_height"], abs=0.01
-    )
+    # A car that is heavy in front may tip on from its roof to its windscreen.
+    body, turn = sim.cars._body, Rotation.from_quat(sim.cars.orientation[0, 0])
+    corners = turn.apply(chassis.unit_hull().points * stack(body.scale)[0] + stack(body.shift)[0])
+    heights = np.sort(corners[:, 2]) + sim.cars.position[0, 0, 2]
+    assert upness(sim.cars) < -0.9 and heights[:4] == pytest.approx(0, abs=0.01)
     assert np.linalg.norm(sim.cars.velocity) < 0.001
     assert not sim.cars.wheel_load.any()
     assert sim.contacts().impulse.sum() == pytest.approx(mass * G / 60, rel=0.01)

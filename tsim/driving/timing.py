@@ -1,10 +1,13 @@
 """Progress along the road, the finish, and putting a stuck computer driver back."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from tsim.compute.lanes.arithmetic import Lanes, clamp, floor, maximum, minimum, select, whole, within
-from tsim.compute.lanes.flow import any_lane, gather, loop, parallel, when
+from tsim.collision.colliders import Mode
+from tsim.compute.lanes.arithmetic import Lanes, clamp, floor, maximum, minimum, select, within
+from tsim.compute.lanes.flow import any_lane, gather, loop, parallel, serial, when
+from tsim.compute.lanes.tables import Index, Many, Record, Table
 from tsim.compute.lanes.vectors import Vec3
+from tsim.compute.runtime import device
 from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.runtime.kernels import kernel
 from tsim.compute.runtime.tracing import assign
@@ -65,39 +68,61 @@ def time_frame(fleet: FleetOnCourse, group: Lanes) -> None:
 
 
 def _put_back(course: Course, car: Car) -> None:
-    race = car.state.race
-    skip, margin = _SKIP * course.size / course.spacing, LANE_MARGIN * course.size
+    race, skip = car.state.race, _SKIP * course.size / course.spacing
     again = (race.recoveries > 0) & (abs(race.sample - race.put_back_at) < skip)
     sample = course.held(race.sample + select(again, floor(skip), 0.0))
     station, normal = gather(lambda row: (course.at(row).station, course.at(row).normal), course.row(sample))
     # It keeps to its side of the road, so that two cars abreast are not put in one place.
-    rightmost, leftmost = margin - station.width_right, station.width_left - margin
-    left = clamp(race.offset, minimum(rightmost, 0.0), maximum(leftmost, 0.0))
-    set_on_road(course, car, sample, station, normal, left)
+    set_on_road(course, car, sample, station, normal, race.offset, 0.0)
     race.recoveries += 1
     race.put_back_at = sample
 
 
-def set_on_road(course: Course, car: Car, sample: Lanes, station: Station, normal: Vec3, left: Any) -> None:
-    """At rest, so many metres `left` of the centre line."""
+def set_on_road(
+    course: Course, car: Car, sample: Lanes, station: Station, normal: Vec3, left: Lanes, speed: Any
+) -> None:
+    """So many metres `left` of the centre line, or as near to that as is well within the road."""
+    margin = LANE_MARGIN * course.size
+    left = clamp(left, minimum(margin - station.width_right, 0.0), maximum(station.width_left - margin, 0.0))
     x, y = -station.sine * left, station.cosine * left
     ground = station.offset + Vec3(x, y, -(normal.x * x + normal.y * y) / normal.z)
-    set_down(car, course.origin(station, sample), ground, normal, station.cosine, station.sine, 0.0)
+    set_down(car, course.origin(station, sample), ground, normal, station.cosine, station.sine, speed)
     locate(course, car, sample, station)
     car.state.race.furthest = sample
 
 
+class Start(Record):
+    """How a car begins its race again."""
+
+    block = 1
+    car: Index
+    progress: Lanes
+    line: Lanes
+    """The progress from which its laps of a circuit count."""
+    offset: Lanes
+    speed: Lanes
+    computer: Lanes
+    temper: Annotated[Many[Lanes], 4]
+    """Its driver's pace, habit, lapses and flair."""
+
+
 @kernel
-def restart(fleet: FleetOnCourse, starts: Buffer, count: Buffer) -> None:
-    """Begin cars' races again. Each row of `starts` is a car and the sample from which its laps count."""
+def restart(fleet: FleetOnCourse, starts: Table[Start], count: Buffer) -> None:
+    """Nothing is left of the cars' state and controls."""
     course, bodies = fleet.course, fleet.bodies
-    for row in parallel(0, Lanes(count[0]), 256):
-        index, sample = whole(Lanes(starts[row, 0])), Lanes(starts[row, 1])
-        for table in (fleet.states, bodies.motions):
-            cell = table.cell(index)
+    for row in (serial if device.current().is_cpu else parallel)(0, Lanes(count[0])):
+        start = starts.item(row)
+        for table in (fleet.states, fleet.controls, bodies.motions):
+            cell = table.cell(start.car)
             for slot in loop(0, table.slots):
                 assign(cell(slot), 0.0)
-        car, there = fleet.item(index), course.at(course.row(sample))
-        set_on_road(course, car, sample, there.station, there.normal, 0.0)
-        car.state.race.finish = -1.0  # type: ignore[assignment]
-        car.state.race.lap_start = sample * (course.closed - course.endless)
+        sample, line = (
+            floor((course.start + at) / course.spacing + 0.5) for at in (start.progress, start.line)
+        )
+        car, there = fleet.item(start.car), course.at(course.row(sample))
+        set_on_road(course, car, sample, there.station, there.normal, start.offset, start.speed)
+        car.state.race.finish, car.body.mode = -1.0, int(Mode.AWAKE)  # type: ignore[assignment]
+        car.state.race.lap_start = line * (course.closed - course.endless)
+        controls = car.controls
+        controls.pace, controls.habit, controls.lapses, controls.flair = start.temper
+        controls.computer = start.computer

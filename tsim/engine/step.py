@@ -20,7 +20,7 @@ from tsim.particles import coupling, facets, grains, relations, verlet
 from tsim.rigid import bodies, mass_scaling, phases
 from tsim.rigid.colouring import Colourer
 from tsim.rigid.parallel_colouring import ParallelColourer
-from tsim.vehicle import classic, dynamics, supports
+from tsim.vehicle import classic, damage, dynamics, supports
 
 
 def advance(run: Schedule) -> None:
@@ -91,7 +91,7 @@ def _advance_batches(work: Work) -> None:
 
 
 class Stepper:
-    def __init__(self, model: Model, sleep: bool) -> None:
+    def __init__(self, model: Model, sleep: bool, with_damage: bool) -> None:
         self._model = model
         work = self._work = Work.of(model, sleep)
         collisions, on_cpu = model.collisions, device.current().is_cpu
@@ -103,6 +103,10 @@ class Stepper:
         self._detect = collisions.detect if on_cpu else collisions.launch
         self._find_supports = supports.finder(model.fleet, collisions)
         self._look_out = traffic.lookout(model.fleet, collisions.filter)
+        self._take_blows = None
+        if with_damage and model.fleet:
+            self._take_blows = damage.take_blows.bind(model.fleet, collisions.contacts)
+            self._take_blows.rehearse()
         self._batches = cache(lambda team: _advance_batches.bind(replace(work, team=team)))
         self._budget = ThreadBudget(device.current().threads)
         if on_cpu:
@@ -132,6 +136,8 @@ class Stepper:
                 self._move()
             while not self._colourer.review():
                 self._move()
+        if self._take_blows and self._model.collisions.manifold_count:
+            self._take_blows()
 
     def _collide(self) -> None:
         self._detect(self.lap)

@@ -13,7 +13,7 @@ FORESIGHT = 0.3
 
 @dataclass(frozen=True)
 class Intent:
-    """What one player's keys and pad say now."""
+    """What one player's keys, pad and wheel say now."""
 
     throttle: float = 0.0
     brake: float = 0.0
@@ -23,6 +23,8 @@ class Intent:
     stick: float = 0.0
     pressed: frozenset[str] = frozenset()
     """The actions whose key or button has just gone down."""
+    wheel: float = 0.0
+    """A steering wheel's turn, which is taken as it is."""
 
 
 def past_dead_zone(value: float, dead_zone: float) -> float:
@@ -62,7 +64,7 @@ class Hands:
         sliding = sideslip * min(max(speed / 2 - 1, 0), 1)
         wheel = self._keys(intent.steer_key, sliding if math.isfinite(sliding) else 0.0, seconds)
         # A stick is finer near its middle, where straights are driven.
-        steer = min(max(wheel + intent.stick * (0.45 + 0.55 * abs(intent.stick)), -1), 1)
+        steer = min(max(wheel + intent.stick * (0.45 + 0.55 * abs(intent.stick)) + intent.wheel, -1), 1)
         # With automatic gears the brake alone stops the car and then reverses it.
         both = manual or intent.throttle > 0
         throttle, brake = (intent.throttle, intent.brake) if both else (-intent.brake, 0.0)

@@ -17,10 +17,19 @@ class Dash:
     """The share of the engine's limit."""
     progress: NDArray
     finish_time: NDArray
+    clock: NDArray
+    """Seconds since the car's own start, and negative before it."""
+    place: NDArray
+    """From 1 for the leader."""
 
     def order(self) -> list[int]:
-        """The cars from first to last: those that have finished by their time, then the rest by progress."""
-        return np.lexsort((-self.progress, self.finish_time)).tolist()  # NaN sorts last.
+        """The cars from first to last."""
+        return np.argsort(self.place, kind="stable").tolist()
+
+
+def places(*keys: NDArray) -> NDArray[np.intp]:
+    """From 1, along the last axis, by the first key and then the next. Less is better, and NaN is worst."""
+    return np.argsort(np.lexsort(keys[::-1])) + 1
 
 
 def clock_text(seconds: float) -> str:

@@ -1,14 +1,18 @@
 """Filming a replay: which car, from which camera."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
 from tsim.errors import InputError, unknown
+from tsim.game.hearing import Hearing, ear_of
 from tsim.game.replay import Replay
 from tsim.render.camera import FOLLOW_MODES, Follow, Orbit, View
 from tsim.render.poses import Poses
-from tsim.render.renderer import Renderer
+from tsim.render.renderer import Renderer, follow
+from tsim.sound.soundscape import Volumes
+from tsim.sound.synthesiser import Score
 from tsim.stage.stage import Stage
 
 CAMERAS = (*FOLLOW_MODES, "roadside", "orbit")
@@ -22,10 +26,20 @@ class Director:
             raise InputError(unknown("camera", camera, CAMERAS))
         if not 0 <= car < len(replay.names):
             raise InputError(f"the replay has cars 0 to {len(replay.names) - 1}, and no car {car}")
-        self.replay, self.renderer = replay, Renderer(stage, replay.cast)
+        self.replay, self._hearing = replay, Hearing(stage, replay.laps)
         self.car, self.camera = car, camera
         self.orbit = Orbit(np.zeros(3))
         self.stage, self._follow, self._time = stage, Follow(), 0.0
+
+    @cached_property
+    def renderer(self) -> Renderer:
+        """Sound alone needs none."""
+        return Renderer(self.stage, self.replay.cast)
+
+    def score(self, poses: Poses, view: View, volumes: Volumes) -> Score:
+        """What is heard in a shot."""
+        ear = ear_of(view, None if self.camera == "roadside" else self.car)
+        return self._hearing.score(self.replay.cast, poses, self.replay.dash(poses.time), [ear], volumes, 1)
 
     def shot(self, time: float) -> tuple[Poses, View]:
         poses, seconds, self._time = self.replay.poses(time), abs(time - self._time), time
@@ -38,7 +52,7 @@ class Director:
                 position, float(np.nan_to_num(self.replay.dash(time).progress[self.car]))
             )
         self._follow.mode = self.camera
-        return poses, self.renderer.follow(self._follow, poses, self.car, seconds)
+        return poses, follow(self._follow, self.replay.cast, poses, self.car, seconds)
 
     def _roadside(self, position: np.ndarray, progress: float) -> View:
         """From the outside edge of the road ahead, zoomed to keep the car at about one size."""

@@ -33,10 +33,10 @@ def filed_earlier(stage: Stage, path: Path) -> list[Path]:
 def _drove(ghost: Path, design: Design) -> bool:
     try:
         with zipfile.ZipFile(ghost) as file:
-            text = json.loads(file.open("replay.json").read(MAX_ROAD_BYTES))["stage"]
-        if "roughness" in text:  # A later release wrote it.
+            header = json.loads(file.open("replay.json").read(MAX_ROAD_BYTES))
+        if header["format"] > 1:  # A later release wrote it.
             return False
-        old = validate(Design, parse_toml(text, ghost, FORMAT))
+        old = validate(Design, parse_toml(header["stage"], ghost, FORMAT))
     except Exception:  # A ghost that cannot be read shows no road.
         return False
     if not (old.road and design.road and old.road.closed == design.road.closed):

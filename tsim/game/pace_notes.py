@@ -1,8 +1,10 @@
 """A co-driver's notes, read from the road: "left 3, over crest"."""
 
 import bisect
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,17 +92,22 @@ def read_road(road: Road) -> list[Note]:
 
 class CoDriver:
     def __init__(self, road: Road | None, laps: int = 1) -> None:
-        lap, length = (read_road(road), road.length) if road else ([], 0.0)
-        self._notes = [
-            Note(note.start + done * length, note.until + done * length, note.text, note.side, note.grade)
-            for done in range(laps)
-            for note in lap
-        ]
-        self._notes += [Note(laps * length, laps * length, "finish")] if road else []
-        self._ends = [note.until for note in self._notes]
+        self._lap, self._length = (read_road(road), road.length) if road else ([], 0.0)
+        self._laps, self._ends = laps, [note.until for note in self._lap]
+        self._finish = [Note(laps * self._length, laps * self._length, "finish")] if road else []
+
+    def _notes_from(self, progress: float) -> Iterator[Note]:
+        """Those that are still of use."""
+        lap = (
+            int(max(progress, 0) // self._length) if self._length and math.isfinite(progress) else self._laps
+        )
+        for done in range(lap, min(lap + 2, self._laps)):
+            shift = done * self._length
+            for note in self._lap[bisect.bisect(self._ends, progress - shift) :]:
+                yield Note(note.start + shift, note.until + shift, note.text, note.side, note.grade)
+        yield from (note for note in self._finish if note.until > progress)
 
     def ahead(self, progress: float, speed: float) -> list[Note]:
         """The next note, and the one after it, as far as they are near enough to call."""
-        first = bisect.bisect(self._ends, progress)
         horizon = progress + max(WARNING * speed, LEAST_WARNING)
-        return [note for note in self._notes[first : first + 2] if note.start < horizon]
+        return [note for note in islice(self._notes_from(progress), 2) if note.start < horizon]

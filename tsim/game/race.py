@@ -7,26 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from tsim.constants import FRAME, FRAME_RATE, GRID_ROW, MAX_OPPONENTS, MAX_VIEWS
-from tsim.errors import InputError
+from tsim.compute.runtime import progress
+from tsim.constants import FRAME, FRAME_RATE
 from tsim.game.controls import Hands, Intent
-from tsim.game.dash import Dash
-from tsim.game.replay import Recorder, Replay
-from tsim.lab.log_on_stage import LogOnStage
+from tsim.game.dash import Dash, places
+from tsim.game.intervals import COUNTDOWN, Intervals
+from tsim.game.plan import Plan, driver_names
+from tsim.game.policy import PolicySeat
+from tsim.game.replay import Replay
+from tsim.game.replay_frames import RECORD_EVERY, Recorder
+from tsim.io.arguments import Array
 from tsim.render.pose_reader import PoseReader
-from tsim.render.poses import CarLook, Cast, Poses
-from tsim.scene import starting_grid
+from tsim.render.poses import CarLook, Cast, EngineNote, Poses
 from tsim.simulation.simulation import Scene
-from tsim.stage.stage import Stage
 from tsim.vehicle.setup import CarSetup
 
-COUNTDOWN = 3 * FRAME_RATE
-"""Frames."""
 SECTORS = 3
 """In a lap, or in an open stage."""
-LEAST_SKILL = 0.35
-RECORD_EVERY = 2
-"""Frames between the moments of a replay."""
 RUN_OUT = 4.0
 """s that a replay goes on after the race is over."""
 CRAWL, GRACE = 2.5, 120.0
@@ -35,48 +32,6 @@ LOST = 30.0
 """m from the road."""
 RECOVERY_GAP = 7.0
 """m that a recovered car is set down from any other."""
-
-
-@dataclass(frozen=True)
-class Plan:
-    stage: Stage
-    setups: tuple[CarSetup, ...]
-    """Players, then opponents, take these in turn."""
-    players: int = 2
-    opponents: int = 3
-    laps: int = 1
-    seed: int = 0
-    device: str = "auto"
-    ghost: LogOnStage | None = None
-    """A log for each player to race, in place of their best run."""
-
-    def __post_init__(self) -> None:
-        if not (0 <= self.players <= MAX_VIEWS and 0 <= self.opponents <= MAX_OPPONENTS):
-            raise InputError(f"a race has up to {MAX_VIEWS} players and {MAX_OPPONENTS} opponents")
-        if self.players + self.opponents == 0:
-            raise InputError("a race needs at least one player or opponent")
-        if self.stage._road is None:
-            raise InputError(f'the stage "{self.stage.name}" has no road to race on')
-        if self.laps > 1 and not self.stage.closed:
-            raise InputError(f'the stage "{self.stage.name}" is not a circuit, so it has but one lap')
-        self._check_grid()
-
-    def _check_grid(self) -> None:
-        """Nobody may start ahead of the line, unless the road begins there and the field is small."""
-        count = self.players + self.opponents
-        size = [
-            max(setup[f"chassis.{name}"] for setup in self.setups[:count]) for name in ("length", "width")
-        ]
-
-        def fair(cars: int) -> bool:
-            progress = starting_grid.slots(self.stage, cars, *size)[0]
-            return bool(progress.max() < 0 or (progress.min() > 0 and np.ptp(progress) <= 4 * GRID_ROW))
-
-        if not fair(count):
-            room = next(filter(fair, range(count, 0, -1)))
-            raise InputError(
-                f'the grid of "{self.stage.name}" has room for {room} cars, not {count}: race with fewer'
-            )
 
 
 @dataclass(frozen=True)
@@ -91,6 +46,8 @@ class Result:
 
 
 class Race:
+    dash: Dash
+
     def __init__(
         self, plan: Plan, *, driverless: bool = False, recorded: bool = True, watched: bool = True
     ) -> None:
@@ -100,29 +57,36 @@ class Race:
         """
         self.plan, self._recorded = plan, recorded
         self.players = 0 if driverless else plan.players
-        self.names = [f"Player {n + 1}" for n in range(plan.players)]
-        self.names += [f"Computer {n + 1}" for n in range(plan.opponents)]
+        self.names = driver_names(plan.players, plan.opponents, plan.policy.name if plan.policy else "")
         self.setups = [plan.setups[car % len(plan.setups)] for car in range(len(self.names))]
         self.distance = plan.laps * plan.stage.length
         self.gates = np.linspace(0, self.distance, SECTORS * plan.laps + 1)[1:-1]
         """The progress at which each split is taken."""
-        scene = Scene(plan.stage, laps=plan.laps, props=not driverless)
-        spread = np.linspace(1, LEAST_SKILL, plan.opponents)
-        skills = [1.0] * plan.players + np.random.default_rng(abs(plan.seed)).permutation(spread).tolist()
-        for car, (setup, skill) in enumerate(zip(self.setups, skills, strict=True)):
-            scene.add_car(setup, driver="manual" if car < self.players else "auto", skill=skill)
+        self._cars = np.arange(len(self.names))
+        self._computers = (self._cars >= self.players) & ((self._cars != plan.players) | (not plan.policy))
+        scene = Scene(plan.stage, laps=plan.laps, props=not driverless, damage=plan.damage)
+        for setup, skill, computer in zip(self.setups, plan.skills, self._computers, strict=True):
+            # Against the clock, cars pass through each other.
+            scene.add_car(
+                setup, driver="auto" if computer else "manual", skill=skill, group=int(bool(plan.leg))
+            )
         self.cast = Cast.of(scene) if watched or recorded else Cast()
-        self.sim = scene.build(device=plan.device, seed=plan.seed)
+        self.sim = scene.build(device=plan.device, seed=plan.seed + (plan.leg.number if plan.leg else 0))
+        self._seat = PolicySeat(plan.policy, self.sim, plan.players) if plan.policy else None
         self._original, self._read_poses = list(self.setups), PoseReader(self.sim)
         self._limits = np.array([_value(setup, "engine.limit_rpm") for setup in self.setups])
-        self._cars = np.arange(len(self.names))
         self.sim.step()  # Whatever is still to be compiled, let it be now and not at the green light.
         self.restart()
 
     def restart(self) -> None:
         """Back to the grid. Tuning stays."""
         self.sim.reset()
-        self.sim.cars.drive(driver="manual", gear="auto", where=self._cars < self.players)
+        self._intervals = None
+        self._starts = np.zeros(len(self.names), int)
+        if self.plan.leg:
+            self._intervals = Intervals(self.plan, self.sim, self._computers)
+            self._starts = self._intervals.starts
+            self.sim.cars.repair(self.plan.leg.damage[None] * self.plan.damage)
         self.frame = -COUNTDOWN
         self.splits = np.full((len(self.names), len(self.gates)), np.nan)
         self.tuned = [now != was for now, was in zip(self.setups, self._original, strict=True)]
@@ -131,14 +95,19 @@ class Race:
         self._gears: list[int | None] = [None] * self.players
         self._asked_back = np.zeros(len(self.names), int)
         self._handed_over = np.zeros(len(self.names), bool)
+        self.retired = np.zeros(len(self.names), bool)
         self._over_at = math.inf
         self._recorder = Recorder(self.cast)
         self._observe()
         self._before = self._poses
+        while self.players and self.frame + COUNTDOWN < self._starts[: self.players].min():
+            self.step()
+            if self.frame % FRAME_RATE == 0:
+                progress.tick()
 
     @property
     def time(self) -> float:
-        """Seconds since the green light; negative in the countdown."""
+        """Seconds since the first green light; negative in the countdown."""
         return self.frame * FRAME
 
     @property
@@ -154,28 +123,65 @@ class Race:
         """One frame, with what each player holds down and whether each shifts by hand."""
         self.frame += 1
         if self.frame <= 0:
+            self.dash = replace(self.dash, clock=(self.frame - self._starts) * FRAME)
             return
+        if self._intervals:
+            self._intervals.marshal(self.frame - 1)
         if intents:
             self._drive(intents, manual)
-        self.sim.step()
+        self._advance(self.frame)
         self._before, was = self._poses, self.dash.progress
         self._observe()
         self._take_splits(was, self.dash.progress)
-        finished = np.isfinite(self.dash.finish_time)
-        if (done := finished & (self._cars < self.players) & ~self._handed_over).any():
+        ended = np.isfinite(self.dash.finish_time) | self.retired
+        if (done := ended & ~self._computers & ~self._handed_over).any():
             self.sim.cars.drive(driver="auto", gear="auto", where=done)
             self._handed_over |= done
-        hopeless = not self.players and self.time > self.distance / CRAWL + GRACE
-        if not self.over and (finished[: self.players or None].all() or hopeless):
+        hopeless = not self.players and self.frame > self._patience
+        if not self.over and (ended[: self.players or None].all() or hopeless):
             self._over_at = self.time
 
+    def _advance(self, frame: int) -> None:
+        if (seat := self._seat) and frame > self._starts[seat.car] and not self._handed_over[seat.car]:
+            self._asked_back[seat.car] += seat.drive(frame - 1 - self._starts[seat.car])
+        self.sim.step()
+
+    @property
+    def _patience(self) -> float:
+        """The frame by which all that are going to finish have."""
+        return self._starts.max() + (self.distance / CRAWL + GRACE) * FRAME_RATE
+
+    def _finish_times(self) -> Array:
+        return np.where(self.retired, np.nan, self.sim.cars.finish_time[0] - self._starts * FRAME)
+
     def _observe(self) -> None:
-        cars = self.sim.cars
+        cars, clock = self.sim.cars, (self.frame - self._starts) * FRAME
         poses = self._poses = self._read_poses(max(self.time, 0))
-        revs = cars.engine_rpm[0] / self._limits
-        self.dash = Dash(poses.own_velocity[:, 0], cars.gear[0], revs, cars.progress[0], cars.finish_time[0])
+        reached, finish = cars.progress[0], self._finish_times()
+        place = (
+            self._intervals.places(clock, reached, finish) if self._intervals else places(finish, -reached)
+        )
+        revs = poses.engine_rpm / self._limits
+        self.dash = Dash(poses.own_velocity[:, 0], cars.gear[0], revs, reached, finish, clock, place)
         if self._recorded and self.frame % RECORD_EVERY == 0 and self.time < self._over_at + RUN_OUT:
             self._recorder.add(self._poses, self.dash)
+
+    def retire(self) -> None:
+        """The players who are still on the road give up."""
+        self.retired |= (self._cars < self.players) & np.isnan(self.dash.finish_time)
+
+    def outcome(self) -> tuple[Array, Array]:
+        """Once it is over: each car's time or NaN, and its damage. Those still running are run on, unseen."""
+        now, asked_back, frame = self.sim.snapshot(), self._asked_back.copy(), self.frame
+        while np.isnan(self._finish_times()[~self.retired]).any() and frame < self._patience:
+            for _ in range(FRAME_RATE):
+                if self._intervals:
+                    self._intervals.marshal(frame)
+                self._advance(frame := frame + 1)
+        found = self._finish_times(), self.sim.cars.damage[0]
+        self.sim.restore(now)
+        self._asked_back = asked_back
+        return found
 
     def _drive(self, intents: Sequence[Intent], manual: Sequence[bool]) -> None:
         velocities, wanted = self._poses.own_velocity.tolist(), []
@@ -186,9 +192,9 @@ class Race:
             wanted.append(
                 hands.controls(intent, math.atan2(aside, speed), FRAME, speed=speed, manual=by_hand)
             )
-        rest = [0.0] * (len(self.names) - len(wanted))  # The computer's cars ignore these.
+        rest = [0.0] * (len(self.names) - len(wanted))
         pedals: Any = {name: [controls[name] for controls in wanted] + rest for name in wanted[0]}
-        self.sim.cars.drive(**pedals)
+        self.sim.cars.drive(**pedals, where=(self._cars < self.players) & (self.frame > self._starts))
 
     def _hold(self, player: int, gear: int | None) -> None:
         self._gears[player] = gear
@@ -206,7 +212,12 @@ class Race:
 
     def _take_splits(self, was: np.ndarray, now: np.ndarray) -> None:
         for car, gate in zip(*np.nonzero((now[:, None] >= self.gates) & np.isnan(self.splits)), strict=True):
-            self.splits[car, gate] = self.time - FRAME * (now[car] - self.gates[gate]) / (now[car] - was[car])
+            past = (now[car] - self.gates[gate]) / (now[car] - was[car])
+            self.splits[car, gate] = self.dash.clock[car] - FRAME * past
+
+    def driving(self, player: int) -> bool:
+        """Whether a player has started, and not yet finished."""
+        return bool(self.frame > self._starts[player] and not self._handed_over[player])
 
     def upright(self, car: int) -> bool:
         return self._poses.axes[car, 2, 2] > 0.5
@@ -232,13 +243,13 @@ class Race:
 
     def recover(self, player: int) -> None:
         """Set a player's car back on the road, at rest, no further along and clear of the others."""
-        if self.frame <= 0 or self._handed_over[player]:
+        if self.frame <= self._starts[player] or self._handed_over[player]:
             return
-        places = np.nan_to_num(self.dash.progress[player]) - 2 - RECOVERY_GAP * np.arange(8)
+        spots = np.nan_to_num(self.dash.progress[player]) - 2 - RECOVERY_GAP * np.arange(8)
         others = np.delete(self._poses.position, player, axis=0)
-        apart = np.linalg.norm(self.plan.stage.road(places).position[:, None] - others, axis=-1)
+        apart = np.linalg.norm(self.plan.stage.road(spots).position[:, None] - others, axis=-1)
         clear = (apart > RECOVERY_GAP).all(axis=1)
-        self.sim.cars.place(progress=places[clear.argmax()], where=self._cars == player)
+        self.sim.cars.place(progress=spots[clear.argmax()], where=self._cars == player)
         self._asked_back[player] += 1
         self._hands[player] = Hands()
         if self._gears[player] is not None:
@@ -250,8 +261,8 @@ class Race:
         self.sim.cars.tune(changes, where=self._cars == car)
         self.setups[car], self.tuned[car], self._limits[car] = setup, True, _value(setup, "engine.limit_rpm")
         look = self.cast.cars[car]
-        if (shape := CarLook.shape_of(setup)) != look.shape:
-            cars = (*self.cast.cars[:car], replace(look, shape=shape), *self.cast.cars[car + 1 :])
+        if (changed := replace(look, shape=CarLook.shape_of(setup), engine=EngineNote.of(setup))) != look:
+            cars = (*self.cast.cars[:car], changed, *self.cast.cars[car + 1 :])
             self.cast = replace(self.cast, cars=cars)
 
     def original(self, car: int) -> CarSetup:
@@ -261,9 +272,13 @@ class Race:
     def car_name(self, car: int) -> str:
         return self.setups[car].name + " (tuned)" * self.tuned[car]
 
+    @property
+    def recoveries(self) -> np.ndarray:
+        return self.sim.cars.recoveries[0] + self._asked_back
+
     def results(self) -> list[Result]:
         """From first to last, as things stand."""
-        recoveries, times = self.sim.cars.recoveries[0] + self._asked_back, self.dash.finish_time.tolist()
+        recoveries, times = self.recoveries, self.dash.finish_time.tolist()
         finished = np.isfinite(times).tolist()
         return [
             Result(

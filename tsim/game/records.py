@@ -20,11 +20,11 @@ from tsim.game.earlier_records import filed_earlier
 from tsim.game.replay import SUFFIX, Replay
 from tsim.io.files import NewerFormat
 from tsim.io.folders import home_folder
-from tsim.io.values import Section, option
+from tsim.io.values import option
 from tsim.stage.stage import Stage
 
 
-class BestTime(Section):
+class BestTime(storage.Stored):
     stage: str = option(..., "Its name. The road itself is told by the start of the file's name")
     car: str = option(..., "Its name")
     laps: int = option(..., "Of a circuit, or 1")

@@ -14,40 +14,22 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from tsim.constants import MAX_RACE_LAPS, MAX_REPLAY_BYTES
+from tsim.constants import MAX_LAPS, MAX_REPLAY_BYTES
 from tsim.errors import InputError
 from tsim.game.dash import Dash
+from tsim.game.replay_frames import frame_type, from_format_1
 from tsim.ground.surfaces import SURFACES, surface_index
 from tsim.io.files import PathLike, check_format, replacing
 from tsim.io.values import Section, validate
 from tsim.render.cars_and_bodies import Figures
 from tsim.render.meshes.car_shape import CarShape
 from tsim.render.meshes.mesh import solid
-from tsim.render.poses import BodyLook, CarLook, Cast, Poses
+from tsim.render.poses import BodyLook, CarLook, Cast, EngineNote, Poses
 from tsim.stage.stage import Stage
 from tsim.vehicle.schema import Style
 
-FORMAT, SUFFIX = 1, ".replay"
+FORMAT, SUFFIX = 2, ".replay"
 _MOST_BYTES = 2 * MAX_REPLAY_BYTES
-
-
-def frame_type(cars: int, bodies: int) -> np.dtype:
-    """One moment. What is measured from a car, or is a direction, needs only half precision."""
-    of_car = {"position": ("<f4", 3), "orientation": ("<f4", 4), "velocity": ("<f2", 3)}
-    of_wheels = {"wheel_offset": ("<f2", 4, 3), "wheel_orientation": ("<f2", 4, 4)}
-    of_tyres = {"slide": ("<f2", 4), "surface": ("u1", 4)}
-    of_dash = {"braking": ("?",), "speed": ("<f2",), "gear": ("<f2",), "revs": ("<f2",)}
-    of_race = {"progress": ("<f4",), "finish_time": ("<f4",)}
-    of_body = {"body_position": ("<f4", 3), "body_orientation": ("<f2", 4), "body_active": ("?",)}
-    groups: list[tuple[int, dict[str, Any]]] = [
-        (cars, of) for of in (of_car, of_wheels, of_tyres, of_dash, of_race)
-    ]
-    members = [
-        (name, kind, (count, *shape))
-        for count, of in [*groups, (bodies, of_body)]
-        for name, (kind, *shape) in of.items()
-    ]
-    return np.dtype([("time", "<f8"), *members])
 
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -59,6 +41,12 @@ class _Car(Section):
     shape: dict[str, Annotated[float, Field(gt=0, le=100)] | Style | None]
     model: int | None
     """Which of the file's meshes is its body."""
+    cylinders: Annotated[int, Field(ge=0, le=16)] = EngineNote.cylinders
+    limit_rpm: Annotated[float, Field(ge=1, le=1e6)] = EngineNote.limit_rpm
+
+    def look(self, model: Any) -> CarLook:
+        shape: Any = self.shape
+        return CarLook(CarShape(**shape), self.colour, model, EngineNote(self.cylinders, self.limit_rpm))
 
 
 class _Body(Section):
@@ -70,7 +58,7 @@ class _Body(Section):
 
 class _Header(Section):
     stage: str
-    laps: Annotated[int, Field(ge=1, le=MAX_RACE_LAPS)]
+    laps: Annotated[int, Field(ge=1, le=MAX_LAPS)]
     surfaces: list[str]
     """The names that the frames' surface numbers stand for."""
     cars: Annotated[list[_Car], Field(min_length=1)]
@@ -118,12 +106,13 @@ class Replay:
         for name in frames.dtype.names or ():
             if not name.startswith("body_"):
                 frames[name] = self.frames[name] if name == "time" else self.frames[name][:, car : car + 1]
+        frames["place"] = 1
         return replace(self, names=(self.names[car],), cast=Cast((self.cast.cars[car],)), frames=frames)
 
     def save(self, path: PathLike) -> None:
         models = list(dict.fromkeys(look.model for look in self.cast.cars if look.model))
         cars = [
-            {"name": name, "colour": look.colour, "shape": asdict(look.shape)}
+            {"name": name, "colour": look.colour, "shape": asdict(look.shape), **asdict(look.engine)}
             | {"model": models.index(look.model) if look.model else None}
             for name, look in zip(self.names, self.cast.cars, strict=True)
         ]
@@ -168,10 +157,10 @@ def _array(file: zipfile.ZipFile, name: str) -> NDArray:
 
 def _unpack(file: zipfile.ZipFile, source: str) -> Replay:
     tables = dict(json.loads(file.read("replay.json")))
-    check_format(source, tables.pop("format"), FORMAT)
+    check_format(source, version := tables.pop("format"), FORMAT)
     header, frames = validate(_Header, tables, source), _array(file, "frames")
     if (
-        frames.dtype != frame_type(len(header.cars), len(header.bodies))
+        frames.dtype != frame_type(len(header.cars), len(header.bodies), version)
         or frames.ndim != 1
         or not len(frames)
     ):
@@ -185,6 +174,7 @@ def _unpack(file: zipfile.ZipFile, source: str) -> Replay:
     for name in frames.dtype.names or ():
         if frames[name].dtype.kind == "f":  # What overflowed is as unknown as a NaN, and less quiet.
             frames[name][np.isinf(frames[name])] = np.nan
+    frames = from_format_1(frames) if version == 1 else frames
     models: dict[int | None, Any] = {None: None}
     for index in {car.model for car in header.cars} - {None}:
         mesh = _array(file, f"model{index}").reshape(-1, 3, 7)
@@ -192,7 +182,7 @@ def _unpack(file: zipfile.ZipFile, source: str) -> Replay:
         if not len(mesh) or len(whole) != len(mesh) or not math.isfinite(mesh.sum()):
             raise ValueError("a car's body has triangles of no size")
         models[index] = replace(whole, paint=mesh[:, 0, 6].astype(np.float32))
-    cars = [CarLook(CarShape(**car.shape), car.colour, models[car.model]) for car in header.cars]  # type: ignore[arg-type]
+    cars = [car.look(models[car.model]) for car in header.cars]
     bodies = [
         BodyLook(np.array(body.points), body.radius, body.colour, body.prop_kind) for body in header.bodies
     ]
@@ -201,29 +191,3 @@ def _unpack(file: zipfile.ZipFile, source: str) -> Replay:
     with np.errstate(all="ignore"):
         Figures(cast, lambda model: 0)  # A shape that cannot be drawn is refused here, and not in a window.
     return Replay(header.stage, header.laps, names, cast, frames)
-
-
-class Recorder:
-    """Collects frames, until it holds MAX_REPLAY_BYTES."""
-
-    _CHUNK = 256
-
-    def __init__(self, cast: Cast) -> None:
-        self._type = frame_type(len(cast.cars), len(cast.bodies))
-        self._chunks: list[NDArray] = []
-        self._count = 0
-
-    def add(self, poses: Poses, dash: Dash) -> None:
-        if self._count * self._type.itemsize >= MAX_REPLAY_BYTES:
-            return
-        if self._count % self._CHUNK == 0:
-            self._chunks.append(np.zeros(self._CHUNK, self._type))
-        values = vars(poses) | vars(dash)
-        with np.errstate(over="ignore", invalid="ignore"):
-            self._chunks[-1][self._count % self._CHUNK] = tuple(
-                values[name] for name in self._type.names or ()
-            )
-        self._count += 1
-
-    def frames(self) -> NDArray:
-        return np.concatenate(self._chunks)[: self._count]

@@ -1,4 +1,4 @@
-"""What the game remembers between runs: bindings, each player's preferences and the last race."""
+"""What the game remembers between runs: bindings, each player's preferences, volumes and the last race."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -6,11 +6,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
-from tsim.constants import MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS
+from tsim.constants import MAX_EVENT_STAGES, MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS
 from tsim.errors import InputError
 from tsim.game import storage
+from tsim.game.rig import ControlText
 from tsim.io.folders import home_folder
 from tsim.io.values import Section, flatten, nest, number, option, validate
+from tsim.sound.soundscape import Volumes
+
+Difficulty = Literal["easy", "medium", "hard", "mixed"]
 
 
 class Bindings(Section):
@@ -43,8 +47,26 @@ DEFAULT_BINDINGS = {
 }
 
 
+class Rig(Section):
+    """What a player has calibrated, such as a wheel and pedals. Each is a `Control` as text, or empty."""
+
+    steer: ControlText = ""
+    throttle: ControlText = ""
+    brake: ControlText = ""
+    handbrake: ControlText = ""
+    gear_up: ControlText = ""
+    gear_down: ControlText = ""
+    recover: ControlText = ""
+    camera: ControlText = ""
+    pause: ControlText = ""
+
+
 class Player(Section):
     keys: Bindings
+    rig: Rig = Rig()
+    force: float = number(0.5, "", 0, 1, "The share of a wheel's greatest force that it may use")
+    force_reversed: bool = option(False, "For a wheel that pushes the wrong way")
+    rumble: float = number(0.7, "", 0, 1, "How hard a pad shakes")
     manual_gears: bool = option(False, "Whether the player shifts")
     camera: Literal["chase", "high", "bonnet"] = option("chase", "The camera that a race starts with")
 
@@ -60,9 +82,13 @@ class LastRace(Section):
     players: int = number(2, "", 0, MAX_VIEWS, "People who drive")
     opponents: int = number(3, "", 0, MAX_OPPONENTS, "Computer drivers")
     laps: int = number(1, "", 1, MAX_RACE_LAPS, "Laps of a circuit")
+    stages: int = number(1, "", 1, MAX_EVENT_STAGES, "More than one makes a rally")
+    damage: bool = option(False, "Whether blows harm the cars")
+    difficulty: Difficulty = option("mixed", "The opponents' skill")
 
 
-class Settings(Section):
+class Settings(storage.Stored):
+    FORMAT = 2
     player1: Player
     player2: Player
     player3: Player
@@ -71,6 +97,7 @@ class Settings(Section):
     dead_zone: float = number(
         0.12, "", 0, 0.6, "The share of a stick's or a trigger's travel that does nothing"
     )
+    volume: Volumes = Volumes()
     race: LastRace = LastRace()
 
     @model_validator(mode="before")

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import locket
 import tomlkit
@@ -15,8 +15,14 @@ from tsim.io.files import read_toml, spare_newer, write_text
 from tsim.io.folders import home_folder
 from tsim.io.values import Section, validate
 
-FORMAT = 1
-S = TypeVar("S", bound=Section)
+
+class Stored(Section):
+    """The whole of such a file."""
+
+    FORMAT: ClassVar[int] = 1
+
+
+S = TypeVar("S", bound=Stored)
 _LOCK_PATIENCE = 2.0
 """s. Another copy of the game holds the lock for milliseconds, unless it has been suspended."""
 _waiting: dict[Path, list[Callable[[Path], None]]] = {}
@@ -27,7 +33,7 @@ def read(path: Path, model: type[S]) -> S | None:
     """None if there is no such file. An `InputError` if it is damaged, or from a newer release."""
     with suppress(OSError):
         if path.exists():
-            return validate(model, read_toml(path, FORMAT), str(path))
+            return validate(model, read_toml(path, model.FORMAT), str(path))
     return None
 
 
@@ -38,9 +44,9 @@ def _make_folder(folder: Path) -> None:
         raise InputError(f"{folder}: cannot be made: {error.strerror}") from None
 
 
-def write(path: Path, value: Section) -> None:
+def write(path: Path, value: Stored) -> None:
     """A damaged file there is first set aside, under a name that ends in ".kept". A newer one is an error."""
-    spare_newer(path, FORMAT)
+    spare_newer(path, value.FORMAT)
     try:
         read(path, type(value))
     except InputError:
@@ -49,12 +55,12 @@ def write(path: Path, value: Section) -> None:
             path.rename(next(name for name in names if not name.exists()))
         except OSError as error:
             raise InputError(f"{path}: cannot be set aside: {error.strerror}") from None
-    write_text(path, tomlkit.dumps({"format": FORMAT, **value.model_dump(mode="json")}))
+    write_text(path, tomlkit.dumps({"format": value.FORMAT, **value.model_dump(mode="json")}))
 
 
-def remove(path: Path) -> None:
+def remove(path: Path, model: type[Stored]) -> None:
     """Unless a newer release wrote it, which is an error."""
-    spare_newer(path, FORMAT)
+    spare_newer(path, model.FORMAT)
     try:
         path.unlink(missing_ok=True)
     except OSError as error:

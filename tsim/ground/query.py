@@ -16,7 +16,7 @@ from tsim.compute.runtime.kernels import Bundle
 from tsim.constants import TILE
 from tsim.ground import relief
 from tsim.ground.relief import PATCH_NUMBERS, VARIANTS, WAVE_SAMPLES, Patch, Rise, added
-from tsim.ground.terrain import CORNERS, GroundPoint, Terrain, ground_under
+from tsim.ground.terrain import CORNERS, GroundPoint, Terrain, bilinear, ground_under
 
 _HEIGHT, _EDGE, _ROUGHNESS, _SURFACE, _PATCH, _CHANNELS = range(6)
 _SIDE = TILE + 1
@@ -76,6 +76,20 @@ class Ground(Bundle):
             rise.value = added(rise.value, relief.profile_at(self, (anchor.x, anchor.y), Lanes(x), Lanes(y)))
         height, slope_x, slope_y = rise.value
         return replace(ground, height=height, slope_x=slope_x, slope_y=slope_y)
+
+    def outside_road(self, anchor: Vec3, x: Lanes, y: Lanes) -> Lanes:
+        """Metres outside the nearest edge of the road, for scalars. Without a tile it is far from any."""
+        metres = [
+            floor(at) + (start - origin)
+            for at, start, origin in zip((x, y), (anchor.x, anchor.y), self.origin, strict=True)
+        ]
+        held = [self.hold(metres[axis], axis) for axis in (0, 1)]
+        square = [floor(place * (1 / TILE)) for place in held]
+        tile, found = self.tile(*square), Variable[Any](float(TILE))
+        with when(tile >= 0):
+            edges = self.fine_cell(tile, *(held[axis] - square[axis] * TILE for axis in (0, 1)))[1]
+            found.value = bilinear(edges, x - floor(x), y - floor(y))[0]
+        return found.value
 
     def has_profile(self) -> Lanes:
         return Lanes(self.profile.shape[0]) > 1

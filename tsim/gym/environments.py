@@ -1,7 +1,8 @@
-"""Rally-v0 in Gymnasium's two forms. docs/fleets.md gives the options, actions and observations."""
+"""Rally-v0 in Gymnasium's two forms. docs/learning.md gives the options, actions and observations."""
 
 from __future__ import annotations
 
+import copy
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
@@ -11,118 +12,118 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from tsim.constants import FRAME_RATE, MOST_FILMED
-from tsim.errors import AssignmentError, InputError, one_of, unknown
-from tsim.gym.rally import Rally
+from tsim.constants import FRAME_RATE
+from tsim.errors import AssignmentError, InputError, unknown
+from tsim.gym.chance import seeds_of
+from tsim.gym.episodes import Episodes
+from tsim.gym.filming import Filming
+from tsim.gym.options import NAMES, Options
 from tsim.io.arguments import whole_number
 from tsim.simulation.simulation import Simulation
 
-_OPTIONS = Rally.__init__.__kwdefaults__ or {}
+MAX_EPISODE_STEPS = 4500
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": FRAME_RATE // 4}
+ACTIONS = -1.0, 1.0, (3,)
+"""For a `Box`."""
 
 
-def _seed(given: Any, options: Any) -> int | None:
-    """Checks the arguments of `reset`. Several seeds make one."""
-    if not isinstance(options, dict | None) or options:
-        raise InputError(f"reset takes no options, and was given {options!r:.60}")
-    if isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim):
-        seeds = [whole_number("seed", each, 0, 2**128) for each in given]
-        return int(np.random.SeedSequence(seeds).generate_state(1)[0])
-    return None if given is None else whole_number("seed", given, 0, 2**128)
+def most_steps(given: Any) -> int:
+    endless = isinstance(given, int | None) and given in (None, -1)
+    return 2**62 if endless else whole_number("max_episode_steps", given, 1, 2**62)
 
 
-class _Shared:
-    """What the two forms have in common."""
+class Shared:
+    """What all the environments have in common."""
 
     metadata: dict[str, Any]
     render_mode: str | None
+    _episodes: Episodes
 
-    def _open(
-        self, count: int, render_mode: str | None, size: Any, options: dict[str, Any]
-    ) -> tuple[Box, Box]:
-        """One environment's observation and action spaces."""
-        if render_mode is not None:
-            one_of("render mode", render_mode, ["rgb_array"])
-            from tsim.ui.window.offscreen import check_size
-
-            check_size(size)
-        for name in options.keys() - _OPTIONS.keys():
-            raise InputError(unknown("option", name, _OPTIONS))
-        self._rally = Rally(count, **options)
-        self.metadata = self.metadata | {"render_fps": FRAME_RATE / self._rally.frame_skip}
-        self.render_mode, self._size, self._begun = render_mode, size, False
-        self._viewers: list[Any] = []
-        return Box(*self._rally.limits()), Box(-1.0, 1.0, (3,))
+    def _open(self, options: Options, render_mode: str | None, size: Any) -> None:
+        self._filming, self.render_mode, self._begun = Filming(render_mode, size), render_mode, False
+        self.metadata = self.metadata | {"render_fps": FRAME_RATE / options.frame_skip}
 
     if not TYPE_CHECKING:
 
         def __setattr__(self, name: str, value: Any) -> None:
             """Gymnasium and its wrappers set attributes of their own, so only the options are refused."""
-            if name in _OPTIONS or name in ("size", "max_episode_steps"):
+            if name in NAMES or name in ("size", "max_episode_steps", "autoreset_mode"):
                 raise AssignmentError(f'"{name}" cannot be set. Give it to gymnasium.make or make_vec')
             super().__setattr__(name, value)
 
+    def __copy__(self) -> Any:
+        """Two that shared a simulation would spoil each other's episodes."""
+        return copy.deepcopy(self)
+
+    @property
+    def sims(self) -> tuple[Simulation, ...]:
+        """One for each stage, with its share of the worlds in order."""
+        return self._episodes.sims
+
     @property
     def sim(self) -> Simulation:
-        """It has a world of one car for each environment."""
-        return self._rally.sim
+        """With one stage: it has a world for each environment."""
+        if len(self.sims) > 1:
+            raise InputError("each of several stages has a simulation of its own: take one of sims")
+        return self.sims[0]
 
-    def _begin(self, random: np.random.Generator) -> tuple[Any, dict[str, Any]]:
-        self._rally.restart(np.arange(self._rally.count), random)
-        self._begun = True
-        seen, _, _, info = self._rally.observe()
-        return seen, info
-
-    def _advance(self, actions: Any, shape: tuple[int, ...]) -> None:
+    def _check_begun(self) -> None:
         if not self._begun:
             raise gymnasium.error.ResetNeeded("call reset() before the first step()")
-        self._rally.advance(actions, shape)
-
-    def _pictures(self) -> list[NDArray[np.uint8]]:
-        if self.render_mode and not self._viewers:
-            from tsim.ui.viewer import Viewer
-
-            worlds = range(min(self._rally.count, MOST_FILMED))
-            self._viewers = [Viewer(self.sim, world=world, size=self._size, show=False) for world in worlds]
-        return [viewer.image() for viewer in self._viewers]
-
-    def _close_viewers(self) -> None:
-        while getattr(self, "_viewers", None):
-            self._viewers.pop().close()
 
 
-class RallyEnv(_Shared, gymnasium.Env):
-    """One car. `gymnasium.make` adds the limit on an episode's steps."""
+class RallyEnv(Shared, gymnasium.Env):
+    """One car. `gymnasium.make` adds the limit on an episode's steps. Each episode draws its stage."""
 
     metadata = _METADATA
 
     def __init__(
         self, render_mode: str | None = None, size: tuple[int, int] = (480, 270), **options: Any
     ) -> None:
-        self.observation_space, self.action_space = self._open(1, render_mode, size, options)
+        checked = Options.of(options)
+        self._open(checked, render_mode, size)
+        self.observation_space, self.action_space = Box(*checked.sensors.limits()), Box(*ACTIONS)
+        self._each = [Episodes(1, checked.on(stage)) for stage in checked.stages]
+        self._episodes, self._stage = self._each[0], 0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        super().reset(seed=_seed(seed, options))
-        seen, info = self._begin(self.np_random)
-        return seen[0], {name: value.item() for name, value in info.items()}
+        if not isinstance(options, dict | None) or options:
+            raise InputError(f"reset takes no options, and was given {options!r:.60}")
+        seeds = seeds_of(seed, 1)
+        super().reset(seed=seeds[0])
+        if len(self._each) > 1:
+            self._stage, seeds = (
+                int(self.np_random.integers(len(self._each))),
+                [int(self.np_random.integers(2**63))],
+            )
+        episodes = self._episodes = self._each[self._stage]
+        episodes.restart(np.arange(1), seeds)
+        self._begun, step = True, episodes.observe()
+        return self._own(step)
+
+    def _own(self, step: Any) -> tuple[Any, dict[str, Any]]:
+        info = {name: values.item() for name, values in step.info.items()} | {"stage": self._stage}
+        return self._episodes.exchange.hand_out(self._episodes.noisy(step.observation)[0]), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        self._advance(action, (3,))
-        seen, reward, ended, info = self._rally.observe()
-        scalars = {name: value.item() for name, value in info.items()}
-        return seen[0], reward.item(), ended.item(), False, scalars
+        self._check_begun()
+        episodes = self._episodes
+        episodes.advance(episodes.exchange.actions(action, (3,)))
+        reward, ended = episodes.judge(step := episodes.observe())
+        seen, info = self._own(step)
+        return seen, reward.item(), ended.item(), False, info
 
     def render(self) -> Any:
-        return self._pictures()[0] if self.render_mode else None
+        return self._filming.pictures(self._episodes)[0] if self.render_mode else None
 
     def close(self) -> None:
-        self._close_viewers()
+        self._filming.close()
 
 
-class RallyVectorEnv(_Shared, VectorEnv):
-    """Many cars in one simulation. The step after an episode ends starts the next, and ignores its action."""
+class RallyVectorEnv(Shared, VectorEnv):
+    """Many cars, each in a world of its own."""
 
     metadata = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
@@ -130,45 +131,94 @@ class RallyVectorEnv(_Shared, VectorEnv):
         self,
         num_envs: int = 1,
         max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         size: tuple[int, int] = (480, 270),
         **options: Any,
     ) -> None:
-        endless = isinstance(max_episode_steps, int | None) and max_episode_steps in (None, -1)
-        self._most_steps = (
-            2**62 if endless else whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
+        self._most_steps, self._mode = most_steps(max_episode_steps), _mode_of(autoreset_mode)
+        self.num_envs, checked = whole_number("num_envs", num_envs, 1, 10**12), Options.of(options)
+        self._open(checked, render_mode, size)
+        self.metadata["autoreset_mode"], self._episodes = self._mode, Episodes(self.num_envs, checked)
+        self.single_observation_space, self.single_action_space = (
+            Box(*checked.sensors.limits()),
+            Box(*ACTIONS),
         )
-        self.single_observation_space, self.single_action_space = self._open(
-            num_envs, render_mode, size, options
-        )
-        self.num_envs = num_envs
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self.action_space = batch_space(self.single_action_space, num_envs)
-        self._steps, self._over = np.zeros(num_envs, np.int64), np.zeros(0, np.intp)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._over = np.zeros(self.num_envs, bool)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        """All environments share one generator, which a list of seeds seeds together."""
-        super().reset(seed=_seed(seed, options))
-        self._steps[:], self._over = 0, self._over[:0]
-        seen, info = self._begin(self.np_random)
-        return seen, self._with_masks(info)
+        """`options={"reset_mask": mask}` resets only some. Each car's seed decides its episodes alone."""
+        seeds, mask, episodes = seeds_of(seed, self.num_envs), self._mask_of(options), self._episodes
+        if not mask.all():
+            self._check_begun()
+        super().reset(seed=seeds[0])
+        episodes.restart(np.flatnonzero(mask), seeds)
+        self._over, self._begun, step = self._over & ~mask, True, episodes.observe()
+        return episodes.exchange.hand_out(episodes.noisy(step.observation)), self._masked(step.info, mask)
+
+    def _mask_of(self, options: Any) -> NDArray[np.bool_]:
+        if not isinstance(options, dict | None) or set(options or ()) - {"reset_mask"}:
+            raise InputError(f'the only option of reset is "reset_mask", and it was given {options!r:.60}')
+        if not options:
+            return np.ones(self.num_envs, bool)
+        mask = self._episodes.exchange.on_host(options["reset_mask"])
+        if not isinstance(mask, np.ndarray) or (mask.dtype, mask.shape) != (bool, (self.num_envs,)):
+            raise InputError(
+                f"reset_mask must be an array of {self.num_envs} True or False, not {mask!r:.60}"
+            )
+        return mask
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        self._advance(actions, (self.num_envs, 3))
-        self._steps += 1
-        self._rally.restart(self._over, self.np_random)
-        self._steps[self._over] = 0
-        seen, reward, ended, info = self._rally.observe()
-        truncated, wrap = self._steps >= self._most_steps, self._rally.exchange.wrap
-        self._over = np.flatnonzero(ended | truncated)
-        return seen, reward, wrap(ended), wrap(truncated), self._with_masks(info)
+        self._check_begun()
+        episodes, out = self._episodes, self._episodes.exchange.hand_out
+        if self._mode == AutoresetMode.DISABLED and self._over.any():
+            raise gymnasium.error.ResetNeeded(
+                f'the episode of car {self._over.argmax()} has ended: reset it, with the option "reset_mask"'
+            )
+        episodes.advance(episodes.exchange.actions(actions, (self.num_envs, 3)))
+        episodes.restart(np.flatnonzero(self._over))
+        self._over = np.zeros_like(self._over)
+        reward, ended = episodes.judge(step := episodes.observe())
+        truncated = step.info["timed_out"] = episodes.steps >= self._most_steps
+        over, seen, info = ended | truncated, episodes.noisy(step.observation), step.info
+        final: dict[str, Any] = {}
+        if self._mode != AutoresetMode.SAME_STEP:
+            self._over = over
+        elif over.any():
+            last = np.full(self.num_envs, None, object)
+            for car in np.flatnonzero(over):
+                last[car] = out(seen[car] + 0)
+            final = {
+                "final_obs": last,
+                "_final_obs": over,
+                "final_info": self._masked(info, over),
+                "_final_info": over,
+            }
+            episodes.restart(np.flatnonzero(over))
+            step = episodes.observe()
+            seen, info = episodes.noisy(step.observation), step.info
+        return out(seen), out(reward), out(ended), out(truncated.copy()), self._masked(info) | final
 
-    def _with_masks(self, info: dict[str, Any]) -> dict[str, Any]:
-        return info | {f"_{name}": np.ones(self.num_envs, bool) for name in info}
+    def _masked(self, info: dict[str, Any], mask: NDArray[np.bool_] | None = None) -> dict[str, Any]:
+        """With Gymnasium's masks, which say for which cars each key holds."""
+        mask = np.ones(self.num_envs, bool) if mask is None else mask
+        info = {"timed_out": np.zeros(self.num_envs, bool)} | info
+        return info | {f"_{name}": mask.copy() for name in info}
 
     def render(self) -> Any:
-        """A picture of each of the first few environments."""
-        return tuple(self._pictures()) if self.render_mode else None
+        return self._filming.pictures(self._episodes) if self.render_mode else None
 
     def close_extras(self, **_: Any) -> None:
-        self._close_viewers()
+        if hasattr(self, "_filming"):
+            self._filming.close()
+
+
+def _mode_of(given: Any) -> AutoresetMode:
+    """By itself, or by its name in any spelling."""
+    modes = {mode.name.lower(): mode for mode in AutoresetMode}
+    for name, mode in modes.items():
+        if given is mode or (isinstance(given, str) and given.lower() in (name, mode.value.lower())):
+            return mode
+    raise InputError(unknown("autoreset_mode", given, modes))

@@ -10,6 +10,8 @@ EXTRAS = {
     "models": "trimesh",
     "video": "imageio_ffmpeg",
     "gym": "gymnasium",
+    "sb3": "stable_baselines3",
+    "pettingzoo": "pettingzoo",
     "optimize": "cmaes",
     "cluster": "distributed",
     "peers": "rapier3d",

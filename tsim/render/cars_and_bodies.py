@@ -1,12 +1,14 @@
 """Cars and bodies as instances: their models, and their places at one moment."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsim.render.instances import EVERY_VIEW, Instances, rotations
 from tsim.render.meshes.car import body_model, brake_light_model, wheel_model
+from tsim.render.meshes.dents import dented
 from tsim.render.meshes.mesh import Mesh, Model, ball, hull, solid
 from tsim.render.meshes.scenery_meshes import scenery_models
 from tsim.render.poses import BodyLook, Cast, Poses
@@ -38,14 +40,23 @@ def _shape_model(look: BodyLook) -> Model:
     return Model(_two_tone(_rounded(look, 90)), far, far_from=25, seen_to=2000, shadow=far)
 
 
+_body = lru_cache(16)(body_model)
+
+
 class Figures:
-    def __init__(self, cast: Cast, register: Callable[[Model], int]) -> None:
-        """`register` adds a model to the library and gives its number."""
+    def __init__(self, cast: Cast, register: Callable[[Model], int], dents: NDArray | None = None) -> None:
+        """`register` adds a model to the library and gives its number. `dents` has four for each car."""
         kinds = dict.fromkeys((look.shape, look.model) for look in cast.cars)
-        built = {kind: (register(body_model(*kind)), register(brake_light_model(kind[0]))) for kind in kinds}
-        self._body, self._lights = np.reshape(
+        built = {kind: (register(_body(*kind)), register(brake_light_model(kind[0]))) for kind in kinds}
+        self._whole, self._lights = np.reshape(
             [built[look.shape, look.model] for look in cast.cars], (-1, 2)
         ).T
+        self._body, self._lit = self._whole.copy(), np.ones(len(cast.cars), bool)
+        for car, own in enumerate([] if dents is None else dents):
+            if own.any():
+                shape, model = cast.cars[car].shape, cast.cars[car].model
+                self._body[car] = register(dented(_body(shape, model), shape, own))
+                self._lit[car] = own[2:].max() < 0.3
         self._wheel = register(wheel_model())
         self._paint = np.reshape([look.colour for look in cast.cars], (-1, 3))
         self._wheel_size = np.reshape([look.shape.tyres[:, [0, 1, 0]] for look in cast.cars], (-1, 4, 1, 3))
@@ -66,7 +77,7 @@ class Figures:
         self._colour = np.reshape([look.colour for look in cast.bodies], (-1, 3))
 
     def cars(self, poses: Poses, like: slice = slice(None), views: int = EVERY_VIEW) -> list[Instances]:
-        lit = poses.braking
+        lit = poses.braking & self._lit[like]
         return [
             *self.car_parts(poses, like, self._paint[like], views),
             Instances.of(self._lights[like][lit], poses.position[lit], poses.axes[lit], views=views),
@@ -80,10 +91,11 @@ class Figures:
         if (missing := np.isnan(offset)).any():
             offset = np.where(missing, self._hubs[like] @ poses.axes.transpose(0, 2, 1), offset)
             axes = np.where(np.isnan(axes), poses.axes[:, None], axes)
-        shade = colour if np.shape(colour) == (4,) else (1, 1, 1)
+        is_ghost = np.shape(colour) == (4,)
+        shade, body = (colour, self._whole) if is_ghost else ((1, 1, 1), self._body)
         hubs = poses.position[:, None] + offset
         wheels = Instances.of(self._wheel, hubs, axes * self._wheel_size[like], shade, views)
-        return [Instances.of(self._body[like], poses.position, poses.axes, colour, views), wheels]
+        return [Instances.of(body[like], poses.position, poses.axes, colour, views), wheels]
 
     def bodies(self, poses: Poses) -> Instances:
         axes = rotations(poses.body_orientation) * self._stretch

@@ -19,9 +19,10 @@ from tsim.compute.runtime import device
 from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.runtime.kernels import kernel
 from tsim.compute.taichi import ti
-from tsim.render.poses import AIRBORNE, Poses
+from tsim.render.poses import AIRBORNE, SHIFTING, Poses
 from tsim.simulation.readings import wheel_turn
 from tsim.simulation.simulation import Simulation
+from tsim.vehicle.parameters import RPM
 from tsim.vehicle.state import Fleet, Wheel, hub_now
 
 
@@ -41,6 +42,8 @@ class _Tyre(Record):
     orientation: Quat
     slide: Lanes
     surface: Lanes
+    strain: Lanes
+    dent: Lanes
 
 
 class _Corners(Record):
@@ -49,6 +52,8 @@ class _Corners(Record):
     block = 1
     tyres: Annotated[Many[_Tyre], 4]
     braking: Lanes
+    engine_rpm: Lanes
+    engine_load: Lanes
 
 
 def _each(slots: Buffer) -> Any:
@@ -64,10 +69,8 @@ def _read_stances(colliders: Table[Collider], slots: Buffer, stances: Table[_Sta
         stance.velocity, stance.active = body.velocity, body.mode != int(Mode.OFF)
 
 
-def _slide(wheel: Wheel, speed: Lanes) -> Lanes:
+def _slide(wheel: Wheel, slip: Lanes, speed: Lanes) -> Lanes:
     """From how fast the tread rubs over the ground: its slip, times the speed that slip is a share of."""
-    along, across = wheel.tyre.slip
-    slip = sqrt(along * along + across * across)
     rubbing = slip * maximum(abs(speed), 1.0)
     slide = clamp(minimum((rubbing - 1.5) / 4, (slip - 0.12) / 0.15), 0.0, 1.0)
     return select(wheel.load > 0, slide, AIRBORNE)
@@ -84,13 +87,22 @@ def _read_corners(fleet: Fleet, slots: Buffer, rows: Table[_Corners]) -> None:
         axes = orientation.axes()
         speed = dot(axes.x, body.velocity)
         corners.braking = (pedals.brake > 0.1) | ((pedals.throttle * speed < 0) & (abs(speed) > 0.5))
+        top_speed = (
+            setup.classic.top_speed
+        )  # That kind of car has no engine, and sounds as if it had one gear.
+        geared = 1000 + 5500 * abs(speed) / maximum(top_speed, 1.0)
+        corners.engine_rpm = select(top_speed > 0, geared, abs(state.engine_speed) * (1 / RPM))
+        corners.engine_load = select(state.shifting > 0, SHIFTING, abs(pedals.throttle))
         for index in loop(0, 4):
             wheel, tyre = state.wheels[index], corners.tyres[index]
             tyre.offset = axes.to_world(hub_now(setup, wheel, index))
             tyre.orientation = orientation * wheel_turn(
                 setup, wheel, index, lambda a: (Lanes(ti.sin(a)), Lanes(ti.cos(a)))
             )
-            tyre.slide, tyre.surface = _slide(wheel, speed), wheel.support.surface
+            along, across = wheel.tyre.slip
+            slip = sqrt(along * along + across * across)
+            tyre.slide, tyre.surface = _slide(wheel, slip, speed), wheel.support.surface
+            tyre.strain, tyre.dent = slip / maximum(wheel.tyre.peak_slip, 0.01), wheel.dent
 
 
 @cache
@@ -139,6 +151,10 @@ class PoseReader:
             slide=tyres["slide"],
             surface=tyres["surface"].astype(int),
             braking=corners["braking"] > 0,
+            strain=tyres["strain"],
+            engine_rpm=corners["engine_rpm"],
+            engine_load=corners["engine_load"],
+            damage=tyres["dent"],
             body_position=position[cars:],
             body_orientation=orientation[cars:],
             body_active=stances["active"][cars:] > 0,

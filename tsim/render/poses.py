@@ -1,4 +1,4 @@
-"""All that the renderer reads of a simulation: who is in it, and where they are at one moment."""
+"""All that is seen and heard of a simulation: who is in it, and where they are at one moment."""
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tsim.scene.description import Description
     from tsim.vehicle.setup import CarSetup
 
-AIRBORNE = -1.0
+AIRBORNE = SHIFTING = -1.0
 _JUMP = 8.0
 """m between two poses, past which a thing was set down elsewhere and has not travelled."""
 _SHAPE_KEYS = {"style": "body.style"} | {
@@ -30,11 +30,28 @@ _SHAPE_KEYS = {"style": "body.style"} | {
 
 
 @dataclass(frozen=True)
+class EngineNote:
+    """What an engine's sound depends on."""
+
+    cylinders: int = 4
+    """0 for an electric motor."""
+    limit_rpm: float = 7200.0
+
+    @staticmethod
+    def of(setup: "CarSetup") -> "EngineNote":
+        if setup.kind == "classic":
+            return EngineNote()
+        cylinders = setup["engine.cylinders"] * (setup["engine.kind"] != "electric")
+        return EngineNote(cylinders, setup["engine.limit_rpm"])
+
+
+@dataclass(frozen=True)
 class CarLook:
     shape: CarShape
     colour: Colour
     model: Mesh | None = None
     """The user's own body."""
+    engine: EngineNote = EngineNote()
 
     @staticmethod
     def shape_of(setup: "CarSetup") -> CarShape:
@@ -48,7 +65,9 @@ class CarLook:
     @staticmethod
     def of(setup: "CarSetup") -> "CarLook":
         path = setup["body.model"] if "body.model" in set(setup) else ""
-        return CarLook(CarLook.shape_of(setup), PAINTS[0], load_model(path) if path else None)
+        return CarLook(
+            CarLook.shape_of(setup), PAINTS[0], load_model(path) if path else None, EngineNote.of(setup)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +126,14 @@ class Poses:
     """(cars, 4) indices."""
     braking: NDArray
     """(cars,) bool."""
+    strain: NDArray
+    """(cars, 4): each tyre's slip, over that at which its grip peaks."""
+    engine_rpm: NDArray
+    """(cars,)."""
+    engine_load: NDArray
+    """(cars,): the throttle from 0 to 1, or SHIFTING."""
+    damage: NDArray
+    """(cars, 4)."""
     body_position: NDArray
     """(bodies, 3)."""
     body_orientation: NDArray
@@ -115,8 +142,8 @@ class Poses:
     @staticmethod
     def of_nobody() -> "Poses":
         of_cars = [np.zeros((0, *shape)) for shape in ((3,), (4,), (3,), (4, 3), (4, 4), (4,), (4,))]
-        none = np.zeros(0, bool)
-        return Poses(0.0, *of_cars, none, np.zeros((0, 3)), np.zeros((0, 4)), none)  # type: ignore[call-arg]
+        none, more = np.zeros(0, bool), [np.zeros((0, *shape)) for shape in ((4,), (), (), (4,), (3,), (4,))]
+        return Poses(0.0, *of_cars, none, *more, none)  # type: ignore[call-arg]
 
     @cached_property
     def axes(self) -> NDArray[np.float64]:
@@ -152,6 +179,10 @@ class Poses:
             later.slide,
             later.surface,
             later.braking,
+            later.strain,
+            line(self.engine_rpm, later.engine_rpm),
+            later.engine_load,
+            later.damage,
             travel(self.body_position, later.body_position),
             turn(self.body_orientation, later.body_orientation),
             later.body_active,

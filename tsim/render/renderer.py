@@ -40,6 +40,7 @@ from tsim.stage.stage import Stage
 REACH, ROAD_REACH, SHADOW_REACH = 400.0, 175.0, 130.0
 """m at full detail, to the end of the fog, of crisp road and of shadows."""
 GHOST = (0.8, 0.92, 1.0, 0.4)
+_DENT_STEPS = 5
 _FURTHEST = 3500.0
 """m. An eye high above the ground sees further, up to here: still nearer than the sky."""
 
@@ -100,10 +101,11 @@ class Renderer:
             parts.append(place_undergrowth(road, self.stage._terrain, self.palette, models))
         return Instances.join(parts)
 
-    def recast(self, cast: Cast) -> None:
-        """Draw other cars and bodies from now on, as when tuning has changed a car's shape."""
+    def recast(self, cast: Cast, dents: NDArray | None = None) -> None:
+        """Draw other cars and bodies from now on, as when tuning or a crash has changed a car's shape."""
         del self._models[self._permanent :]
-        self.cast, self._figures = cast, Figures(cast, self._register)
+        self._dents = np.zeros((len(cast.cars[:CARS]), 4)) if dents is None else dents
+        self.cast, self._figures = cast, Figures(cast, self._register, dents)
         self._drawing.library = pack(self._models)
         self._launch: Launch | None = None
 
@@ -112,11 +114,7 @@ class Renderer:
         self.draw(Poses.of_nobody(), [Orbit(np.zeros(3)).view()], 1)
 
     def follow(self, camera: Follow, poses: Poses, car: int, seconds: float) -> View:
-        """The view of a camera that goes with one of the cars, `seconds` after its last."""
-        position, axes, velocity = poses.position[car], poses.axes[car], poses.velocity[car]
-        if not math.isfinite(sum(position.tolist() + axes[0].tolist() + velocity.tolist())):
-            position, axes, velocity = np.zeros(3), np.eye(3), np.zeros(3)
-        return camera.view(position, axes, velocity, self.cast.cars[car].shape, seconds)
+        return follow(camera, self.cast, poses, car, seconds)
 
     def overview(self, poses: Poses, particles: NDArray | None = None) -> Orbit:
         """An orbit camera with the cars and bodies in view. Props count only if there is nothing else."""
@@ -141,6 +139,9 @@ class Renderer:
         Each ghost is the view that shows it, the car whose shape it has, and its own poses.
         """
         self.views = above_ground(views, self.stage._terrain) if self.stage else list(views)
+        dents = np.ceil(np.fmin(np.fmax(poses.damage[:CARS], 0), 1) * _DENT_STEPS - 0.2) / _DENT_STEPS
+        if dents.shape == self._dents.shape and (dents != self._dents).any():
+            self.recast(self.cast, dents)
         parts = [self._sky, *self.overlay.take()]
         if len(poses.position) and not self.apart:
             parts += self._figures.cars(poses)
@@ -179,6 +180,14 @@ class Renderer:
             lenses += [reach, road_reach, SHADOW_REACH * detail**1.3, view.altitude, detail * zoom, *light]
         drawing.lenses.edit()[: len(lenses)] = lenses
         drawing.counts.edit()[:] = len(self.views), len(moving)
+
+
+def follow(camera: Follow, cast: Cast, poses: Poses, car: int, seconds: float) -> View:
+    """The view of a camera that goes with one of the cars, `seconds` after its last."""
+    position, axes, velocity = poses.position[car], poses.axes[car], poses.velocity[car]
+    if not math.isfinite(sum(position.tolist() + axes[0].tolist() + velocity.tolist())):
+        position, axes, velocity = np.zeros(3), np.eye(3), np.zeros(3)
+    return camera.view(position, axes, velocity, cast.cars[car].shape, seconds)
 
 
 def compile_picture() -> dict:

@@ -1,4 +1,4 @@
-"""Skid marks and dust. They follow from poses alone, so a replay has them too."""
+"""Skid marks, dust and smoke. They follow from poses alone, so a replay has them too."""
 
 from collections.abc import Callable
 
@@ -62,6 +62,7 @@ class Trails:
             self._lay_marks(wheels, slide, surface)
             if poses.time - self._puffed >= PUFF_EVERY:
                 self._raise_dust(poses, wheels, slide, surface)
+                self._smoke(poses)
         self._time = poses.time
         marks = self._marks
         if (fading := len(marks) - MARKS + len(_FADE)) > 0:
@@ -98,6 +99,16 @@ class Trails:
         new = np.column_stack([where, drift, DUST[surface[wheel]], amount, poses.time - earlier, spin])
         alive = self._puffs[self._puffs[:, _BORN] > poses.time - PUFF_LIFE]
         self._puffs = _keep_last(alive, new[(amount > 0.08) & (slide[wheel] != AIRBORNE)], PUFFS)
+
+    def _smoke(self, poses: Poses) -> None:
+        """From under a bonnet that has been badly hit."""
+        harm = poses.damage[:CARS, :2].mean(axis=1)
+        if len(car := np.flatnonzero(harm > 0.35)):
+            where = poses.position[car] + poses.axes[car] @ (1.2, 0, 0.5) * self._size
+            drift = 0.5 * poses.velocity[car] + self._random.normal((0, 0, 3.5), 0.4, where.shape)
+            soot, one = np.tile((0.2, 0.2, 0.22), (len(car), 1)), np.ones(len(car))
+            new = np.column_stack([where, drift, soot, 0.5 * harm[car], poses.time * one, one])
+            self._puffs = _keep_last(self._puffs, new, PUFFS)
 
     def _dust(self, time: float) -> Instances:
         puffs = self._puffs

@@ -35,7 +35,9 @@ class Description(JointScene):
 
     _INSTEAD: ClassVar = {
         "": "Change a scene with its add_ and set_ methods",
-        **dict.fromkeys(("stage", "laps", "props", "friction_rule"), "Give it as Scene({name}=...)"),
+        **dict.fromkeys(
+            ("stage", "laps", "props", "damage", "friction_rule"), "Give it as Scene({name}=...)"
+        ),
         "gravity": "Give it as Scene(gravity=...), or set sim.gravity once the scene is built",
     }
 
@@ -45,6 +47,7 @@ class Description(JointScene):
         *,
         laps: int = 1,
         props: bool = False,
+        damage: bool = False,
         gravity: ArrayLike = (0, 0, -GRAVITY),
         friction_rule: str = "rss",
     ) -> None:
@@ -56,6 +59,7 @@ class Description(JointScene):
         self._laps = arguments.whole_number("laps", laps, 1, MAX_LAPS)
         self._gravity = arguments.shaped("gravity", gravity, (3,), MAX_SPEED)
         self._props = props_of(stage) if arguments.switch("props", props) and stage else []
+        self._damage = arguments.switch("damage", damage)
         self._cars: list[CarEntry] = []
         self._bodies: list[BodyEntry] = []
 
@@ -66,6 +70,10 @@ class Description(JointScene):
     @property
     def laps(self) -> int:
         return self._laps
+
+    @property
+    def damage(self) -> bool:
+        return self._damage
 
     @property
     def cars(self) -> tuple[CarEntry, ...]:

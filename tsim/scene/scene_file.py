@@ -69,6 +69,7 @@ class Camera(Section):
 class Top(Section):
     description: str = option("", "What the sandbox says of the scene.")
     gravity: Triple = option((0, 0, -GRAVITY), "m/s².")
+    damage: bool = option(False, "Whether blows harm the cars.")
     friction_rule: str = option("rss", "How two frictions combine: rss, geometric, min or mean.")
     substeps: Annotated[int, Field(ge=1, le=MAX_SUBSTEPS, strict=True)] | None = option(
         None, "For each frame. By default, as many as the scene needs."
@@ -273,7 +274,7 @@ def make_scene(tables: Mapping[str, Any], path: Path, kind: type[D]) -> SceneFil
             ground = _table(GroundTable, tables["ground"]) if "ground" in tables else None
             stage = ground.make(path.parent, materials) if ground else None
 
-        scene = kind(stage, gravity=top.gravity, friction_rule=top.friction_rule)
+        scene = kind(stage, damage=top.damage, gravity=top.gravity, friction_rule=top.friction_rule)
         scene.set_wind(top.wind, gusts=top.gusts)
         file = SceneFile(path.stem, path.parent, top, scene, materials, np.random.default_rng(top.seed))
         file.ground_material = ground.material if ground else None

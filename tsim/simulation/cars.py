@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsim.collision.colliders import Mode
+from tsim.compute.lanes.tables import Table
 from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.runtime.kernels import Launch
 from tsim.constants import GRID_ROW, MAX_CAR_SPEED, MAX_CAR_SPIN, MAX_COORDINATE
@@ -44,6 +45,12 @@ def _chance(seeds: NDArray[np.uint64], cars: int, stream: int) -> Array:
     return (bits >> np.uint64(40)) / 2**23 - 1
 
 
+def temper(skill: Any, seeds: NDArray[np.uint64], cars: int, size: float) -> tuple[Any, ...]:
+    """The pace, habit, lapses and flair of the drivers of each seed's cars."""
+    pace = (0.55 + 0.45 * skill) * (0.995 + 0.005 * _chance(seeds, cars, 0).reshape(-1))
+    return pace, 0.15 * size * _chance(seeds, cars, 1).reshape(-1), 1 - skill, skill
+
+
 @taking_turns
 class CarView(CarReadings):
     """Setters take scalars, or arrays that broadcast to (worlds, cars), and `where=`, a mask of that shape.
@@ -61,7 +68,7 @@ class CarView(CarReadings):
     def __init__(self, model: Model, scene: Description) -> None:
         self._classic = np.array([entry.setup.kind == "classic" for entry in scene.cars], bool)
         super().__init__(model, self._classic)
-        self._stage, self._entries = scene.stage, scene.cars
+        self._stage, self._entries, self._may_be_damaged = scene.stage, scene.cars, scene.damage
         self._spots = placing.starting_spots(scene.stage, self._entries)
         self._fleet: Any = model.fleet
         fixed = any(body.mass == math.inf for body in scene.bodies) or bool(
@@ -270,6 +277,21 @@ class CarView(CarReadings):
             body.velocity += axes.y * (np.abs(rolling) * np.tan(slide))
             body.angular_velocity = axes.z * turn
 
+    def repair(self, damage: ArrayLike = 0.0, *, where: ArrayLike | None = None) -> None:
+        """Mend the cars.
+
+        Args:
+            damage: What is left, from 0 to 1: one value, or one for each of a car's four corners.
+            where: A mask of shape (worlds, count), which picks those to change. By default all are.
+        """
+        chosen, slots = self._select(where)
+        left = chosen.take("damage", damage, 0, 1, (4,))
+        if left.any() and not self._may_be_damaged:
+            raise InputError("these cars can have no damage: build them from Scene(damage=True)")
+        if len(slots):
+            for wheel, dents in zip(self._fleet.states.host(slots).wheels, left.T, strict=True):
+                wheel.dent = dents
+
     @contextmanager
     def _recovering_clear(self) -> Iterator[None]:
         """Round a frame. The kernel that puts a stuck computer driver back knows only the road, so where
@@ -290,19 +312,19 @@ class CarView(CarReadings):
             slots, progress, offset = slots[blocked], progress[blocked] + GRID_ROW / 2, offset[blocked]
 
     @cached_property
-    def _restarter(self) -> tuple[Launch, Buffer, Buffer]:
-        starts, count = Buffer((self._slots.size, 2)), Buffer(1, np.int32)
+    def _restarter(self) -> tuple[Launch, Table, Buffer]:
+        starts, count = Table(timing.Start, self._slots.size), Buffer(1, np.int32)
         starts.constant = count.constant = True
+        self._fleet.controls.constant = False
         return timing.restart.bind(self._fleet, starts, count), starts, count
 
-    def _restart(self, worlds: NDArray[np.intp], progress: Array) -> None:
+    def _restart(self, rows: NDArray) -> None:
         """On the device, which for a few worlds of many takes a small part of the time that `_reset` does."""
-        (launch, starts, count), course = self._restarter, self._fleet.course
-        samples = np.rint((course.start + progress) / course.spacing)
-        starts.edit()[: len(worlds)], count.edit()[0] = np.column_stack([worlds, samples]), len(worlds)
+        launch, starts, count = self._restarter
+        starts.edit()[: rows.size], count.edit()[0] = rows.ravel(), len(rows)
         launch()
         if self._road_may_be_blocked:
-            self._move_clear(np.isin(self._slots, worlds))
+            self._move_clear(np.isin(self._slots, rows[:, 0]))
 
     def _ends(self) -> tuple[float, float]:
         """The least and the most progress that the road has."""
@@ -317,9 +339,7 @@ class CarView(CarReadings):
     def _seat(self, slots: NDArray[np.intp], skill: Any, seeds: NDArray[np.uint64]) -> None:
         """Give these cars, which are all those of some worlds, the drivers of those worlds' seeds."""
         controls, size = self._fleet.controls.host(slots), self._fleet.course.size
-        controls.pace = (0.55 + 0.45 * skill) * (0.995 + 0.005 * _chance(seeds, len(self), 0).reshape(-1))
-        controls.habit = 0.15 * size * _chance(seeds, len(self), 1).reshape(-1)
-        controls.lapses, controls.flair = 1 - skill, skill
+        controls.pace, controls.habit, controls.lapses, controls.flair = temper(skill, seeds, len(self), size)
 
     def _vary(self, seeds: NDArray[np.uint64]) -> None:
         """Give each world the best driver of its seed, and that seed's waves in the road."""

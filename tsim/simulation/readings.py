@@ -151,6 +151,11 @@ class CarReadings(RigidView):
         """The largest impulse of a contact on the body in one frame of the last call of `step`, in N s."""
         return self._car.motion.impact
 
+    @property
+    def damage(self) -> Array:
+        """From 0 to 1 for each corner, in the order of the wheels. It needs `Scene(damage=True)`."""
+        return self._wheel.dent
+
     # ---- Wheels ----
 
     @property

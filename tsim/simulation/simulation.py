@@ -23,7 +23,7 @@ from tsim.simulation import contacts
 from tsim.simulation.contacts import ContactPoints
 from tsim.simulation.rays import RayHits, raycast
 from tsim.simulation.recording import Recording
-from tsim.simulation.snapshots import records, snapshot_file
+from tsim.simulation.snapshots import pickling, records, snapshot_file
 from tsim.simulation.snapshots.snapshot import Snapshot
 from tsim.simulation.views import wake
 from tsim.simulation.worlds import Worlds
@@ -42,13 +42,16 @@ class Simulation(Worlds):
     }
 
     def __init__(self, scene: Scene, *, sleep: bool, **options: Any) -> None:
-        sleep = arguments.switch("sleep", sleep)
+        sleep = self._sleep = arguments.switch("sleep", sleep)
         super().__init__(scene, **options)
-        self._stepper = Stepper(self._model, sleep)
+        self._stepper = Stepper(self._model, sleep, self._scene.damage)
         self._conditions = self._model.bodies.conditions.host(0)
-        self._ends = False, False
+        self._ends: tuple[bool, bool] | None = None
         """`first_frame` and `last_frame` of the conditions, which a GPU is sent only when they change."""
-        self._recordings: list[Recording] = []
+        self._recordings: list[Any] = []
+        """Each has a `_take`, for after every frame."""
+        self._observer: Any = None
+        """The last that `tsim.gym.observe` made."""
         self.reset()  # Last, since the stepper rehearses its kernels on worlds that must still be empty.
 
     @property
@@ -159,6 +162,11 @@ class Simulation(Worlds):
     def _raycaster(self) -> Raycaster:
         return Raycaster(self._model.collisions)
 
+    def __reduce__(self) -> tuple:
+        """A copy carries on to the bit, with all that was tuned and set."""
+        with self._turn:
+            return _rebuilt, (self._scene, self._asked | {"sleep": self._sleep}, pickling.contents_of(self))
+
     def __repr__(self) -> str:
         members = counted(
             car=len(self.cars), body=len(self.bodies), joint=len(self.joints), particle=len(self.particles)
@@ -166,6 +174,11 @@ class Simulation(Worlds):
         return (
             f"<Simulation on {self.device} at {self.time:.2f} s: {counted(world=self.worlds)} of {members}>"
         )
+
+
+def _rebuilt(scene: Scene, options: dict[str, Any], contents: pickling.Contents) -> Simulation:
+    pickling.fill(sim := scene.build(**options), contents)
+    return sim
 
 
 class Scene(Description):
@@ -180,6 +193,7 @@ class Scene(Description):
         stage: The ground, road and scenery. With None there is no ground.
         laps: Of a circuit, to the finish.
         props: Whether to add the stage's cones and bales, as bodies after your own.
+        damage: Whether blows dent the cars, which bends their steering, weakens dampers and costs power.
         gravity: (x, y, z) in m/s².
         friction_rule: How two frictions combine: "rss" (the root of their summed squares), "geometric", "min"
             or "mean".

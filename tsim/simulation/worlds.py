@@ -54,6 +54,7 @@ class Worlds(Sealed):
         worlds = arguments.whole_number("worlds", worlds, 1, 10**18)
         needs = memory_use.of_scene(scene, worlds)
         memory.require(*needs)
+        self._asked = {"worlds": worlds, "substeps": substeps, "particle_substeps": particle_substeps}
         self._substeps = choose_substeps(scene, substeps, particle_substeps)
         self._seeds, self._device = _seeds(seed, worlds), devices.start(device)
         memory.require_on_gpu(*needs)
@@ -139,18 +140,19 @@ class Worlds(Sealed):
         if seed is not None:
             every = np.shape(arguments.floats("seed", seed)) == (self.worlds,) != chosen.shape
             self._seeds[chosen] = _seeds(seed, self.worlds)[chosen] if every else _seeds(seed, len(chosen))
-        self._reset(chosen)
-
-    def _reset(self, worlds: NDArray[np.intp], progress: Array | None = None) -> None:
-        """Given a `progress` for each world, its one car starts there at rest, and keeps its controls."""
         with HeldInterrupt():
-            self._bodies._reset(worlds)  # First, since a car may have to stand on one.
-            if progress is None:
-                self._cars._reset(worlds, self._seeds[worlds])
-            else:
-                self._cars._restart(worlds, progress)
-            self._joints._reset(worlds)
-            self._particles._reset(worlds)
-            saved_manifolds.forget(self._model, worlds)
-            self._world_frames[worlds] = 0
-            self._jumps[worlds] += 1
+            self._bodies._reset(chosen)  # First, since a car may have to stand on one.
+            self._cars._reset(chosen, self._seeds[chosen])
+            self._joints._reset(chosen)
+            self._particles._reset(chosen)
+            self._begin_again(chosen)
+
+    def _restart(self, worlds: NDArray[np.intp], starts: NDArray) -> None:
+        """A quick reset of worlds that hold only cars. `starts` has a row of `timing.Start` for each car."""
+        self._cars._restart(starts)
+        self._begin_again(worlds)
+
+    def _begin_again(self, worlds: NDArray[np.intp]) -> None:
+        saved_manifolds.forget(self._model, worlds)
+        self._world_frames[worlds] = 0
+        self._jumps[worlds] += 1

@@ -270,6 +270,9 @@ class Stage(Sealed):
             *(between(values) for values in (road.curvature, road.width_left, road.width_right)),
         )
 
+    def __deepcopy__(self, memo: Any) -> Stage:
+        return self
+
     def __repr__(self) -> str:
         extent = f"{self.length:,.0f} m, {'closed' if self.closed else 'open'}" if self._road else "endless"
         return f"<Stage {self.name!r}: {extent}>"

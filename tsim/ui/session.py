@@ -1,4 +1,4 @@
-"""What the game's screens share: the window, the settings, remarks, and the way from one to the next."""
+"""What the game's screens share: the window, settings, sound, remarks, and the way from one to the next."""
 
 import signal
 import time
@@ -11,9 +11,14 @@ from imgui_bundle import imgui
 from tsim.compute.runtime import memory
 from tsim.errors import TsimError
 from tsim.game.decoration_process import DecorationProcess
+from tsim.game.event import Event
 from tsim.game.race import Race
 from tsim.game.settings import Settings, load_settings, save_settings
+from tsim.sound.speaker import Speaker
+from tsim.sound.synthesiser import Score
+from tsim.ui.window.forces import Forces
 from tsim.ui.window.input import unknown_bindings
+from tsim.ui.window.joysticks import joysticks
 from tsim.ui.window.loading import Abandoned, loading
 from tsim.ui.window.picture import Picture
 from tsim.ui.window.theme import literal
@@ -47,15 +52,19 @@ def _closing_on_signals(window: Window) -> Iterator[None]:
 
 
 class Session:
-    def __init__(self, window: Window) -> None:
+    def __init__(self, window: Window, *, muted: bool = False) -> None:
         self.window, self.remarks = window, window.remarks
         self.settings = load_settings(self.remarks)
         self.remarks += unknown_bindings(self.settings)
         self._kept = self.settings
         self.screen: Screen | None = None
         self.race: Race | None = None
-        """The last one that was started."""
+        self.event: Event | None = None
+        """The last ones that were started."""
         self.decoration_process = DecorationProcess(self.remarks)
+        self.speaker, self.forces = Speaker(self.remarks, muted=muted), Forces()
+        self.score = Score()
+        """What is heard. Like the `forces`, it is nothing unless the screen sets it in every frame."""
         self._next: tuple[Callable[[], Screen], str, Callable[[Picture], None] | None] | None = None
         self._showing: list[tuple[float, str]] = []
 
@@ -89,7 +98,17 @@ class Session:
                 while not self.window.closing:
                     self.frame()
         finally:
-            self.decoration_process.close()
+            self.close()
+
+    def close(self) -> None:
+        self._play(0)
+        self.speaker.close()
+        self.decoration_process.close()
+
+    def _play(self, seconds: float) -> None:
+        self.forces.send(joysticks.plugged(), seconds, allowed=self.window.focused and seconds > 0)
+        self.speaker.play(self.score)
+        self.score = Score()
 
     def frame(self) -> None:
         while self._next:
@@ -97,12 +116,14 @@ class Session:
         seconds = self.window.begin_frame()
         assert self.screen
         self.screen.frame(seconds)
+        self._play(seconds)
         self.window.end_frame()
 
     def _change_screen(
         self, make: Callable[[], Screen], title: str, fill: Callable[[Picture], None] | None
     ) -> None:
         self._next = None
+        self._play(0)
         try:
             with loading(self.window, title, fill):
                 self.screen = make()

@@ -117,6 +117,10 @@ class Viewer(Sealed):
         with device.turn:
             self._offscreen.close()
 
+    def _turn_to(self, world: int) -> None:
+        if world != self._world:
+            self._world, self._read_poses, self._jumps = world, PoseReader(self._sim, world), -1
+
     def _look(self) -> tuple[Poses, View]:
         sim, world = self._sim, self._world
         with sim._turn:

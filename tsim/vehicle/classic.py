@@ -28,6 +28,7 @@ from tsim.constants import FRAME, FRAME_RATE, GRAVITY, MAX_PUSH_OUT, REVERSING_S
 from tsim.particles.relations import tension
 from tsim.vehicle import controls, dynamics
 from tsim.vehicle.controls import Feel
+from tsim.vehicle.damage import power_left
 from tsim.vehicle.deriving import Values
 from tsim.vehicle.footing import Round, find_footing
 from tsim.vehicle.parameters import Axle, hub_at_rest
@@ -145,7 +146,8 @@ def _roll(
     )
 
     share = onward / (own.top_speed * select(onward < 0, _REVERSE, 1.0))
-    drive = within(pedals.throttle * own.acceleration * h, limit) * (1 - minimum(share * share, 1.0))
+    drive = within(pedals.throttle * own.acceleration * power_left(car) * h, limit)
+    drive *= 1 - minimum(share * share, 1.0)
     ploughing = abs(onward) * _PLOUGHING * maximum(grip.rolling_resistance - _ROAD_RESISTANCE, 0.0)
     coasting = _COASTING * (1 - abs(pedals.throttle))
     slowing = own.braking * maximum(pedals.brake, _HANDBRAKE * pedals.handbrake) + coasting

@@ -20,6 +20,7 @@ from tsim.compute.lanes.arithmetic import (
 from tsim.compute.lanes.flow import any_lane, when
 from tsim.compute.lanes.vectors import Vec3, dot
 from tsim.constants import FRAME, GRAVITY, REVERSING_SPEED, SLIP_SPEED_FLOOR
+from tsim.vehicle import damage
 from tsim.vehicle.drivetrain import change_gear, throttle_for
 from tsim.vehicle.state import Car, Pedals
 from tsim.vehicle.tyres.contact_patch import knee
@@ -126,8 +127,9 @@ def _steer(car: Car, motion: Feel, steer: Lanes) -> None:
     # Ackermann's rule to second order: the inner wheel turns further by as much as the outer turns less.
     sine = sin_cos(angle)[0]
     toe_out = within(setup.ackermann * sine * sine * setup.half_track / setup.wheelbase, 0.4)
-    for wheel, turned in ((state.wheels[0], angle + toe_out), (state.wheels[1], angle - toe_out)):
-        wheel.steer = turned
+    for index, aimed in enumerate((angle + toe_out, angle - toe_out)):
+        wheel = state.wheels[index]
+        turned = wheel.steer = aimed + damage.bend(wheel, index)
         wheel.steer_sine, wheel.steer_cosine = sin_cos(turned)
 
 

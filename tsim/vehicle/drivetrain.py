@@ -13,6 +13,7 @@ from tsim.compute.lanes.arithmetic import (
     within,
 )
 from tsim.constants import FRAME
+from tsim.vehicle.damage import power_left
 from tsim.vehicle.parameters import Axle, Differential, Engine, Gearbox, Parameters
 from tsim.vehicle.state import Car, Wheel
 
@@ -31,9 +32,8 @@ def full_torque(engine: Engine, speed: Lanes) -> Lanes:
 
 
 def begin_frame(car: Car) -> None:
-    car.state.full_torque = (
-        full_torque(car.setup.engine, abs(car.state.engine_speed)) * car.setup.gearbox.efficiency
-    )
+    torque = full_torque(car.setup.engine, abs(car.state.engine_speed))
+    car.state.full_torque = torque * car.setup.gearbox.efficiency * power_left(car)
 
 
 def ratio_of(gearbox: Gearbox, gear: Lanes) -> Lanes:

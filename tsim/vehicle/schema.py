@@ -167,6 +167,7 @@ class Engine(Section):
     kind: Literal["combustion", "electric"] = option(
         "combustion", "An electric motor has all its torque from rest, and neither idles nor needs a clutch"
     )
+    cylinders: int = number(4, "", 1, 16, "Of a four-stroke engine. They are only heard")
     torque_curve: Annotated[str, AfterValidator(checked)] = option(
         "", 'Pairs of rpm and N m, such as "1000 90, 4000 160, 6500 140", in place of the next four keys'
     )

@@ -121,6 +121,8 @@ class Wheel(Record):
     brake_slip: Lanes
     """The slip at which the brake lets go: 1 locks the wheel."""
     brake_impulse: Lanes
+    dent: Lanes
+    """From 0 to 1: the damage to this corner of the car."""
     support: Support
     tyre: ContactPatch
 

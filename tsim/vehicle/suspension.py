@@ -9,6 +9,7 @@ from typing import Any
 
 from tsim.compute.lanes.arithmetic import Lanes, clamp, maximum, select, within
 from tsim.compute.lanes.vectors import Axes, Vec3, dot
+from tsim.vehicle.damage import damping_left
 from tsim.vehicle.parameters import Axle, Parameters, SprungGain, Strut
 from tsim.vehicle.state import Wheel
 
@@ -95,7 +96,7 @@ def solve(wheel: Wheel, axle: Axle, corner: Corner, h: Lanes) -> tuple[Lanes, La
 
     # The strut's force is `force + slope · load`, and the wheel's change of velocity `change + gain · load`.
     elastic, stiffness, stop = spring(strut, wheel.travel)
-    viscous = damping(strut, rate + 0.5 * wheel.rate_change) + _HYSTERESIS * abs(stop)
+    viscous = damping(strut, rate + 0.5 * wheel.rate_change) * damping_left(wheel) + _HYSTERESIS * abs(stop)
     present = strut.preload + elastic + corner.bar + (stiffness * ((_BETA - _BEHIND) * h) + viscous) * rate
     resistance = stiffness * (_BETA * h) + viscous * _GAMMA
     # The chassis's response is only an estimate, and one that made the spring lag would set it ringing.

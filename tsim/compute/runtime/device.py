@@ -56,12 +56,29 @@ class Device:
 
 
 _running: Device | None = None
-_in_use = 0
+_in_use, _forked = 0, False
 _pinned: list[int] = []
 turn = threading.RLock()
 """Held by whichever thread is in Taichi, which is not safe for two."""
 before_restart: list[Callable[[], None]] = []
 """Each lets go of what it holds of the running Taichi."""
+
+
+def _note_fork() -> None:
+    global _forked
+    _forked = bool(_running and not _running.is_cpu)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
+
+
+def _refuse_after_fork() -> None:
+    if _forked:
+        raise DeviceError(
+            "this process was forked from one that had started its GPU, so it cannot use that. Start "
+            'it afresh: give AsyncVectorEnv context="spawn", or use multiprocessing.get_context("spawn")'
+        )
 
 
 def available(name: str) -> bool:
@@ -88,6 +105,7 @@ def start(name: str = "auto", *, small: bool = False) -> Device:
     """
     global _running
     one_of("device", name, NAMES)
+    _refuse_after_fork()
     with turn:
         if _running and name not in ("auto", _running.name):
             raise InputError(
@@ -116,6 +134,7 @@ def restart() -> None:
 @contextlib.contextmanager
 def using() -> Iterator[None]:
     """Around a call into Taichi: one thread at a time, and a GPU's fault is a `DeviceError`."""
+    _refuse_after_fork()
     with turn:
         try:
             yield

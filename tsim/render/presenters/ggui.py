@@ -2,21 +2,23 @@
 
 import atexit
 from contextlib import chdir, suppress
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.compute.runtime import device, vulkan
+from tsim.compute.runtime import device
 from tsim.compute.runtime.tracing import describe_array
+from tsim.compute.runtime.unlit_window import unlit_window
 from tsim.compute.taichi import ti
 from tsim.errors import DeviceError
 from tsim.io.extras import system_cure
 from tsim.render.meshes.mesh import Colour
 
-_RENEW_AFTER = {False: 300, True: 20_000}
-"""Pictures, without and with a real GPU. Mesa's software Vulkan keeps 300 KB of each until it closes."""
+_RENEW_AFTER = 10_000
+"""Pictures. A window keeps a little of each until it closes."""
 _IDENTITY = np.eye(4, dtype=np.float32)[None]
 
 
@@ -29,15 +31,15 @@ class _Offscreen:
 
     def of_size(self, size: tuple[int, int]) -> Any:
         self._frames += 1
-        worn = self._frames > _RENEW_AFTER[any(adapter.hardware for adapter in vulkan.adapters())]
-        if self._window is None or size != self._size or worn:
+        if self._window is None or size != self._size or self._frames > _RENEW_AFTER:
             self.close()
             device.current()
             if not device.available("vulkan"):
                 raise DeviceError(f"GGUI needs a Vulkan driver ({system_cure('vulkan')})")
             try:
-                self._window = ti.ui.Window("tsim", size, show_window=False)
-            except RuntimeError as error:
+                self._folder = TemporaryDirectory(prefix="tsim-")
+                self._window = unlit_window(size, Path(self._folder.name))
+            except (RuntimeError, OSError) as error:
                 raise DeviceError(f"GGUI would not start: {error}") from None
             self._size, self._frames = size, 0
         return self._window
@@ -45,7 +47,7 @@ class _Offscreen:
     def close(self) -> None:
         if self._window is not None:
             # As it closes, it leaves an "imgui.ini" in the current folder.
-            with suppress(OSError), TemporaryDirectory() as elsewhere, chdir(elsewhere):
+            with suppress(OSError), self._folder, chdir(self._folder.name):
                 self._window.destroy()
         self._window = None
 

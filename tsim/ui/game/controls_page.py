@@ -1,15 +1,27 @@
 """The page on which bindings and each player's preferences are changed."""
 
+import re
+from typing import Protocol
+
 from imgui_bundle import imgui
 
 from tsim.constants import MAX_VIEWS
 from tsim.game.settings import ACTIONS, Settings
-from tsim.io.values import validate
+from tsim.io.values import flatten, validate
+from tsim.ui.game.rig_page import RigPage
+from tsim.ui.game.sound_page import share_slider
 from tsim.ui.session import Session
 from tsim.ui.window.input import PAD_CONTROLS, WindowDevices, pad_value
 from tsim.ui.window.keyboard import keyboard, spoken
 from tsim.ui.window.picture import Picture
-from tsim.ui.window.widgets import buttons, card, field, pressed
+from tsim.ui.window.widgets import buttons, card, pressed
+
+_OWN = re.compile(r"\.keys\.|^pad\.|manual_gears|dead_zone")
+
+
+class Page(Protocol):
+    def frame(self, picture: Picture) -> bool:
+        """Draw it over a screen. Gives whether it is still open."""
 
 
 class ControlsPage:
@@ -18,30 +30,30 @@ class ControlsPage:
         self._waiting: tuple[str, str] | None = None
         """The table and the action that the next press is for."""
         self._already_down: set[str] = set()
+        self._rig_page: RigPage | None = None
 
     def frame(self, picture: Picture) -> bool:
         """Gives whether the page is still open."""
+        if self._rig_page:
+            self._rig_page = self._rig_page if self._rig_page.frame(picture) else None
+            return True
         session, listening = self._session, self._waiting is not None
         session.window.let_keys_navigate(not listening)
         if listening:
             self._listen()
         with card(picture, "controls", "Controls", 760):
             self._table()
-            clamped = imgui.SliderFlags_.always_clamp
-            _, dead_zone = imgui.slider_float(
-                field("Dead zone"), session.settings.dead_zone, 0, 0.5, "%.2f", clamped
-            )
-            if imgui.is_item_edited():
-                session.settings = session.settings.replace({"dead_zone": round(dead_zone, 2)})
-            if imgui.is_item_deactivated_after_edit():
-                session.keep(session.settings)
+            share_slider(session, "Dead zone", "dead_zone", session.settings.dead_zone, 0.5)
             pads = len(self._devices.pads())
             imgui.text_disabled(
                 f"Gamepads plugged in: {pads}. Click a binding, then press what it should be."
             )
-            chosen = buttons("Done", "Restore defaults")
-        if chosen == "Restore defaults":
-            session.keep(validate(Settings, {"race": session.settings.race.model_dump()}))
+            chosen = buttons("Done", "Wheels and pedals", "Restore defaults")
+        if chosen == "Wheels and pedals":
+            self._rig_page, self._waiting = RigPage(session), None
+        elif chosen == "Restore defaults":  # Those of this page alone.
+            usual = flatten(validate(Settings, {}).model_dump())
+            session.keep(session.settings.replace({key: usual[key] for key in usual if _OWN.search(key)}))
         return chosen != "Done" and (listening or not pressed(imgui.Key.escape))
 
     def _table(self) -> None:

@@ -1,4 +1,4 @@
-"""What lies over each view: speed, gear, revs, time, splits, position, the map and pace notes."""
+"""What lies over each view: speed, gear, revs, time, splits, position, the map, damage and pace notes."""
 
 import math
 from functools import cache
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tsim.game.dash import Dash, clock_text
 from tsim.game.pace_notes import CoDriver, Note
 from tsim.render.meshes.mesh import WHITE, Colour, rgb
-from tsim.render.poses import Cast
+from tsim.render.poses import Cast, Poses
 from tsim.stage.stage import Stage
 from tsim.ui.window.picture import Picture
 from tsim.ui.window.sheet import CENTRE, FAINT, RIGHT, TEXT, Sheet
@@ -37,6 +37,16 @@ def draw_gauges(sheet: Sheet, speed: float, gear: float, revs: float) -> None:
         sheet.plate(x + 12, y + 55, 134 * min(max(revs, 0.06), 1), 8, _paint(BAD) if revs > 0.92 else TEXT, 4)
 
 
+def _draw_damage(sheet: Sheet, dents: list[float]) -> None:
+    """The car from above, over the gauges. Each corner goes from white through amber to red."""
+    x, y = -_MARGIN - 46, -_MARGIN - 74 - 70
+    sheet.plate(x, y, 46, 64)
+    for corner, dent in enumerate(dents):
+        grade = _GRADES[max(4 - math.ceil(dent * 4), 0)] if dent > 0.02 else _paint(WHITE, 0.35)
+        sheet.plate(x + 9 + 15 * (corner % 2), y + 7 + 26 * (corner // 2), 13, 24, grade, 5)
+    sheet.plate(x + 14, y + 23, 18, 19, _paint(INK, 0.9), 4)
+
+
 def draw_dividers(picture: Picture, views: int) -> None:
     lines = [(0.5, 0, 0, 1)] * (views > 1) + [(0, 0.5, 1, 0)] * (views > 2)
     for x, y, width, height in map(picture.area, lines):
@@ -55,29 +65,28 @@ class Hud:
         self._route = self._on_map(line[np.linspace(0, len(line) - 1, _MAP_POINTS).astype(int)])
         self._routes: dict[tuple, list[imgui.ImVec2Like]] = {}
         self._dots: list[list[float]] = []
-        self._places: dict[int, int] = {}
 
     def _on_map(self, points: NDArray) -> NDArray:
         """From the world to shares of the map, with north up."""
         shares = (points[:, :2] - self._centre) * self._to_map + 0.5
         return np.fmin(np.fmax(shares, 0.03), 0.97)
 
-    def update(self, dash: Dash, positions: NDArray, time: float) -> None:
+    def update(self, dash: Dash, poses: Poses) -> None:
         """Once for each picture, before its views are drawn."""
-        self._dash, self._time = dash, time
-        self._dots = self._on_map(positions).tolist()
-        self._places = {car: place for place, car in enumerate(dash.order(), 1)}
+        self._dash, self._damage, self._dots = dash, poses.damage, self._on_map(poses.position).tolist()
 
     def draw(self, sheet: Sheet, car: int, name: str, under_clock: tuple[str, Colour] | None = None) -> None:
         dash = self._dash
         speed = float(dash.speed[car])
         progress = float(dash.progress[car])
-        finish = float(dash.finish_time[car])
+        finish, clock = float(dash.finish_time[car]), float(np.nan_to_num(dash.clock[car]))
         draw_gauges(sheet, speed, float(dash.gear[car]), float(dash.revs[car]))
-        self._draw_clock(sheet, finish if math.isfinite(finish) else self._time, under_clock)
+        self._draw_clock(sheet, finish if math.isfinite(finish) else clock, under_clock)
         self._draw_standing(sheet, car, name, progress)
         self._draw_map(sheet, car)
-        if not math.isfinite(finish) and self._time > 0:
+        if self._damage[car].max() > 0:
+            _draw_damage(sheet, self._damage[car].tolist())
+        if not math.isfinite(finish) and clock > 0:
             _draw_notes(sheet, self._co_driver.ahead(progress, speed))
 
     @staticmethod
@@ -91,11 +100,11 @@ class Hud:
     def _draw_standing(self, sheet: Sheet, car: int, name: str, progress: float) -> None:
         done = min(max(progress / self._stage.length, 0), self._laps) if math.isfinite(progress) else 0
         lap = f"lap {min(int(done) + 1, self._laps)}/{self._laps}" if self._laps > 1 else ""
-        place = str(self._places[car])
+        place = str(self._dash.place[car])
         sheet.plate(_MARGIN, _MARGIN, 120, 64)
         sheet.text(_MARGIN + 10, _MARGIN + 3, place, 32)
         sheet.text(
-            _MARGIN + 13 + sheet.measure(place, 32), _MARGIN + 17, f"/{len(self._places)}", 16, colour=FAINT
+            _MARGIN + 13 + sheet.measure(place, 32), _MARGIN + 17, f"/{len(self._paints)}", 16, colour=FAINT
         )
         sheet.text(_MARGIN + 112, _MARGIN + 7, lap, 12, RIGHT, FAINT)
         sheet.text(_MARGIN + 10, _MARGIN + 35, name[:14], 14, colour=FAINT)

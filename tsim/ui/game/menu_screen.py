@@ -1,6 +1,7 @@
 """The start menu, over a race that the computer drives on the chosen stage."""
 
 import os
+import secrets
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,11 +10,14 @@ from typing import Any
 from imgui_bundle import imgui
 
 from tsim.compute.runtime.progress import aside
-from tsim.constants import MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS, ORDINARY_ROAD_WIDTH
+from tsim.constants import MAX_EVENT_STAGES, MAX_OPPONENTS, MAX_RACE_LAPS, MAX_VIEWS, ORDINARY_ROAD_WIDTH
 from tsim.errors import InputError
 from tsim.game.clock import Clock
 from tsim.game.decoration_process import Setting
-from tsim.game.race import Plan, Race
+from tsim.game.event import Event, Rules, absolute, latest_unfinished
+from tsim.game.plan import DIFFICULTIES, Plan
+from tsim.game.policy import Policy
+from tsim.game.race import Race
 from tsim.game.settings import LastRace
 from tsim.io import presets
 from tsim.render.camera import Follow, View, along_the_road
@@ -21,8 +25,10 @@ from tsim.render.poses import Cast, Poses
 from tsim.render.renderer import Renderer
 from tsim.stage.biomes import BIOMES
 from tsim.stage.stage import Stage
-from tsim.ui.game.controls_page import ControlsPage
+from tsim.ui.game.controls_page import ControlsPage, Page
+from tsim.ui.game.event_screen import EventScreen
 from tsim.ui.game.race_screen import RaceScreen
+from tsim.ui.game.sound_page import SoundPage
 from tsim.ui.session import Screen, Session
 from tsim.ui.window.file_picker import FilePicker
 from tsim.ui.window.picture import Picture
@@ -42,11 +48,7 @@ class Options:
 
     device: str = "auto"
     seed: int = 0
-
-
-def _absolute(name: str, kind: str) -> str:
-    """A preset's name, or a path that will be right from any folder."""
-    return name.lower() if name.lower() in presets.names(kind) else os.path.abspath(os.path.expanduser(name))
+    policy: Policy | None = None
 
 
 def _title(name: str) -> str:
@@ -59,11 +61,12 @@ class MenuScreen:
     ) -> None:
         """`stage` is the one that the wishes name, if it is at hand."""
         self._session, self._options = session, options
-        self.wishes = wishes.model_copy(update={"cars": tuple(_absolute(car, "car") for car in wishes.cars)})
+        self.wishes = wishes.model_copy(update={"cars": tuple(absolute(car, "car") for car in wishes.cars)})
         self._cars = list(
             dict.fromkeys([*presets.names("car"), *self.wishes.cars, *filter(None, [wishes.opponent_car])])
         )
-        self._page: ControlsPage | FilePicker | None = None
+        self._page: Page | None = None
+        self._unfinished = latest_unfinished(session.remarks)
         self._backdrop: Race | None = None
         self._clock, self._camera = Clock(), Follow()
         try:
@@ -82,7 +85,7 @@ class MenuScreen:
         if self._backdrop:
             self._start_backdrop()
         self.stage, self._loaded = stage, wishes.model_dump(include=_STAGE_KEYS)
-        self.wishes = wishes.model_copy(update={"stage": wishes.stage and _absolute(wishes.stage, "stage")})
+        self.wishes = wishes.model_copy(update={"stage": wishes.stage and absolute(wishes.stage, "stage")})
         is_file = self.wishes.stage not in (_GENERATED, *presets.names("stage"))
         self._kind, self._path = (_FILE, literal(self.wishes.stage)) if is_file else (self.wishes.stage, "")
         return self
@@ -200,8 +203,12 @@ class MenuScreen:
                 self._load()
         if self.stage.closed:
             self._wish(laps=count("Laps", wishes.laps, 1, MAX_RACE_LAPS))
+        self._wish(stages=count("Stages", wishes.stages, 1, MAX_EVENT_STAGES))
+        about = f"{literal(self.stage.name[:22])}, {self.stage.length / 1000:.1f} km"
+        if wishes.stages > 1:
+            about = "a rally on this road" if kind == _FILE else "a rally on new roads"
         field("")
-        imgui.text_disabled(f"{literal(self.stage.name[:22])}, {self.stage.length / 1000:.1f} km")
+        imgui.text_disabled(about)
 
     def _players_cars(self) -> list[str]:
         return [
@@ -221,27 +228,54 @@ class MenuScreen:
         if wishes.opponents:
             labels = ["as above, in turn", *titles]
             self._wish(opponent_car=choice("Their car", wishes.opponent_car, ["", *self._cars], labels))
+            self._wish(difficulty=choice("Their skill", wishes.difficulty, list(DIFFICULTIES)))
+        self._wish(damage=imgui.checkbox(field("Damage"), wishes.damage)[1])
 
     def _actions(self) -> None:
+        session = self._session
         if main_button("Start"):
-            self._session.go(self._race, "To the start line")
-        chosen = buttons("Controls", "Quit")
-        if chosen == "Controls":
-            self._page = ControlsPage(self._session)
-        elif chosen == "Quit":
-            self._session.window.close()
+            session.go(self._start, "To the start line")
+        if (rules := self._unfinished) and buttons(
+            f"Go on with your rally of {rules.stages} stages###Resume"
+        ):
+            session.go(lambda: self._rally(rules), "Back to the rally")
+        chosen = buttons("Controls", "Sound", "Quit")
+        if chosen == "Quit":
+            session.window.close()
+        elif chosen:
+            self._page = (ControlsPage if chosen == "Controls" else SoundPage)(session)
 
-    def _race(self) -> Screen:
+    def _come_back(self) -> Screen:
+        self._unfinished = latest_unfinished(self._session.remarks)
+        return self
+
+    def _rally(self, rules: Rules) -> Screen:
+        return EventScreen(
+            self._session, Event(rules, self._session.remarks, self._options.device), self._come_back
+        )
+
+    def _start(self) -> Screen:
         session, wishes, options = self._session, self.wishes, self._options
         if wishes.stage == _GENERATED and wishes.model_dump(include=_STAGE_KEYS) != self._loaded:
             self._show(wishes)  # A seed was still being typed.
         mine = self._players_cars()[: wishes.players] or list(wishes.cars)
         theirs = [wishes.opponent_car] if wishes.opponent_car else mine
         names = [*mine[: wishes.players], *(theirs[car % len(theirs)] for car in range(wishes.opponents))]
-        setups = {name: CarSetup.load(name) for name in dict.fromkeys(names)}
         laps = wishes.laps if self.stage.closed else 1
-        cars = tuple(setups[name] for name in names)
-        plan = Plan(self.stage, cars, wishes.players, wishes.opponents, laps, options.seed, options.device)
-        screen = RaceScreen(session, plan, lambda: self)
+        field = wishes.model_dump(include={"players", "opponents", "damage", "difficulty"})
+        if wishes.stages > 1:
+            roads: dict[str, Any] = {"length": wishes.length} if wishes.stage == _GENERATED else {}
+            roads |= {"road": wishes.stage, "laps": laps} if self._kind == _FILE else {}
+            field |= {
+                "seed": secrets.randbelow(10**6),
+                "policy": options.policy.source if options.policy else "",
+            }
+            screen = self._rally(Rules(stages=wishes.stages, cars=tuple(names), **field, **roads))
+        else:
+            setups = {name: CarSetup.load(name) for name in dict.fromkeys(names)}
+            plan = Plan(
+                self.stage, tuple(setups[name] for name in names), laps=laps, **field, **vars(options)
+            )
+            screen = RaceScreen(session, plan, self._come_back)
         session.keep(session.settings.model_copy(update={"race": wishes}))
         return screen

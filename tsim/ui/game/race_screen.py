@@ -17,8 +17,11 @@ from tsim.game.controls import Intent
 from tsim.game.dash import clock_text
 from tsim.game.decoration_process import Setting
 from tsim.game.director import Director
+from tsim.game.feedback import Feeling
+from tsim.game.hearing import Hearing, ear_of
 from tsim.game.log_ghost import LogGhost
-from tsim.game.race import Plan, Race
+from tsim.game.plan import Plan
+from tsim.game.race import Race
 from tsim.game.records import Record, Records
 from tsim.game.replay import SUFFIX
 from tsim.io.folders import home_folder
@@ -26,10 +29,11 @@ from tsim.render.camera import Follow, along_the_road, split_screen
 from tsim.render.meshes.mesh import Colour
 from tsim.render.poses import Cast, Poses
 from tsim.render.renderer import Renderer
-from tsim.ui.game.controls_page import ControlsPage
+from tsim.ui.game.controls_page import ControlsPage, Page
 from tsim.ui.game.hud import Hud, draw_dividers, split_text
 from tsim.ui.game.replay_screen import ReplayScreen
 from tsim.ui.game.results import results_table
+from tsim.ui.game.sound_page import SoundPage
 from tsim.ui.session import Screen, Session
 from tsim.ui.sliders import setup_sliders
 from tsim.ui.window.input import Input
@@ -44,6 +48,8 @@ PANEL = "Setup"
 
 
 class RaceScreen:
+    PAUSE_BUTTONS: tuple[str, ...] = ("Restart", "Controls", "Sound", "Menu", "Quit")
+
     def __init__(self, session: Session, plan: Plan, menu: Callable[[], Screen]) -> None:
         """`menu` makes the screen to go back to."""
         self._session, self._menu = session, menu
@@ -64,16 +70,22 @@ class RaceScreen:
         self.cameras = [Follow(session.settings.player(seat).camera) for seat in range(plan.players)]
         self.cameras += [Follow("high" if plan.players else "chase")] * (plan.players in (0, 3))
         self._clock, self._panel_shown, self._tuning = Clock(), True, 0
-        self._page: ControlsPage | None = None
-        session.window.dock(PANEL)
+        self._page: Page | None = None
+        if not plan.leg:
+            session.window.dock(PANEL)
         self._start()
 
     def _start(self) -> None:
         players = range(self.race.players)
         self.paused, self._over_for = False, 0.0
-        self._to_beat: list[Record | None] = [self._records.find(self.race.car_name(car)) for car in players]
+        self._to_beat = [self._best_of(car) for car in players]
         self._new_best: dict[int, bool] = {}
         self._moving_at = [0.0 for _ in players]
+        self._feelings = [Feeling(car) for car in players]
+        self._hearing = Hearing(self.race.plan.stage, self.race.plan.laps)
+
+    def _best_of(self, car: int) -> Record | None:
+        return self._records.find(self.race.car_name(car))
 
     def restart(self) -> None:
         self.race.restart()
@@ -83,11 +95,15 @@ class RaceScreen:
     def showing_results(self) -> bool:
         return self._over_for > RESULTS_AFTER
 
+    @property
+    def _results_are_new(self) -> bool:
+        return self._over_for < RESULTS_AFTER + 0.6
+
     def frame(self, seconds: float) -> None:
         window = self._session.window
         self.advance(seconds, self._read_input())
         window.let_keys_navigate(self.paused or self.showing_results)
-        if self._panel_shown and not self._page:
+        if self._panel_shown and not self._page and not self.race.plan.leg:
             with window.panel(PANEL) as shown:
                 if shown:
                     self._panel()
@@ -109,7 +125,7 @@ class RaceScreen:
         intents = self.input.poll()
         session.remarks += [f"{race.names[player]} has a gamepad." for player in self.input.plugged]
         session.remarks += [
-            f"{race.names[player]}'s gamepad was unplugged." for player in self.input.unplugged
+            f"{race.names[player]}'s controller was unplugged." for player in self.input.unplugged
         ]
         if self._page:
             return intents
@@ -138,13 +154,23 @@ class RaceScreen:
             return
         race, settings = self.race, self._session.settings
         manual = [settings.player(seat).manual_gears for seat in range(race.players)]
+        feeling = [car for car in range(race.players) if self.input.feels(car) and race.driving(car)]
         for _ in range(self._clock.frames(seconds)):
             race.step(intents, manual)
+            for car in feeling:
+                self._feelings[car].follow(race.sim, race.setups[car])
+            self._keep_results()  # At once, whatever may go wrong in the next step.
+        for car in feeling:
+            self.input.feed_back(car, self._feelings[car].now, self._session.forces)
         self._over_for += seconds * race.over
         for car in range(race.players):
             resting = intents[car].throttle + intents[car].brake == 0 and race.upright(car)
-            if resting or abs(race.dash.speed[car]) > 2:
+            if resting or abs(race.dash.speed[car]) > 2 or not race.driving(car):
                 self._moving_at[car] = race.time
+
+    def _keep_results(self) -> None:
+        race = self.race
+        for car in range(race.players):
             if car not in self._new_best and math.isfinite(finish := float(race.dash.finish_time[car])):
                 splits, ghost = np.nan_to_num(race.splits[car]).tolist(), race.replay().of_one_car(car)
                 self._new_best[car] = self._records.offer(race.car_name(car), finish, splits, ghost)
@@ -164,9 +190,12 @@ class RaceScreen:
         self._session.decoration_process.decorate(self._setting, poses, seconds, poses.position[watched])
         picture.draw(renderer, poses, views, self._ghosts(poses))
         draw_dividers(picture, len(views))
+        if (session := self._session).speaker.on and not self.paused:
+            ears, volumes = list(map(ear_of, views, watched)), session.settings.volume
+            session.score = self._hearing.score(race.cast, poses, race.dash, ears, volumes, race.players or 1)
         if self.showing_results:
             return
-        self._hud.update(race.dash, poses.position, race.time)
+        self._hud.update(race.dash, poses)
         for view, (car, rect) in enumerate(zip(watched, rects, strict=True)):
             sheet = Sheet(picture, rect)
             self._hud.draw(sheet, car, race.names[car], self._under_clock(car))
@@ -185,7 +214,7 @@ class RaceScreen:
         race, record = self.race, self._to_beat[car] if car < self.race.players else None
         times = [*race.splits[car].tolist(), float(race.dash.finish_time[car])]
         gate = sum(map(math.isfinite, times)) - 1
-        if gate >= 0 and (race.time - times[gate] < SPLIT_SHOWN or gate == len(race.gates)):
+        if gate >= 0 and (race.dash.clock[car] - times[gate] < SPLIT_SHOWN or gate == len(race.gates)):
             marks = [*record.best.splits_s, record.best.time_s] if record else []
             others = np.delete(np.column_stack([race.splits, race.dash.finish_time])[:, gate], car)
             rival = marks[gate] if len(marks) == len(times) else np.fmin.reduce(others, initial=np.inf)
@@ -194,10 +223,10 @@ class RaceScreen:
         return (f"best {clock_text(record.best.time_s)}", PAPER) if record else None
 
     def _messages(self, sheet: Sheet, car: int, is_player: bool) -> None:
-        race = self.race
-        if race.time <= 0:
-            sheet.headline(str(max(math.ceil(-race.time), 1)), 110)
-        elif race.time < 0.8:
+        race, clock = self.race, self.race.dash.clock[car]
+        if clock <= 0:
+            sheet.headline(str(max(math.ceil(-clock - 1e-6), 1)), 110 if clock >= -3 else 64)
+        elif clock < 0.8:
             sheet.headline("GO", 110, colour=packed(GOOD))
         elif math.isfinite(race.dash.finish_time[car]):
             best = self._new_best.get(car, False)
@@ -205,8 +234,10 @@ class RaceScreen:
         if not is_player or math.isfinite(race.dash.finish_time[car]):
             return
         keys = self.input.labels(car)
-        if race.time <= 0:
-            driving = ", ".join(keys[action] for action in ("throttle", "left", "brake", "right"))
+        if clock <= 0:
+            driving = ", ".join(
+                dict.fromkeys(keys[action] for action in ("throttle", "left", "brake", "right"))
+            )
             sheet.caption(driving.replace(" arrow", ""), 0.27 * sheet.height + 116)
             sheet.caption(f"{keys['handbrake']}: handbrake", 0.27 * sheet.height + 146, 13)
         elif race.time - self._moving_at[car] > STUCK_AFTER or race.lost(car):
@@ -243,14 +274,14 @@ class RaceScreen:
     def _pause_menu(self, picture: Picture) -> None:
         with card(picture, "paused", "Paused", 300):
             self.paused = not main_button("Resume")
-            for label in ("Restart", "Controls", "Menu", "Quit"):
+            for label in self.PAUSE_BUTTONS:
                 self._act(buttons(label))
 
     def _results(self, picture: Picture) -> None:
         race = self.race
         with card(picture, "results", "Results", 600):
             imgui.text_disabled(f"{race.plan.stage.name}, {race.distance / 1000:.1f} km")
-            results_table(race, self._new_best, picture.size[1], self._over_for < RESULTS_AFTER + 0.6)
+            results_table(race, self._new_best, picture.size[1], self._results_are_new)
             self._act("Restart" if main_button("Race again") else "")
             self._act(buttons("Watch replay", "Save replay", "Menu", "Quit"))
 
@@ -260,9 +291,12 @@ class RaceScreen:
             self.restart()
         elif action == "Controls":
             self._page = ControlsPage(session)
+        elif action == "Sound":
+            self._page = SoundPage(session)
         elif action == "Watch replay":
             director = Director(self.race.replay(), self.race.plan.stage)
-            session.go(lambda: ReplayScreen(session, director, leave=lambda: session.go(lambda: self)))
+            start = self.race.time - self.race.dash.clock[0]
+            session.go(lambda: ReplayScreen(session, director, lambda: session.go(lambda: self), start))
         elif action == "Save replay":
             self._save_replay()
         elif action == "Menu":

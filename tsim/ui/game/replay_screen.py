@@ -44,8 +44,10 @@ class ReplayScreen:
                 picture.steer(director.orbit)
             poses, view = director.shot(self.time)
             picture.draw(director.renderer, poses, [view])
+            if passed and self._session.speaker.on:
+                self._session.score = director.score(poses, view, self._session.settings.volume)
             if self._hud_shown:
-                self._hud.update(replay.dash(self.time), poses.position, self.time)
+                self._hud.update(replay.dash(self.time), poses)
                 self._hud.draw(Sheet(picture, view.rect), director.car, replay.names[director.car])
             self._session.show_remarks(picture)
 

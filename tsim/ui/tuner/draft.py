@@ -13,11 +13,10 @@ from tsim.game import storage
 from tsim.io import presets
 from tsim.io.files import PathLike, read_text, read_toml, write_text
 from tsim.io.folders import home_folder
-from tsim.io.values import Section
 from tsim.vehicle.setup import FORMAT, CarSetup, differences
 
 
-class Unsaved(Section):
+class Unsaved(storage.Stored):
     """Only what differs from the file, so that it still applies after the file was edited."""
 
     file: str
@@ -160,7 +159,7 @@ class Draft:
             if changes := changes | unsaved:
                 storage.write(place, Unsaved(file=name, changes=changes))
             else:
-                storage.remove(place)
+                storage.remove(place, Unsaved)
 
         try:
             storage.keep(self._safe_place, save)

@@ -6,11 +6,13 @@ from dataclasses import replace
 from imgui_bundle import imgui
 
 from tsim.errors import InputError
+from tsim.game.hearing import ear_of
 from tsim.lab.workbench import Workbench
 from tsim.render.camera import Follow, Orbit, View, split_screen
 from tsim.render.meshes.palette import PAINTS
-from tsim.render.poses import CarLook, Cast, Poses
+from tsim.render.poses import CarLook, Cast, EngineNote, Poses
 from tsim.render.renderer import Renderer
+from tsim.sound.soundscape import Ear
 from tsim.ui.game.hud import draw_dividers, draw_gauges, split_text
 from tsim.ui.tuner.telemetry import force_arrows
 from tsim.ui.tuner.what_if_tab import WhatIfTab
@@ -26,6 +28,8 @@ class SceneView:
     def __init__(self, bench: Workbench, camera: str) -> None:
         self._bench, self._cameras = bench, [Follow(camera), Follow(camera)]
         self.arrows = True
+        self.heard: tuple[Cast, Poses, list[Ear]] | None = None
+        """Car A in the last picture, and who listens to it."""
         self._orbit: Orbit | None = None
         self._renderer, self._setups = Renderer(bench.stage, Cast.of(bench.sim.scene)), [bench.setup]
         self._renderer.warm_up()
@@ -90,6 +94,8 @@ class SceneView:
             picture.draw(renderer, poses[0], views, ghosts if apart else [])
             draw_dividers(picture, len(views))
             self._hud([Sheet(picture, rect) for rect in rects])
+        own = replace(renderer.cast.cars[0], engine=EngineNote.of(bench.setup))
+        self.heard = Cast((own,)), poses[0], [replace(ear_of(renderer.views[0], 0), pan=0)]
         if status:
             Sheet(picture, (0, 0, 1, 1)).caption(status, 14, 16)
 

@@ -10,9 +10,11 @@ from tsim.constants import FRAME, FRAME_RATE
 from tsim.errors import InputError
 from tsim.game.clock import Clock
 from tsim.game.controls import Hands, Intent
+from tsim.game.feedback import Feeling
 from tsim.ground.surfaces import SURFACES
 from tsim.lab.history import COMPUTER, Inputs
 from tsim.lab.workbench import Workbench
+from tsim.sound.soundscape import Soundscape
 from tsim.ui.session import Session
 from tsim.ui.tuner import telemetry
 from tsim.ui.tuner.compare_tab import CompareTab
@@ -50,6 +52,7 @@ class TuneScreen:
         self.computer = self.by_distance = False
         self.tab, self._wanted_tab = TABS[0], ""
         self._gear: int | None = None
+        self._soundscape, self._feeling = Soundscape(), Feeling(0)
         self._rewound: float | None = None
         self._throttle = self._watched = 0.0
         for title, side in (("Timeline", "strip"), ("Setup", "right"), ("Plots", "bottom")):
@@ -80,6 +83,8 @@ class TuneScreen:
             paths = self.what_if if self._showing_paths else None
             self.view.draw(picture, seconds, self._clock.share, paths, self._status(), session.remarks)
             session.show_remarks(picture)
+        if session.speaker.on and bench.cursor is None and (heard := self.view.heard):
+            session.score = self._soundscape.hear(*heard, session.settings.volume)
 
     @property
     def _showing_paths(self) -> bool:
@@ -125,7 +130,7 @@ class TuneScreen:
         if (
             self._pressed("p")
             or self.input.start_pressed
-            or (self._session.window.minimised and bench.cursor is None)
+            or ((self._session.window.minimised or self.input.unplugged) and bench.cursor is None)
         ):
             self._toggle_hold()
         if self._pressed("l"):
@@ -163,8 +168,13 @@ class TuneScreen:
             gear += ("gear_up" in intent.pressed) - ("gear_down" in intent.pressed)
             held = bench.cursor is not None or self.computer or bench.loop
             self._gear = None if held else min(max(gear, -1), bench.setup["gearbox.gears"])
+        feeling = self.input.feels(0) and bench.cursor is None and not (self.computer or bench.loop)
         for _ in range(self._clock.frames(seconds) if bench.cursor is None else 0):
             bench.step(COMPUTER if self.computer else self._inputs(intent))
+            if feeling:
+                self._feeling.follow(bench.sim, bench.setup)
+        if feeling:
+            self.input.feed_back(0, self._feeling.now, self._session.forces)
 
     def _inputs(self, intent: Intent) -> Inputs:
         sideslip, manual = float(self.bench.history["sideslip"][-1]), self._gear is not None

@@ -6,11 +6,8 @@ import time
 
 from numpy.typing import NDArray
 
-from tsim.compute.runtime import memory
-from tsim.constants import GGUI_SPELL
 from tsim.errors import DeviceError
 from tsim.render.meshes.mesh import Colour
-from tsim.render.presenters import ggui
 from tsim.render.presenters.opengl import GguiPresenter, GlPresenter, Presenter, Size
 
 _SETTLE = 0.2
@@ -24,7 +21,7 @@ class DisplayTarget:
         self.texture: int | None = None
         """It holds the last picture, which has the `size`."""
         self.size = self._wanted = (0, 0)
-        self._opened = self._wanted_since = time.perf_counter()
+        self._wanted_since = time.perf_counter()
 
     @property
     def presenter(self) -> Presenter:
@@ -34,11 +31,7 @@ class DisplayTarget:
         return self._presenter
 
     def present(self, vertices: NDArray, background: Colour, size: Size, smooth: bool = True) -> None:
-        """Draw a triangle list into the texture. If GGUI fails or has had its spell, OpenGL takes over."""
-        if self._renderer == "auto" and time.perf_counter() > self._opened + GGUI_SPELL:
-            self._renderer, self._presenter = "gl", None
-            ggui.release()
-            memory.give_back()
+        """Draw a triangle list into the texture. If GGUI fails, OpenGL takes over."""
         try:
             self.texture, self.size = self.presenter.present(vertices, size, background, smooth), size
         except DeviceError as error:

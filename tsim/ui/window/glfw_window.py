@@ -13,6 +13,7 @@ import glfw
 import numpy as np
 
 from tsim.errors import InputError, NoDisplayError
+from tsim.ui.window.joysticks import joysticks
 from tsim.ui.window.keyboard import keyboard
 
 _HINTS = {
@@ -74,7 +75,9 @@ class GlfwWindow:
         self._size: tuple[int, int] = glfw.get_window_size(handle)
         self._iconified = self._should_close = False
         self._windowed: tuple[int, int, int, int] | None = None
+        self.focused = bool(glfw.get_window_attrib(handle, glfw.FOCUSED))
         keyboard.attach(handle)
+        glfw.set_window_focus_callback(handle, lambda _, gained: setattr(self, "focused", bool(gained)))
         glfw.set_drop_callback(handle, lambda *handle_and_paths: self.dropped.extend(handle_and_paths[-1]))
         glfw.set_framebuffer_size_callback(handle, lambda _, *size: setattr(self, "framebuffer", size))
         glfw.set_window_size_callback(handle, lambda _, *size: setattr(self, "_size", size))
@@ -96,12 +99,14 @@ class GlfwWindow:
         else:
             glfw.poll_events()
         keyboard.begin_frame()
+        joysticks.poll()
 
     def close(self) -> None:
         """Make the next frame the last."""
         self._should_close = True
 
     def destroy(self) -> None:
+        joysticks.close()
         glfw.terminate()
         self._handle, GlfwWindow._open = None, False
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,7 @@ from PIL import Image
 from tsim.constants import MAX_PICTURE_SIDE
 from tsim.errors import DeviceError, InputError
 from tsim.game.director import Director
+from tsim.game.soundtrack import write_sound
 from tsim.io.extras import need
 from tsim.io.files import replacing
 from tsim.render.camera import View
@@ -24,7 +26,8 @@ if TYPE_CHECKING:
 
 VIDEO_RATE = 30
 """Pictures a second."""
-_CODECS = {".mp4": "libx264", ".mov": "libx264", ".mkv": "libx264", ".webm": "libvpx-vp9"}
+_CODECS = dict.fromkeys((".mp4", ".mov", ".mkv"), ("libx264", "aac")) | {".webm": ("libvpx-vp9", "libopus")}
+"""Of the pictures and of the sound."""
 
 
 def check_size(size: object) -> tuple[int, int]:
@@ -80,6 +83,8 @@ def write_video(
     times: NDArray,
     camera: Offscreen,
     progress: Callable[[], None] = lambda: None,
+    *,
+    muted: bool = False,
 ) -> None:
     """Film a replay at these times, VIDEO_RATE of them to the second."""
     if path.suffix.lower() not in _CODECS:
@@ -89,9 +94,14 @@ def write_video(
             f"a video's width and height must be even, not {camera.size[0]} and {camera.size[1]}"
         )
     imageio_ffmpeg = need("imageio_ffmpeg", "video")
-    with replacing(path) as scratch:
+    with replacing(path) as scratch, TemporaryDirectory() as folder:
         scratch.touch()
-        encoding = {"codec": _CODECS[path.suffix.lower()], "quality": 6, "macro_block_size": 2}
+        codec, audio_codec = _CODECS[path.suffix.lower()]
+        encoding = {"codec": codec, "quality": 6, "macro_block_size": 2}
+        if not muted:
+            listener = Director(director.replay, director.stage, director.car, director.camera)
+            write_sound(sound := Path(folder, "sound.wav"), listener, times[0], times[-1] + 1 / VIDEO_RATE)
+            encoding |= {"audio_path": str(sound), "audio_codec": audio_codec}
         film = imageio_ffmpeg.write_frames(str(scratch), camera.size, fps=VIDEO_RATE, **encoding)
         film.send(None)
         try:

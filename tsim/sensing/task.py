@@ -7,7 +7,9 @@ import math
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from tsim.collision.raycast import MISS, Ray
+import numpy as np
+from numpy.typing import ArrayLike
+
 from tsim.compute.lanes.arithmetic import (
     Lanes,
     atan2,
@@ -33,7 +35,6 @@ AHEAD = (5.0, 10.0, 20.0, 30.0, 45.0, 60.0, 85.0, 120.0)
 """Metres along the road to each point that is observed."""
 OFF_ROAD = 3.0
 """Metres from the road's edge to the centre of mass, at which an episode ends."""
-RAY_RANGE = 100.0
 LIMITS = (
     *(100, 100, 100),  # Velocity: forward, left, up.
     *(20, 20, 20),  # Angular velocity.
@@ -45,6 +46,8 @@ LIMITS = (
     *(250, 250, 250, 1) * len(AHEAD),  # Each point ahead: forward, left, up, and its curvature.
 )
 """Each observation is held within ± this."""
+ENDINGS = ("finished", "off_road", "overturned", "diverged")
+"""Why an episode terminates."""
 
 
 class Observation(Record):
@@ -53,9 +56,9 @@ class Observation(Record):
 
 class Outcome(Record):
     reward: Lanes
-    terminated: Lanes
-    finished: Lanes
     progress: Lanes
+    endings: Annotated[Many[Lanes], len(ENDINGS)]
+    """Each is 1 if it holds."""
 
 
 class Before(Record):
@@ -73,6 +76,12 @@ class Task(Bundle):
     before: Table[Before]
     observations: Table[Observation]
     outcomes: Table[Outcome]
+
+
+def controls_for(action: ArrayLike) -> dict[str, Any]:
+    """What `act` does, as keywords for `drive`."""
+    throttle, steer, handbrake = np.clip(action, (-1, -1, 0), 1).tolist()
+    return {"throttle": throttle, "steer": steer, "handbrake": handbrake}
 
 
 @kernel
@@ -112,9 +121,10 @@ def observe(task: Task, groups: Any) -> None:
         gained = (race.sample - before.sample) * course.spacing + (race.along - before.along)
         gained = select(race.clock > 0, gained, 0.0)  # Or the episode has just begun.
         sound = below(gained + total(leaves(velocity)), 1e30)
-        driving = sound & (axes.z.z > 0) & (maximum(-left, -right) < OFF_ROAD) & (race.finish < 0)
-        outcome.reward, outcome.terminated = select(sound, gained, 0.0), select(driving, 0.0, 1.0)
-        outcome.finished = select(sound & (race.finish >= 0), 1.0, 0.0)
+        outcome.reward = select(sound, gained, 0.0)
+        for slot, ending in enumerate((race.finish >= 0, maximum(-left, -right) >= OFF_ROAD, axes.z.z <= 0)):
+            outcome.endings[slot] = select(sound & ending, 1.0, 0.0)
+        outcome.endings[ENDINGS.index("diverged")] = select(sound, 0.0, 1.0)
         outcome.progress = select(sound, race.sample * course.spacing + race.along - course.start, 0.0)
 
 
@@ -129,20 +139,3 @@ def _road_ahead(fleet: FleetOnCourse, car: Car, nose: Vec3, distance: float) -> 
     return Vec3(
         away.x * nose.x + away.y * nose.y, away.y * nose.x - away.x * nose.y, away.z
     ), station.curvature
-
-
-@kernel
-def aim(fleet: FleetOnCourse, fan: Buffer, rays: Table[Ray], count: Any) -> None:
-    """From each car's middle, so that it does not see itself. `fan` has each ray's cosine and sine."""
-    for index in parallel(0, count, 1024):
-        world, which = index // Lanes(fan.shape[0]), index % Lanes(fan.shape[0])
-        body, ray = fleet.bodies.colliders.item(world), rays.item(index)
-        axes = body.orientation.axes()
-        origin = body.offset + axes.to_world(body.shift)
-        direction = axes.x * Lanes(fan[which, 0]) + axes.y * Lanes(fan[which, 1])
-        sound = below(total(leaves((body.anchor, origin, direction))), 1e30)
-        idle = Vec3(0.0, 0.0, 0.0), Vec3(0.0, 0.0, 0.0), Vec3(1.0, 0.0, 0.0), 0.0
-        ray.anchor, ray.offset, ray.direction, ray.distance = select(
-            sound, (body.anchor, origin, direction, RAY_RANGE), idle
-        )
-        ray.world, ray.member = world, MISS  # type: ignore[assignment]

@@ -24,16 +24,22 @@ class Arrays:
 
     library: Any = np
 
-    def put(self, actions: Any, shape: tuple[int, ...], buffer: Buffer) -> None:
-        if hasattr(actions, "detach"):
-            actions = actions.detach().float().cpu().numpy()
-        values = (
-            actions if getattr(actions, "dtype", None) == np.float32 else arguments.floats("actions", actions)
-        )
+    def actions(self, given: Any, shape: tuple[int, ...]) -> Any:
+        """As (cars, 3) floats from −1 to 1."""
+        if hasattr(given, "detach"):
+            given = given.detach().float().cpu().numpy()
+        values = given if getattr(given, "dtype", None) == np.float32 else arguments.floats("actions", given)
         _check_shape(values.shape, shape)
         if np.isnan(values).any():
             raise InputError("actions must not hold a NaN")
-        np.clip(values, -1, 1, out=buffer.edit().reshape(shape))
+        return np.clip(values, -1, 1).astype(np.float32, copy=False).reshape(-1, 3)
+
+    def put(self, values: Any, buffer: Buffer) -> None:
+        buffer.edit()[...] = values
+
+    def whole(self, buffer: Buffer) -> Any:
+        """It holds only until the next launch."""
+        return buffer.read()
 
     def rows(self, table: Table) -> Any:
         """(records, slots)."""
@@ -41,6 +47,13 @@ class Arrays:
 
     def wrap(self, array: np.ndarray) -> Any:
         return array
+
+    def on_host(self, values: Any) -> np.ndarray:
+        return values
+
+    def hand_out(self, values: Any) -> Any:
+        """The last step before the caller gets it."""
+        return values
 
 
 class Tensors(Arrays):
@@ -54,25 +67,47 @@ class Tensors(Arrays):
         self.library, self._on_host = torch, device.current().is_cpu
         self._device = "cuda" if device.current().name == "cuda" and torch.cuda.is_available() else "cpu"
 
-    def put(self, actions: Any, shape: tuple[int, ...], buffer: Buffer) -> None:
-        if self._on_host or not self.library.is_tensor(actions):
-            super().put(actions, shape, buffer)
+    def __reduce__(self) -> tuple:
+        return Tensors, ()
+
+    def actions(self, given: Any, shape: tuple[int, ...]) -> Any:
+        if self._on_host or not self.library.is_tensor(given):
+            return self.wrap(super().actions(given, shape))
+        _check_shape(tuple(given.shape), shape)
+        values = given.detach().to(self._device, self.library.float32)
+        if values.isnan().any():
+            raise InputError("actions must not hold a NaN")
+        return values.clamp(-1, 1).reshape(-1, 3)
+
+    def put(self, values: Any, buffer: Buffer) -> None:
+        if self._on_host:
+            super().put(values.numpy(), buffer)
         else:
-            _check_shape(tuple(actions.shape), shape)
-            tensor = actions.detach().to(self._device, self.library.float32).reshape(buffer.shape)
-            self._transfer(tensor.contiguous(), buffer.for_launch())
+            self._transfer(values.contiguous(), buffer.for_launch())
+
+    def whole(self, buffer: Buffer) -> Any:
+        if self._on_host:
+            return self.wrap(buffer.read())
+        copy = self.library.empty(buffer.shape, dtype=self.library.float32, device=self._device)
+        self._transfer(buffer.for_launch(), copy)
+        return copy
 
     def rows(self, table: Table) -> Any:
         if self._on_host:
             return self.wrap(super().rows(table))
-        flat = self.library.empty(table.shape, dtype=self.library.float32, device=self._device)
-        self._transfer(table.for_launch(), flat)
-        return (
-            flat.reshape(-1, table.slots, table.block).swapaxes(1, 2).reshape(-1, table.slots)[: table.count]
-        )
+        blocks = self.whole(table).reshape(-1, table.slots, table.block)
+        return blocks.swapaxes(1, 2).reshape(-1, table.slots)[: table.count]
 
     def wrap(self, array: np.ndarray) -> Any:
         return self.library.from_numpy(array).to(self._device)
+
+    def on_host(self, values: Any) -> np.ndarray:
+        return values.detach().cpu().numpy() if self.library.is_tensor(values) else values
+
+    def hand_out(self, values: Any) -> Any:
+        from tsim.sensing.numpy_tensor import NumpyTensor
+
+        return (self.wrap(values) if isinstance(values, np.ndarray) else values).as_subclass(NumpyTensor)
 
     @device.using()
     def _transfer(self, source: Any, target: Any) -> None:

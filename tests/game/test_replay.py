@@ -91,7 +91,7 @@ def test_any_damage_gives_the_replay_or_an_input_error(saved):
 
 
 def test_recording_stops_at_its_limit(monkeypatch):
-    monkeypatch.setattr(replays, "MAX_REPLAY_BYTES", 10 * replays.frame_type(2, 0).itemsize)
+    monkeypatch.setattr("tsim.game.replay_frames.MAX_REPLAY_BYTES", 10 * replays.frame_type(2, 0).itemsize)
     assert len(steady_run().frames) == 10
 
 

@@ -94,9 +94,7 @@ def workout(sim):
         cars.drive(**({"throttle": 0, "brake": 0, "steer": 0, "handbrake": 0} | controls))
         for _ in range(frames // 15):
             sim.step(15)
-            felt.append(
-                np.hstack([cars.velocity[:, 0], cars.angular_velocity[:, 0], cars.wheel_travel_rate[:, 0]])
-            )
+            felt.append(np.concatenate([cars.velocity[:, 0], cars.angular_velocity[:, 0]], axis=1))
 
     hold(150, throttle=1, steer=0.5)
     cars.place(position=(0, 0), speed=20)
@@ -119,8 +117,11 @@ def workout(sim):
 
 
 def test_every_slider_changes_something():
-    """Of those that the car has. The first world is left alone, and so is the last."""
-    setup = tsim.CarSetup.load("rally_awd")
+    """Of those that the car has. The first world is left alone, and so is the last.
+
+    The preset's rear wheels hang on their springs short of the stop, so here they have less travel.
+    """
+    setup = tsim.CarSetup.load("rally_awd").replace({"suspension.rear.droop_travel": 0.06})
     moved = [spec for spec in NUMBERS if spec.key not in {*idle_keys(setup), "engine.cylinders"}]
     changes = {spec.key: np.full(len(moved) + 2, float(setup._values[spec.key])) for spec in moved}
     for world, spec in enumerate(moved, 1):

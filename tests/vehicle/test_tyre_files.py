@@ -100,19 +100,17 @@ def test_a_braked_car_on_such_tyres_does_not_creep(tmp_path):
 
 
 def test_side_force_lags_by_the_relaxation_length():
-    """Behind a first-order lag, the area between a step and its answer is the time constant."""
-    sim = rig(bmw(), both("tyres.{}.relaxation_length", [0.5, 1.5]), speed=15)
-    sim.cars.drive(speed=15)
-    sim.step(120)
-    steer_to(sim, 0.005)
+    """In each frame it closes a fixed share of its gap to the force that the slip angle asks for."""
+    heavy = {"chassis.yaw_inertia": 25000, "steering.rate_deg_per_s": 1500}
+    sim = rig(bmw().replace(heavy), both("tyres.{}.relaxation_length", [0, 1.5]), speed=30)
+    sim.step(30)
+    steer_to(sim, 0.01)
     with sim.record(["wheel_force", "wheel_slip_angle"]) as log:
-        sim.step(90)
-    force, slip = (
-        log["wheel_force"][:, :, 0, :2, 1].sum(axis=-1),
-        log["wheel_slip_angle"][:, :, 0, :2].sum(axis=-1),
-    )
-    short, long = (slip / slip[-1] - force / force[-1]).sum(axis=0) / 60
-    assert long - short == approx(1.0 / 15, rel=0.05)
+        sim.step(3)
+    prompt, force = log["wheel_force"][:, :, 0, :2, 1].sum(axis=-1).T
+    prompt_slip, slip = log["wheel_slip_angle"][:, :, 0, :2].sum(axis=-1).T
+    gap = prompt[1] / prompt_slip[:2].mean() * slip[:2] - force[:2]
+    assert np.diff(force) / gap == approx(1 - np.exp(-30 / 60 / 1.5), rel=0.1)
 
 
 def test_the_command_describes_a_file_and_a_car(command, tmp_path):

@@ -131,9 +131,10 @@ class RallyVectorEnv(Shared, VectorEnv):
         self,
         num_envs: int = 1,
         max_episode_steps: int | None = None,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         size: tuple[int, int] = (480, 270),
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **options: Any,
     ) -> None:
         self._most_steps, self._mode = most_steps(max_episode_steps), _mode_of(autoreset_mode)

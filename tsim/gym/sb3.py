@@ -18,7 +18,9 @@ class RallyVecEnv(VecEnv):
     ) -> None:
         for name in options.keys() & {"tensors", "autoreset_mode"}:
             raise InputError(f'Stable-Baselines3 has its own way, so sb3_env takes no "{name}"')
-        envs = self.envs = RallyVectorEnv(num_envs, max_episode_steps, AutoresetMode.SAME_STEP, **options)
+        envs = self.envs = RallyVectorEnv(
+            num_envs, max_episode_steps, autoreset_mode=AutoresetMode.SAME_STEP, **options
+        )
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata = envs.metadata
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, int)

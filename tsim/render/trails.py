@@ -107,7 +107,7 @@ class Trails:
             where = poses.position[car] + poses.axes[car] @ (1.2, 0, 0.5) * self._size
             drift = 0.5 * poses.velocity[car] + self._random.normal((0, 0, 3.5), 0.4, where.shape)
             soot, one = np.tile((0.2, 0.2, 0.22), (len(car), 1)), np.ones(len(car))
-            new = np.column_stack([where, drift, soot, 0.5 * harm[car], poses.time * one, one])
+            new = np.column_stack([where, drift, soot, 0.3 * harm[car], poses.time * one, one])
             self._puffs = _keep_last(self._puffs, new, PUFFS)
 
     def _dust(self, time: float) -> Instances:

@@ -23,7 +23,7 @@ class Buffer:
 
     _data_oriented = True  # Taichi then hands it through functions as it is.
     layouts = 0
-    """Counts allocations, by which a prepared launch knows that its addresses may be out of date."""
+    """Counts the times that one has moved, by which a prepared launch knows that its addresses may be out of date."""
     lane_blocks = False
     """Whether a lane kernel sees whole registers in it, and not single floats."""
     slots = block = 1
@@ -35,7 +35,7 @@ class Buffer:
         """What stands for it while a kernel is traced."""
         self.constant = False
         """No kernel writes it, so the host's copy is never out of date."""
-        self.allocate(shape)
+        self._make(shape)
 
     @staticmethod
     def of(values: NDArray, *, constant: bool = False) -> "Buffer":
@@ -46,6 +46,11 @@ class Buffer:
 
     def allocate(self, shape: int | tuple[int, ...]) -> None:
         """Start again from zeros of another shape."""
+        with device.turn:
+            self._make(shape)
+            Buffer.layouts += 1
+
+    def _make(self, shape: int | tuple[int, ...]) -> None:
         shape = tuple(int(size) for size in np.atleast_1d(shape))
         size = math.prod(shape) * self.dtype.itemsize
         raw = np.zeros(size + _ALIGNMENT, np.uint8)
@@ -54,8 +59,6 @@ class Buffer:
         self._mirror = (
             None if device.current().is_cpu else Mirror(self._host, self.element, self.slots, self.block)
         )
-        with device.turn:
-            Buffer.layouts += 1
 
     @property
     def element(self) -> Any:

@@ -20,6 +20,8 @@ from tsim.ui.window.picture import Picture
 from tsim.ui.window.theme import GOOD, PAPER, literal
 from tsim.ui.window.widgets import buttons, card, main_button, pressed, wrapped
 
+_RETIRE = f"Retire: {PENALTY:g} s behind the slowest###Retire"
+
 
 class EventScreen:
     """Before each stage, over its start line; and after the last."""
@@ -95,7 +97,7 @@ class EventScreen:
 class StageScreen(RaceScreen):
     """Its times go to the rally, and not among the best times."""
 
-    PAUSE_BUTTONS = "Restart", "Retire", "Controls", "Sound", "Leave for now", "Quit"
+    PAUSE_BUTTONS = "Restart", _RETIRE, "Controls", "Sound", "Leave for now", "Quit"
 
     def __init__(self, session: Session, event: Event, plan: Plan, menu: Callable[[], Screen]) -> None:
         self.event, self._concluded = event, False
@@ -123,8 +125,7 @@ class StageScreen(RaceScreen):
             self._act(buttons("Watch replay", "Save replay", "Quit"))
 
     def _act(self, action: str) -> None:
-        if action == "Retire":
+        if action == _RETIRE:
             self.race.retire()
             self.paused = False
-            self._session.remarks.append(f"Whoever retires gets the slowest time and {PENALTY:g} s more.")
         super()._act("Menu" if action == "Leave for now" else action)

@@ -1,6 +1,7 @@
 """`python tests/samples.py FOLDER` writes one of each file that tsim stores, for tests/promises/written."""
 
 import os
+import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -11,10 +12,12 @@ from scene_files import build, load_scene
 
 import tsim
 from tsim.game.dash import Dash
+from tsim.game.event import Event, Rules
 from tsim.game.records import Records
 from tsim.game.replay import Replay
 from tsim.game.replay_frames import Recorder
 from tsim.game.settings import load_settings, save_settings
+from tsim.io.presets import CONFIGS
 from tsim.lab import stress
 from tsim.lab.journal import Journal
 from tsim.lab.trials import RESULT
@@ -53,6 +56,11 @@ def write(folder):
     replay = Replay(stage._to_text(), 2, ("Player 1",), cast, recorder.frames())
     replay.save(folder / "race.replay")
 
+    shutil.copy(CONFIGS / "scenes" / "trailer.toml", folder / "jointed.toml")
+    towing = build(load_scene(folder / "jointed.toml"), device="cpu")
+    towing.step(30)
+    towing.snapshot().save(folder / "jointed.npz")
+
     fleet = stress.build(stage, [setup], 2, 1, stress.Drivers.RANDOM, 0, "cpu")
     fleet.cars.tune({"brakes.bias": 0.25})
     fleet.cars.place(progress=[[50, 80]], speed=10)
@@ -60,6 +68,11 @@ def write(folder):
 
     save_settings(load_settings([]).replace({"player1.keys.throttle": "t", "race.laps": 3}), [])
     Records(stage, 2, []).offer("rally_awd", 30.5, [10.0, 20.0], replay.of_one_car(0))
+    rally = Event(Rules(stages=4, cars=("rally_awd",), players=1, opponents=1, damage=True), [])
+    outcome = np.array([100.5, np.nan]), np.array([[0.5, 0, 0, 0.25], [0, 0, 0, 0]])
+    rally.conclude(SimpleNamespace(outcome=lambda: outcome, recoveries=[2, 0]))
+    rally.tune(0, {"brakes.bias": 0.25})
+    rally.keep()
     draft = Draft("rally_awd")
     draft.change({"brakes.bias": 0.25})
     draft.keep_safe()

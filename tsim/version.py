@@ -1,3 +1,3 @@
 """The release. It stands apart so that any layer can import it."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

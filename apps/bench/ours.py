@@ -1,7 +1,6 @@
 """A layout in tsim."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -9,17 +8,26 @@ import tsim
 from tsim.apps.bench.layout import CLOTH_DRAG, FRICTION, LINK, Layout, State
 from tsim.compute.runtime import device
 from tsim.io.arguments import Array
+from tsim.particles import figures
 from tsim.simulation.stopwatch import Stopwatch
+
+_POWER = 0.46
+"""The share of the throttle at which our car gains speed as the peers' weaker ones do."""
+_CLOTH_SUBSTEPS = 28
+"""Those at which the bare sticks stretch no more than Jolt's."""
 
 
 class Tsim:
-    """Everything is at its default, but that nothing sleeps. `staged` times each stage of the step."""
+    """Nothing sleeps, and all else but the cloth is as by default. `staged` times each stage of the step."""
 
     def __init__(self, layout: Layout, seed: int, staged: bool) -> None:
         self._layout, self._car = layout, tsim.CarSetup.load("rally_awd").without_assists()
         self.car_size = self._car["chassis.length"], self._car["chassis.width"], self._car["chassis.height"]
         self.sim = self._scene().build(
-            worlds=layout.worlds, seed=seed + np.arange(layout.worlds), sleep=False
+            worlds=layout.worlds,
+            seed=seed + np.arange(layout.worlds),
+            sleep=False,
+            particle_substeps=None if layout.cloth is None else _CLOTH_SUBSTEPS,
         )
         if layout.racer:
             self.sim.cars.place(progress=layout.racer.progress, speed=8)
@@ -32,10 +40,11 @@ class Tsim:
             scene = tsim.Scene(tsim.Stage.load(layout.racer.stage), laps=10)
             scene.add_car(tsim.CarSetup.load(layout.racer.car), driver="auto")
         elif (grid := layout.cloth) is not None:
-            scene, corner, (rows, columns, _) = tsim.Scene(), grid[0, 0], grid.shape
-            edges = grid[-1, 0] - corner, grid[0, -1] - corner
-            fabric: dict[str, Any] = {"mass": rows * columns, "drag": CLOTH_DRAG}
-            scene.add_cloth(corner, *edges, shape=(rows, columns), pinned=[(0, 0), (0, -1)], **fabric)
+            # Jolt's sticks. `add_cloth` would slacken the diagonals, and tie every particle to the pins.
+            scene, mass = tsim.Scene(), np.ones(grid.shape[:2])
+            mass[0, [0, -1]] = math.inf
+            sheet = scene.add_particles(grid.reshape(-1, 3), mass=mass.ravel(), drag=CLOTH_DRAG)
+            scene.add_sticks(figures.links(sheet.reshape(mass.shape), (1, 1), (1, -1), (1, 0), (0, 1)))
         elif layout.links:
             scene = tsim.Scene()
             for link in scene.add_box(LINK, layout.link_centres()):
@@ -56,7 +65,7 @@ class Tsim:
         return scene
 
     def drive(self, throttle: float, steer: Array) -> None:
-        self.sim.cars.drive(throttle=throttle, steer=steer)
+        self.sim.cars.drive(throttle=throttle * _POWER, steer=steer)
 
     def step(self, frames: int) -> None:
         self._step(frames)

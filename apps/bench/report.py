@@ -47,6 +47,10 @@ def show_scene(name: str, result: dict[str, Any]) -> None:
         f"{result['real_time']:.1f}× real time. Memory: {size(ours['memory_bytes'])}, "
         f"in a process of {size(ours['process_bytes'])}. New compiles for this size: {ours['new_compiles']}",
     ]
+    if "serial_share" in result:
+        lines.append(
+            f"Serial: {ours['serial_ms']:.3f} ms, or {result['serial_share']:.1%} of a frame on one thread"
+        )
     if tenfold := result.get("tenfold"):
         lines.append(
             f"Ten times the size: {_ratio(tenfold['time'])} the time, {tenfold['memory']:.1f}× the memory"

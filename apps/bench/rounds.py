@@ -80,6 +80,9 @@ def summarise(rounds: list[dict[str, Run]]) -> dict[str, Any]:
     if peers := [name for name in runs if "memory_bytes" not in runs[name]]:
         best = [max(each[peer]["rate"] for peer in peers) for each in rounds]
         summary["speedup"] = _spread([each["tsim"]["rate"] / b for each, b in zip(rounds, best, strict=True)])
+    if "one_thread" in runs and "serial_ms" in runs["tsim"]:
+        shares = [each["tsim"]["serial_ms"] / each["one_thread"]["frame_ms"] for each in rounds]
+        summary["serial_share"] = statistics.median(shares)
     if large := runs.get("size_x10"):
         times = [each["size_x10"]["frame_ms"] / each["tsim"]["frame_ms"] for each in rounds]
         summary["tenfold"] = {

@@ -85,7 +85,10 @@ def time_tsim(scene: type[Trial], size: int, seed: int, device: str) -> Run:
 
     before, trial = _compiled(), scene(size, seed)
     engine = _warmed(trial, seed, on_cpu)
+    parallel = devices.parallel_clock()
     run = _run(trial, engine)
+    if parallel:
+        run["serial_ms"] = run["frame_ms"] - 1000 * parallel() / (trial.seconds * FRAME_RATE)
     run["memory_bytes"] = memory_use.held_by(engine.sim)
     run["process_bytes"] = psutil.Process().memory_info().rss
     run["new_compiles"] = _compiled() - before

@@ -11,6 +11,7 @@ import pytest
 from scene_files import build, load_scene
 
 import tsim
+from tsim.game.event import Event, latest_unfinished
 from tsim.game.records import Records
 from tsim.game.replay import Replay
 from tsim.game.settings import load_settings, save_settings
@@ -21,9 +22,13 @@ from tsim.simulation.snapshots import snapshot_file
 from tsim.ui.tuner.draft import Draft
 
 TYPED = Path(__file__).parent / "typed"
+RELEASES = sorted((TYPED.parent / "written").iterdir())
+after_the_first = pytest.mark.parametrize(
+    "written", RELEASES[1:], ids=lambda folder: folder.name, indirect=True
+)
 
 
-@pytest.fixture(params=sorted((TYPED.parent / "written").iterdir()), ids=lambda folder: folder.name)
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
 def written(request, tmp_path, home, monkeypatch):
     """A copy in the test's own folder, as a later release meets it."""
     monkeypatch.setattr(snapshot_file, "__version__", "later")
@@ -112,6 +117,24 @@ def test_the_games_own_files(written, home):
     assert Draft("rally_awd").unsaved == {"brakes.bias": 0.25}
 
 
+@after_the_first
+def test_a_scene_with_joints_and_its_snapshot(written):
+    sim = build(load_scene(written / "jointed.toml"))
+    sim.restore(tsim.Snapshot.load(written / "jointed.npz"))
+    with np.load(written / "jointed.npz") as file:
+        assert sim.bodies.position == pytest.approx(file["bodies.position"], abs=1e-3)
+    assert len(sim.joints) and not sim.joints.broken.any()
+
+
+@after_the_first
+def test_an_unfinished_rally(written):
+    remarks = []
+    rally = Event(latest_unfinished(remarks), remarks)
+    assert [(entry.times_s, entry.retired) for entry in rally.entries] == [((100.5,), ()), ((160.5,), (1,))]
+    assert rally.entries[0].damage == (0.5, 0, 0, 0.25) and rally.setups[0]["brakes.bias"] == 0.25
+    assert remarks == []
+
+
 def test_a_journal(written):
     results, known = Journal(written / "journal.partial").recall("job", 3)
     assert known.tolist() == [True, False, True]
@@ -167,6 +190,8 @@ def test_the_game_plays_on_among_newer_files_and_leaves_them(written, home):
     for edit in (lambda: draft.change({"brakes.bias": 0.5}), draft.undo):
         edit()
         draft.keep_safe()
+    if any(path.parent.name == "rallies" for path in before):
+        assert latest_unfinished(remarks) is None
     assert files() == before
     assert all(
         any(f"{path.name}: has format 99" in text for text in remarks + draft.remarks) for path in before

@@ -9,6 +9,7 @@ import pytest
 from scene_files import build, load_scene
 
 import tsim
+from tsim.simulation.stopwatch import Stopwatch
 
 PILE = """
 import sys
@@ -122,3 +123,27 @@ def test_vulkan_drops_every_shape_on_a_heap_as_the_cpu_does(vulkan, tmp_path):
         results.append(np.load(tmp_path / "heap.npy"))
     np.testing.assert_allclose(*results, atol=0.01)
     assert results[1][:, 2].min() > 0.25 and results[1][1::2, 2].min() > 0.6 + 0.1
+
+
+@pytest.mark.parametrize(
+    "disturb",
+    [
+        lambda sim: sim.bodies.push(impulse=(3, 0, 0), where=[False, False, True]),
+        lambda sim: sim.bodies.set(active=False, where=[False, True, False]),
+        lambda sim: sim.bodies.set(velocity=(1, 0, 0), where=[True, False, False]),
+        lambda sim: sim.bodies.set(position=(9, 0, 0.5), where=[True, False, False]),
+        lambda sim: sim.reset(),
+    ],
+)
+def test_a_settled_pile_looks_for_no_contacts_and_wakes_just_as_if_it_had(disturb):
+    scene = tsim.Scene(tsim.Stage.plane())
+    scene.add_box((1, 1, 1), [(0, 0, 0.5), (0, 0, 1.5), (0, 0, 2.5)], mass=[np.inf, 1, 1])
+    lazy, diligent = scene.build(), scene.build()
+    diligent._stepper._stillness = None
+    lazy.step(120), diligent.step(120)
+    (stopwatch := Stopwatch(lazy)).step(), diligent.step()
+    assert list(stopwatch.seconds) == ["dynamics"] or lazy.device != "cpu"
+    for sim in (lazy, diligent):
+        disturb(sim)
+        sim.step(20)
+    assert np.array_equal(lazy.bodies.position, diligent.bodies.position) and lazy.bodies.velocity[0, 2].any()

@@ -22,6 +22,10 @@ from tsim.ground.terrain import bilinear
 _PATCH = 2  # Metres along a patch.
 _PATCHES = TILE // _PATCH
 _WINDOW = _PATCH + 2 * BOUNDS_REACH
+_TILE_SHIFT = TILE.bit_length() - 1
+_PATCH_SHIFT = _PATCHES.bit_length() - 1
+_BORDER = 2 * BOUNDS_REACH
+_SIDE = TILE + 2 * _BORDER + 1
 
 
 class GroundKind(IntEnum):
@@ -32,13 +36,15 @@ class GroundKind(IntEnum):
 
 @dataclass
 class GroundBounds(Bundle):
-    """For each patch of the fine terrain, a plane that all the ground within COVER_REACH of it lies under."""
+    """For each patch of the fine terrain, a plane that the ground within BOUNDS_REACH of it lies under."""
 
     kind: int
     tile_at: Buffer
     coarse: Buffer
     planes: Buffer
     """(tiles, patches, patches, 3): the height at the patch's middle, and the slopes along x and y."""
+    heights: Buffer
+    """(tiles, _SIDE, _SIDE): those of the vertices, with relief, in each tile and for _BORDER round it."""
     origin_x: float = 0.0
     origin_y: float = 0.0
     level: float = 0.0
@@ -49,23 +55,25 @@ class GroundBounds(Bundle):
 
     @classmethod
     def of(cls, ground: Ground | None) -> "GroundBounds":
-        planes = Buffer((1, 1, 1, 3))
+        planes, heights = Buffer((1, 1, 1, 3)), Buffer((1, 1, 1))
         if ground is None:
-            return cls(int(GroundKind.NONE), Buffer((1, 1), np.int32), Buffer((1, 1)), planes)
+            return cls(int(GroundKind.NONE), Buffer((1, 1), np.int32), Buffer((1, 1)), planes, heights)
         tile_at, coarse = ground.tile_at.read(), ground.coarse.read()
         squares = np.argwhere(tile_at >= 0)
         summit = float(coarse.max()) + ground.highest_relief
         if len(squares):
             corners = np.zeros((tile_at.max() + 1, 2))
             corners[tile_at[tile_at >= 0]] = squares * TILE + (ground.origin_x, ground.origin_y)
-            side = TILE + 2 * BOUNDS_REACH + 1
             planes = Buffer((len(corners), _PATCHES, _PATCHES, 3))
-            heights = Buffer((len(corners), side, side))
+            heights = Buffer((len(corners), _SIDE, _SIDE))
             _survey(ground, Buffer.of(corners), heights, planes)
+            planes.constant = heights.constant = True
             summit = max(summit, float(heights.read().max()) + MARGIN)
         kind = GroundKind.TERRAIN if len(squares) or np.ptp(coarse) else GroundKind.PLANE
         plane = ground.origin_x, ground.origin_y, float(coarse[0, 0]) + ground.highest_relief, ground.slope
-        return cls(int(kind), ground.tile_at, ground.coarse, planes, *plane, FAR if ground.slope else summit)
+        return cls(
+            int(kind), ground.tile_at, ground.coarse, planes, heights, *plane, FAR if ground.slope else summit
+        )
 
     def may_touch(self, sweep: Sweep) -> Lanes:
         """In a lane kernel: false where the collider surely stays clear of the ground through this frame."""
@@ -94,7 +102,7 @@ class GroundBounds(Bundle):
             (x >= 0) & (y >= 0) & (x < columns) & (y < rows) & (maximum(size.x, size.y) < 2 * BOUNDS_REACH)
         )
         with when(inside & below(x + y, 1e9) & (Lanes(self.kind) == int(GroundKind.TERRAIN))):
-            i, j, shift = whole(x), whole(y), _PATCHES.bit_length() - 1
+            i, j, shift = whole(x), whole(y), _PATCH_SHIFT
             tile = Lanes(self.tile_at[i >> shift, j >> shift])
             with when(tile >= 0):
                 patch = tile, i & (_PATCHES - 1), j & (_PATCHES - 1)
@@ -122,6 +130,16 @@ class GroundBounds(Bundle):
                     height += twist - along_x * middle.x - along_y * middle.y + anchor.x * self.slope
                     plane.value = (height, along_x + self.slope, along_y)
         return plane.value
+
+
+@func
+def vertex_of(ground_bounds: GroundBounds, place: Vector) -> Any:
+    """Where in `heights` a point of whole metres lies, which has _BORDER vertices on each side. The tile is
+    -1 if there is none."""
+    i, j, tile = int(place.x - ground_bounds.origin_x), int(place.y - ground_bounds.origin_y), -1
+    if 0 <= i < ground_bounds.tile_at.shape[0] * TILE and 0 <= j < ground_bounds.tile_at.shape[1] * TILE:
+        tile = ground_bounds.tile_at[i >> _TILE_SHIFT, j >> _TILE_SHIFT]
+    return tile, (i & (TILE - 1)) + _BORDER, (j & (TILE - 1)) + _BORDER
 
 
 @func
@@ -159,19 +177,17 @@ def skim(
 @kernel
 def _survey(ground: Ground, corners: Buffer, heights: Buffer, planes: Buffer) -> None:
     """A cell lies under any plane that its four vertices lie under, but for relief of less than MARGIN."""
-    side, half = TILE + 2 * BOUNDS_REACH + 1, _WINDOW // 2
+    half, middle = _WINDOW // 2, _BORDER + _PATCH // 2
     for tile in parallel(0, corners.shape[0], 8):
         corner = Vec3(Lanes(corners[tile, 0]), Lanes(corners[tile, 1]), 0.0)
-        for i in loop(0, side):
-            for j in loop(0, side):
-                heights[tile, i, j] = ground.under(
-                    corner, i - float(BOUNDS_REACH), j - float(BOUNDS_REACH)
-                ).height
+        for i in loop(0, _SIDE):
+            for j in loop(0, _SIDE):
+                heights[tile, i, j] = ground.under(corner, i - float(_BORDER), j - float(_BORDER)).height
         for patch in loop(0, _PATCHES**2):
             u, v = patch // _PATCHES, patch % _PATCHES
 
             def height(i: Any, j: Any) -> Lanes:
-                return Lanes(heights[tile, u * _PATCH + half + i, v * _PATCH + half + j])  # noqa: B023
+                return Lanes(heights[tile, u * _PATCH + middle + i, v * _PATCH + middle + j])  # noqa: B023
 
             along_x, along_y = (height(2, 0) - height(-2, 0)) / 4, (height(0, 2) - height(0, -2)) / 4
             top = Variable[Any](-FAR)

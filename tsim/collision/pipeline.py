@@ -99,7 +99,7 @@ class Collisions:
         if layout.movers > 1 or layout.scenery:
             self._draft_pairs = drafts.draft_pairs.bind(search, shapes, candidates, contacts, drafted)
         if ground:
-            surfaces = ground, self.ground_bounds.kind, grips, colliders
+            surfaces = ground, self.ground_bounds, grips, colliders
             self._draft_ground = drafts.draft_ground.bind(search, shapes, *surfaces, first, contacts, drafted)
         self._find_threats = self._find_fixed = self._hide_seams = None
         solid = pair_filter.fixed_count + layout.scenery

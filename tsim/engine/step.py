@@ -15,6 +15,7 @@ from tsim.driving import classic_driver, driver, timing, traffic
 from tsim.engine.gpu_schedule import GpuSchedule
 from tsim.engine.model import Model
 from tsim.engine.schedule import Schedule, Work
+from tsim.engine.stillness import Stillness
 from tsim.engine.world_batch import WorldBatch
 from tsim.particles import coupling, facets, grains, relations, verlet
 from tsim.rigid import bodies, mass_scaling, phases
@@ -103,6 +104,9 @@ class Stepper:
         self._detect = collisions.detect if on_cpu else collisions.launch
         self._find_supports = supports.finder(model.fleet, collisions)
         self._look_out = traffic.lookout(model.fleet, collisions.filter)
+        self._stillness = (
+            Stillness(model) if on_cpu and sleep and not model.fleet else None
+        )  # Cars never sleep.
         self._take_blows = None
         if with_damage and model.fleet:
             self._take_blows = damage.take_blows.bind(model.fleet, collisions.contacts)
@@ -128,6 +132,9 @@ class Stepper:
             self._model.particles.survey()
         if self._look_out:
             self._look_out()
+        if self._stillness and self._stillness.holds():
+            self._advance()
+            return
         self._collide()
         self._move()
         if self._on_gpu:  # Only now does a GPU tell whether it had to stop short, and where.
@@ -148,6 +155,9 @@ class Stepper:
     def _move(self) -> None:
         self._colourer.launch(self._model.collisions.manifold_count + self._model.solver.joint_count)
         self.lap("colouring")
+        self._advance()
+
+    def _advance(self) -> None:
         if self._on_gpu:
             self._on_gpu.frame(self._colourer.colours)
         else:

@@ -10,7 +10,7 @@ from typing import Any
 from tsim.collision.broad_phase.pairing import AWAKE, OFF, PAIRS, ROWS, BroadPhase
 from tsim.collision.colliders import Candidates, Collider, Contacts, Manifold
 from tsim.collision.geometry import FAR, Scalar, traced
-from tsim.collision.ground_bounds import GroundKind
+from tsim.collision.ground_bounds import GroundBounds
 from tsim.collision.narrow_phase.ground import touch_ground
 from tsim.collision.narrow_phase.manifolds import Patch, Touch, find, inherit, offered, rows_of
 from tsim.collision.narrow_phase.pairs import touch
@@ -39,8 +39,6 @@ from tsim.compute.runtime.kernels import Bundle, func, kernel, lane_kernel
 from tsim.compute.scan import scan, spread_on_gpu
 from tsim.compute.taichi import ti
 from tsim.ground.query import Ground
-
-_TERRAIN = int(GroundKind.TERRAIN)
 
 
 @dataclass
@@ -109,7 +107,7 @@ def draft_ground(
     search: BroadPhase,
     shapes: Shapes,
     ground: Ground,
-    kind: Scalar,
+    bounds: GroundBounds,
     grips: Buffer,
     colliders: Table[Collider],
     first: Buffer,
@@ -133,7 +131,7 @@ def draft_ground(
                 source.value = -1
                 draft.count = 0  # type: ignore[assignment]
                 own = search.proxies[layout.slot(world, a)]
-                normal = traced(touch_ground(ground, kind == _TERRAIN, Solid.of(shapes, body), own, draft))
+                normal = traced(touch_ground(ground, bounds, Solid.of(shapes, body), own, draft))
                 count.value, points = offered(draft)
                 with when(count.value > 0):
                     patch = Patch(normal, count.value, tuple(Touch(arm, arm, *rest) for arm, *rest in points))

@@ -20,7 +20,7 @@ from tsim.collision.geometry import (
     unit,
     vector,
 )
-from tsim.collision.ground_bounds import lowest_gap
+from tsim.collision.ground_bounds import GroundBounds, GroundKind, lowest_gap, vertex_of
 from tsim.collision.narrow_phase.manifolds import add_backstop, offer
 from tsim.collision.ray_intersection import pierce
 from tsim.collision.solids import Proxy, Solid
@@ -35,6 +35,7 @@ _NUDGE = 2e-4  # Metres to either side of a grid line, at which the slopes of it
 _MOST_PROBES = 256  # Along one line. Larger shapes skip some of the grid.
 _BEND = 0.3  # The change of slope at a kink that is foreseen. A sharper one is met a frame late.
 _CORNER, _CROSSING, _PEAK = range(3)
+_TERRAIN = int(GroundKind.TERRAIN)
 
 
 def probe(ground: Ground, anchor: Vector, point: Vector) -> Vector:
@@ -51,7 +52,9 @@ def upward(probed: Vector) -> Vector:
 
 
 @func
-def _ceiling(ground: Ground, body: Proxy, frame: Frame, middle: Vector, extent: Vector) -> tuple:
+def _ceiling(
+    ground: Ground, bounds: GroundBounds, body: Proxy, frame: Frame, middle: Vector, extent: Vector
+) -> tuple:
     """A plane along a small body's base, as its normal and its height over the body's centre. What is above
     it stays clear of all the grid's vertices around the body's course.
 
@@ -65,10 +68,15 @@ def _ceiling(ground: Ground, body: Proxy, frame: Frame, middle: Vector, extent: 
     low = ti.floor(middle - around + ti.min(body.travel, 0.0))
     count = ti.cast(ti.ceil(middle + around + ti.max(body.travel, 0.0)) - low, ti.i32) + 1
     top = ti.select(ti.max(count.x, count.y) <= 3 * BOUNDS_REACH, -FAR, FAR)
+    tile, u, v = vertex_of(bounds, body.anchor + low + BOUNDS_REACH)
     for i in range(ti.select(top < 0, count.x, 0)):
         for j in range(count.y):
             place = vector(low.x + i, low.y + j, 0)
-            top = ti.max(top, dot(up, place) - up.z * probe(ground, body.anchor, place).z)
+            if tile >= 0:
+                place.z = bounds.heights[tile, u - BOUNDS_REACH + i, v - BOUNDS_REACH + j] - body.anchor.z
+            else:
+                place.z = -probe(ground, body.anchor, place).z
+            top = ti.max(top, dot(up, place))
     centre = lowest_gap(
         traced(up), traced(body.offset), traced(body.travel), traced(body.turn), Lanes(body.reach)
     )
@@ -76,9 +84,10 @@ def _ceiling(ground: Ground, body: Proxy, frame: Frame, middle: Vector, extent: 
 
 
 @func
-def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, points: Manifold) -> Vector:
+def touch_ground(ground: Ground, bounds: GroundBounds, solid: Solid, body: Proxy, points: Manifold) -> Vector:
     """Offer the points at which a body may touch the ground, if any, and give their normal."""
     frame, anchor, offset = Frame(body.orientation), body.anchor, body.offset
+    rough = bounds.kind == _TERRAIN
     corners, edges, radius = solid.outline.points, solid.outline.edges, solid.radius
     extent = (
         ti.abs(frame.x) * body.half.x + ti.abs(frame.y) * body.half.y + ti.abs(frame.z) * body.half.z + radius
@@ -92,7 +101,7 @@ def touch_ground(ground: Ground, rough: Scalar, solid: Solid, body: Proxy, point
     normals = vector(0, 0, 0)
     runs, up, ceiling = corners, vector(0, 0, 1), FAR
     if rough:
-        up, ceiling = _ceiling(ground, body, frame, middle, extent)
+        up, ceiling = _ceiling(ground, bounds, body, frame, middle, extent)
         base = dot(up, middle - offset) - dot(ti.abs(frame.inward(up)), body.half)
         runs = ti.select(base > ceiling, 0, corners + 2 * edges + peaks.x)
     # A run is a row of evenly spaced probes.

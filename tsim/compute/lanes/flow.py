@@ -8,7 +8,16 @@ from typing import Any, Generic, TypeVar
 
 from tsim.compute.lanes.arithmetic import Lanes, leaves, map_leaves, select
 from tsim.compute.runtime import device
-from tsim.compute.runtime.tracing import NOWHERE, Expr, assign, builder, call_internal, make_vector, part_of
+from tsim.compute.runtime.tracing import (
+    NOWHERE,
+    Expr,
+    assign,
+    builder,
+    call_internal,
+    make_vector,
+    part_of,
+    program,
+)
 from tsim.compute.taichi import ti
 
 T = TypeVar("T")
@@ -25,7 +34,7 @@ def loop(start: Any, stop: Any) -> Iterator[Lanes]:
 def spread(chunk: int) -> None:
     """Make the next top-level loop a parallel one, of which a CPU thread takes `chunk` turns at a time."""
     running = device.current()
-    if running.is_cpu and running.threads == 1:
+    if running.is_cpu and program().config().cpu_max_num_threads == 1:
         ti.loop_config(serialize=True)  # Taichi would still wake a worker and wait for it.
     else:
         ti.loop_config(block_dim=chunk if running.is_cpu else 64)

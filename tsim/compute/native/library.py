@@ -42,6 +42,9 @@ _SYMBOLS = {
     "copy_buffer": "_ZN4llvm12MemoryBuffer16getMemBufferCopyENS_9StringRefERKNS_5TwineE",
     "string_stream": f"_ZN4llvm18raw_string_ostreamC2ER{_STRING}",
     "print_module": "_ZNK4llvm6Module5printERNS_11raw_ostreamEPNS_24AssemblyAnnotationWriterEbb",
+    "replace_string": f"_Z{_STRING[:-1]}10_M_replaceEmmPKcm",
+    "launcher": "_ZN6taichi4lang11ProgramImpl19get_kernel_launcherEv",
+    "runtime_context": "_ZN6taichi4lang20LaunchContextBuilder11get_contextEv",
     "executor_class": "_ZTVN6taichi4lang19LlvmRuntimeExecutorE",
     "session_class": "_ZTVN6taichi4lang13JITSessionCPUE",
     "compiler_class": "_ZTVN4llvm3orc20ConcurrentIRCompilerE",
@@ -94,6 +97,7 @@ class Library:
     session: int = 0
     compiler: int = 0
     """What makes machine code of a module."""
+    launcher: int = 0
 
     def call(self, name: str, *arguments: Any) -> int:
         words = [WORD(each) if isinstance(each, int) else each for each in arguments]
@@ -153,9 +157,9 @@ def find() -> Library | None:
         return None
     found = Library(_symbols())
     try:
-        executor = found.follow(
-            found.call("llvm_program", cpp_object(program)), _EXECUTOR_IN_PROGRAM, "executor_class"
-        )
+        llvm_program = found.call("llvm_program", cpp_object(program))
+        executor = found.follow(llvm_program, _EXECUTOR_IN_PROGRAM, "executor_class")
+        found.launcher = found.call("launcher", llvm_program)
         found.runtime, module = found.call("llvm_runtime", executor), found.call("runtime_module", executor)
         found.session = found.follow(module, _SESSION_IN_MODULE, "session_class")
         found.compiler = found.follow(found.session, _COMPILER_IN_SESSION, "compiler_class")

@@ -24,6 +24,7 @@ target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-f80:128-n8:16
 @loops = internal global i32 0, align 64  ; How many have begun.
 @seats = internal global i32 {threads}  ; Those in use.
 @dismissed = internal global i32 0
+@shared_cycles = internal global i64 0  ; Spent in loops of several shares.
 @sleepers = internal global i32 0
 @loop = internal global i8* null
 @task = internal global %task* null
@@ -84,6 +85,7 @@ one:
   call void %task(i8* %loop, i32 0, i32 0)
   br label %end
 many:
+  %began = call i64 @llvm.readcyclecounter()
   store i8* %loop, i8** @loop
   store %task* %task, %task** @task
   store atomic i32 %shares, i32* @unfinished seq_cst, align 4
@@ -113,7 +115,12 @@ begin:
 look:
   %left = load atomic i32, i32* @unfinished acquire, align 4
   %finished = icmp eq i32 %left, 0
-  br i1 %finished, label %end, label %wait
+  br i1 %finished, label %count_time, label %wait
+count_time:
+  %ended = call i64 @llvm.readcyclecounter()
+  %took = sub i64 %ended, %began
+  atomicrmw add i64* @shared_cycles, i64 %took monotonic
+  br label %end
 wait:
   call void @give_way()
   br label %look
@@ -177,6 +184,14 @@ define void @limit(i32 %seats) {{
   ret void
 }}
 
+define i64 @cycles(i32 %only_shared) {{
+  %all = call i64 @llvm.readcyclecounter()
+  %shared = load i64, i64* @shared_cycles
+  %only = icmp ne i32 %only_shared, 0
+  %answer = select i1 %only, i64 %shared, i64 %all
+  ret i64 %answer
+}}
+
 define void @dismiss(i32 %unused) {{
   store atomic i32 1, i32* @dismissed seq_cst, align 4
   call void @limit(i32 {threads})
@@ -190,17 +205,17 @@ _entries: dict[str, Any] = {}
 _helpers: list[threading.Thread] = []
 
 
-def take_over(threads: int) -> list[int]:
-    """Start all but the first of so many threads, and give their ids: none if Taichi keeps its own."""
+def take_over(threads: int) -> list[int] | None:
+    """Start all but the first of so many threads, and give their ids; or None if Taichi keeps its own."""
     if not (inside := library.find()):
-        return []
+        return None
     words = (library.WORD * _RUNTIME_WORDS).from_address(inside.runtime)
     place, libc = list(words).index(inside.symbols["wake_threads"]), ctypes.CDLL(None)
     system = {name: ctypes.cast(libc[name], ctypes.c_void_p).value for name in ("syscall", "sched_yield")}
     source = _SOURCE.format(threads=threads, patience=_PATIENCE, **system)
-    names = ("serve", "limit", "dismiss")
+    names = ("serve", "limit", "dismiss", "cycles")
     words[place], *addresses = inside.functions(source, b"run_loop", *map(str.encode, names))
-    _entries.update(zip(names, map(ctypes.CFUNCTYPE(None, ctypes.c_int), addresses), strict=True))
+    _entries.update(zip(names, map(ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int), addresses), strict=True))
     for seat in range(1, threads):
         _helpers.append(threading.Thread(target=_entries["serve"], args=(seat,), daemon=True))
         _helpers[-1].start()
@@ -211,6 +226,11 @@ def limit(threads: int) -> None:
     """Between loops: use only so many from now on. Taichi's own threads cannot be told."""
     if _helpers:
         _entries["limit"](threads)
+
+
+def cycles() -> tuple[int, int] | None:
+    """The processor's clock, and how much of it has passed in loops that the threads shared."""
+    return (_entries["cycles"](0), _entries["cycles"](1)) if _helpers else None
 
 
 @atexit.register

@@ -23,7 +23,7 @@ class Buffer:
 
     _data_oriented = True  # Taichi then hands it through functions as it is.
     layouts = 0
-    """Counts the times that one has moved, by which a prepared launch knows that its addresses may be out of date."""
+    """Counts moves, by which a prepared launch knows that its addresses may be out of date."""
     lane_blocks = False
     """Whether a lane kernel sees whole registers in it, and not single floats."""
     slots = block = 1

@@ -7,6 +7,7 @@ import itertools
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ from tsim.errors import DeviceError, InputError, gpu_fault, one_of
 from tsim.io.extras import system_cure
 
 NAMES = ("auto", "cpu", "cuda", "vulkan", "metal")
+_NOMINAL_THREADS = 2
 CURES = {
     "cuda": "It needs an NVIDIA GPU and its driver",
     "vulkan": f"It needs a Vulkan driver. {system_cure('vulkan')}",
@@ -197,9 +199,11 @@ def _start(name: str) -> Device:
             ti.lang.impl.get_runtime().materialize()  # Only the thread that started Taichi may.
     except RuntimeError as error:
         raise (DeviceError(f"Taichi would not start: {error}") if name == "cpu" else failure(error)) from None
+    helpers = thread_pool.take_over(threads) if name == "cpu" else None
+    if helpers is not None:  # Those threads pay no heed to it, and every kernel's key would hold it.
+        program().config().cpu_max_num_threads = _NOMINAL_THREADS
     if name == "cpu" and threads > 1:
-        helpers = thread_pool.take_over(threads) or sorted(_thread_ids() - before)
-        _pinned[:] = helpers if threads == cores else []
+        _pinned[:] = (helpers or sorted(_thread_ids() - before)) if threads == cores else []
         _pin(one_each=True)
     return Device(name, width, threads)
 
@@ -212,6 +216,19 @@ def use_threads(count: int) -> None:
             _in_use = count
             thread_pool.limit(count)
             _pin(one_each=count == current().threads)  # With fewer, they must be free to avoid a busy core.
+
+
+def parallel_clock() -> Callable[[], float] | None:
+    """A clock that runs only while a CPU's threads share a loop. It needs the native helpers."""
+    if not (start := thread_pool.cycles()):
+        return None
+    began = time.perf_counter()
+
+    def seconds() -> float:
+        every, shared = thread_pool.cycles() or start
+        return (shared - start[1]) / (every - start[0]) * (time.perf_counter() - began)
+
+    return seconds
 
 
 def _thread_ids() -> set[int]:

@@ -1,24 +1,26 @@
 """Turning functions into Taichi kernels, and launching them cheaply.
 
 Taichi's own decorator takes only flat lists of arrays, and spends 10 to 20 µs on each at every launch. Here
-an argument may be a `Bundle` of buffers, and a prepared launch on a CPU costs about 2 µs in all.
+an argument may be a `Bundle` of buffers, and a prepared launch on a CPU costs Python about 2 µs.
 """
 
 import copy
 import dataclasses
 import enum
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tsim.compute.native import machine_code
+from tsim.compute.native import kernel_keys, machine_code, relaunch
 from tsim.compute.runtime import device, kernel_cache, progress
 from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.runtime.mirror import meter
-from tsim.compute.runtime.tracing import core, declare, inside, program
+from tsim.compute.runtime.tracing import core, declare, inside, program, spoil
 from tsim.compute.taichi import ti
 from tsim.constants import BLOCK
 
@@ -69,6 +71,18 @@ def _signature(leaf: Any) -> Any:
     if _is_constant(leaf):
         return leaf
     return float if isinstance(leaf, float | np.floating) else int
+
+
+def _described(value: Any) -> str:
+    """All of an argument that a trace can see, in words that are the same in every process."""
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_described, value))})"
+    if isinstance(value, Bundle):
+        members = (getattr(value, field.name) for field in dataclasses.fields(value))  # type: ignore[arg-type]
+        return f"{type(value)}{_described(tuple(members))}"
+    if isinstance(value, Buffer):
+        return f"{value.signature} {value.slots}"
+    return repr(_translate(value, _signature))
 
 
 @dataclasses.dataclass
@@ -130,14 +144,29 @@ class Kernel:
             declare.decl_ndarray_arg(element, len(leaf.shape), "", False, core.BoundaryMode.UNSAFE)
         )
 
+    def _key_place(self, arguments: tuple) -> Path | None:
+        """Only a function at the top of one of tsim's modules is known by its name alone."""
+        name = f"{self.function.__module__}:{self.function.__qualname__}"
+        if not name.startswith("tsim.") or "<" in name:
+            return None
+        return kernel_keys.place(
+            kernel_cache.folder, f"{name} {device.current().width} {_described(arguments)}"
+        )
+
     @device.using()
     def _compile(self, name: str, arguments: tuple) -> _Compiled:
-        def trace(kernel: Any) -> None:
-            with inside(kernel):
-                kernel.finalize_rets()
-                parameters = [_translate(argument, self._parameter) for argument in arguments]
-                kernel.finalize_params()
-                self.function(*parameters)
+        def create(body: Callable[..., None]) -> Any:
+            def trace(kernel: Any) -> None:
+                with inside(kernel):
+                    kernel.finalize_rets()
+                    parameters = [_translate(argument, self._parameter) for argument in arguments]
+                    kernel.finalize_params()
+                    body(*parameters)
+
+            return program().create_kernel(trace, name, core.AutodiffMode.NONE)
+
+        def compiled(kernel: Any) -> _Compiled:
+            return _Compiled(kernel, program().compile_kernel(config, program().get_device_caps(), kernel))
 
         progress.tick()
         wide, config = self._wide, program().config()
@@ -148,8 +177,14 @@ class Kernel:
         # Taichi's search for common subexpressions takes minutes on long code, and LLVM repeats it anyway.
         config.opt_level = int(not (self.lanes or (self._long and device.current().is_cpu)))
         try:
-            kernel = program().create_kernel(trace, name, core.AutodiffMode.NONE)
-            return _Compiled(kernel, program().compile_kernel(config, program().get_device_caps(), kernel))
+            if (place := self._key_place(arguments)) and (key := kernel_keys.recall(place)):
+                kernel_keys.give(stand_in := create(lambda *_: spoil()), key)
+                with suppress(RuntimeError):  # Taichi did not find it after all.
+                    return compiled(stand_in)
+            made = compiled(create(self.function))
+            if place:
+                kernel_keys.keep(place, made.kernel)
+            return made
         finally:
             config.real_matrix_scalarize, config.advanced_optimization, config.opt_level = True, True, 1
 
@@ -160,19 +195,28 @@ class Launch:
     def __init__(self, version: Callable[[], _Compiled], values: list[Any], wide: bool) -> None:
         self._version, self._values, self._wide, self._compiled = version, values, wide, version()
         self._context, self._layouts, self._on_cpu = None, -1, device.current().is_cpu
+        self._again: Callable[[], None] | None = None
 
     def __call__(self) -> None:
         with device.turn if self._on_cpu else device.using():
-            if not self._on_cpu or self._layouts != Buffer.layouts:  # A GPU's launch uses its context up.
-                self._context, self._layouts = self._prepare(), Buffer.layouts
             meter.count_launch()
-            if self._compiled.launched:
-                program().launch_kernel(self._compiled.code, self._context)
-                return
-            progress.tick()
-            with machine_code.cached(kernel_cache.folder):
-                program().launch_kernel(self._compiled.code, self._context)
-            self._compiled.launched = True
+            if not self._on_cpu or self._layouts != Buffer.layouts:  # A GPU's launch uses its context up.
+                self._context, self._layouts, self._again = self._prepare(), Buffer.layouts, None
+                self._launch()
+            elif self._again:
+                self._again()
+            else:
+                self._launch()
+                self._again = relaunch.again(self._compiled.code, self._context)
+
+    def _launch(self) -> None:
+        if self._compiled.launched:
+            program().launch_kernel(self._compiled.code, self._context)
+            return
+        progress.tick()
+        with machine_code.cached(kernel_cache.folder):
+            program().launch_kernel(self._compiled.code, self._context)
+        self._compiled.launched = True
 
     def rehearse(self) -> None:
         """Launch it now, while it has nothing to do, if it never has been.

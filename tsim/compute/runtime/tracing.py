@@ -47,6 +47,11 @@ def assign(place: Any, value: Any) -> None:
     place._assign(Expr(value))
 
 
+def spoil() -> None:
+    """Make the kernel that is being traced one that cannot be compiled: it breaks out of no loop."""
+    builder().insert_break_stmt(NOWHERE)
+
+
 def describe_array(array: Any) -> Any:
     """As GGUI's own scene takes it."""
     return import_module("taichi.ui.utils").get_field_info(array)

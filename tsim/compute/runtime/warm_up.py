@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from tsim.compute.runtime import device, kernel_cache, probe, progress
+from tsim.compute.runtime.tracing import program
 from tsim.errors import DeviceError
 from tsim.io import caches
 
@@ -26,7 +27,8 @@ def ensure(step: str, function: str, *arguments: str) -> None:
     """While someone watches, have "module:function" compile its kernels elsewhere, unless it has before."""
     if not (progress.watcher.get() and device.current().is_cpu and kernel_cache.folder):
         return
-    digest = hashlib.sha256(f"{_edition()} {device.current()} {function} {arguments}".encode()).hexdigest()
+    target = device.current().width, program().config().cpu_max_num_threads
+    digest = hashlib.sha256(f"{_edition()} {target} {function} {arguments}".encode()).hexdigest()
     if caches.recall(stamp := kernel_cache.folder / f"{digest}.warm") is None:
         progress.tick(step)
         with suppress(DeviceError):  # They are then compiled here.

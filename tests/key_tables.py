@@ -13,7 +13,7 @@ from tsim.scene import scene_file
 from tsim.scene.figure_file import FIGURES
 from tsim.scene.joint_file import JointTable
 from tsim.stage.design import Design
-from tsim.stage.stage import _PlaneFile
+from tsim.stage.plane import PlaneFile
 from tsim.stage.tiles.tile_map import TileFile
 from tsim.vehicle.classic_schema import Classic
 from tsim.vehicle.schema import Car
@@ -25,7 +25,7 @@ TABLES = {
     "classic": {"classic.": Classic},
     "stage": {"": Design},
     "tiles": {"": TileFile},
-    "plane": {"": _PlaneFile},
+    "plane": {"": PlaneFile},
     "scene": _SCENE | {"cars[].": scene_file.CarTable},
     "bodies": {"bodies[].": scene_file.BodyTable},
     "joints": {"joints[].": JointTable},

@@ -29,9 +29,9 @@ def stages(first_seed, count):
 
 
 def reward(step):
-    """Metres gained, less a little for the verge and a lot for a crash."""
-    beyond_the_edge = np.maximum(0.5 - step.observation[:, 22:24].min(axis=1), 0)
-    return step.reward - 0.6 * beyond_the_edge - 80 * (step.terminated & ~step.info["finished"])
+    """Metres gained up to 21 m/s, less a little for the verge and a lot for a crash."""
+    near_the_edge = np.maximum(1 - step.observation[:, 22:24].min(axis=1), 0)
+    return np.minimum(step.reward, 21 / 15) - near_the_edge - 150 * (step.terminated & ~step.info["finished"])
 
 
 def train(steps):

@@ -43,6 +43,7 @@ _ARRAYS: dict[str, dict[str, Any]] = {
         "gear": ("",),
         "controls": ("", ("throttle", "brake", "steer", "handbrake")),
         "impact": ("N s",),
+        "damage": ("", WHEELS),
         "wheel_position": ("m", WHEELS, _XYZ),
         "wheel_orientation": ("", WHEELS, _XYZW),
         "wheel_load": ("N", WHEELS),

@@ -7,7 +7,6 @@ import json
 import math
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -15,28 +14,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsim.collision.material import Material
-from tsim.constants import (
-    LEAST_RADIUS,
-    MAX_COORDINATE,
-    MAX_HEIGHT,
-    MAX_PROFILE_POINTS,
-    MAX_ROAD_BYTES,
-    MAX_ROAD_POINTS,
-    ORDINARY_ROAD_WIDTH,
-)
+from tsim.constants import LEAST_RADIUS, MAX_ROAD_BYTES, MAX_ROAD_POINTS, ORDINARY_ROAD_WIDTH
 from tsim.errors import InputError
-from tsim.ground.relief import AMPLITUDES, Relief
 from tsim.ground.road import Road
-from tsim.ground.surfaces import SURFACES, surface_index
+from tsim.ground.surfaces import surface_index
 from tsim.ground.terrain import Terrain
 from tsim.io import presets
-from tsim.io.arguments import bounded
 from tsim.io.files import PathLike, decode, parse_toml, read_bytes
 from tsim.io.sealing import Sealed
-from tsim.io.values import Section, floats, number, option, plain, validate
+from tsim.io.values import Section, number, option, plain, validate
 from tsim.stage.biomes import biome_named
 from tsim.stage.cache import Built, cached
-from tsim.stage.design import FORMAT, Design, Generate, Roughness, Sizing, SurfaceName, to_text
+from tsim.stage.design import FORMAT, Design, Generate, Roughness, Sizing, to_text
+from tsim.stage.plane import Plane, PlaneFile, finite, profile_rows
 from tsim.stage.scenery import FIXED_KINDS, Objects
 from tsim.stage.tiles.tile_map import TileFile
 
@@ -55,18 +45,6 @@ class RoadPoint(NamedTuple):
     width_left: NDArray[np.float64]
     """Metres from the centre line to the edge."""
     width_right: NDArray[np.float64]
-
-
-class _Plane(Section):
-    surface: SurfaceName = option(..., "Of all the ground")
-    slope_deg: float = number(0.0, "degrees", -80, 80, "The rise along +x")
-    friction: float | None = number(None, "", 0, 10, "The tyres' peak friction")
-    roughness: Roughness = option("smooth", 'Or "natural", or a class from "A" to "E"')
-    profile: list[list[float]] | None = option(None, "Rows of x, and the heights where y > 0 and y < 0")
-
-
-class _PlaneFile(Section):
-    plane: _Plane
 
 
 class _Options(Section):
@@ -103,7 +81,7 @@ class Stage(Sealed):
     _props: Objects = _NOTHING
     _friction: float | None = None
     _material: Material | None = None
-    _source: Design | _Plane | TileFile
+    _source: Design | Plane | TileFile
 
     def __init__(self) -> None:
         raise InputError("make a stage with Stage.load, Stage.generate or Stage.plane")
@@ -178,20 +156,16 @@ class Stage(Sealed):
             profile: An (n, 3) array in m: x, the height where y > 0, and the height where y < 0. It is
                 straight between rows, and level past its ends. Two rows at one x make a step.
         """
-        index = surface_index(surface)
+        surface_index(surface)  # Its error suggests a name.
         given = {"surface": surface, "slope_deg": slope_deg, "friction": friction, "roughness": roughness}
-        rows = None if profile is None else _profile(profile)
-        plane = validate(_Plane, plain(given))
-        plane = plane if rows is None else plane.model_copy(update={"profile": rows.tolist()})
+        plane = validate(Plane, plain(given))
+        plane = plane if profile is None else plane.model_copy(update={"profile": profile_rows(profile)})
         if not isinstance(material, Material | None):
             raise InputError(f'"material" must be a tsim.Material, not {material!r}')
         stage = cls.__new__(cls)
         stage._name, stage._source = "plane", plane
         stage._biome = "snow" if surface in ("snow", "ice") else "tarmac" if "tarmac" in surface else "forest"
-        grade = SURFACES[plane.surface].roughness if plane.roughness == "natural" else plane.roughness
-        relief = Relief(roughness=AMPLITUDES[grade])
-        relief = relief if rows is None else replace(relief, profile=Relief.endless(rows))
-        stage._terrain = replace(Terrain.plane(index, math.tan(math.radians(plane.slope_deg))), relief=relief)
+        stage._terrain = plane.terrain()
         stage._friction, stage._material = plane.friction, material
         return stage
 
@@ -235,7 +209,7 @@ class Stage(Sealed):
         Args:
             x, y: m, as scalars or as arrays that broadcast together.
         """
-        x, y = _finite("x", x), _finite("y", y)
+        x, y = finite("x", x), finite("y", y)
         try:
             np.broadcast_shapes(x.shape, y.shape)
         except ValueError:
@@ -249,7 +223,7 @@ class Stage(Sealed):
         Args:
             progress: m from the start line, as a scalar or an array.
         """
-        at, road = _finite("progress", progress), self._road
+        at, road = finite("progress", progress), self._road
         if road is None:
             zero = np.zeros_like(at)
             position = np.stack([at, zero, self._terrain.height(at, zero)], axis=-1)
@@ -320,7 +294,7 @@ class Stage(Sealed):
             tables = _tables(text, source)
             rougher: dict[str, Any] = {"roughness": options.roughness} if options.roughness else {}
             if "plane" in tables:
-                return cls.plane(**dict(validate(_PlaneFile, tables, source).plane) | rougher)
+                return cls.plane(**dict(validate(PlaneFile, tables, source).plane) | rougher)
             if "tiles" in tables:
                 file = validate(TileFile, {"name": name} | tables | rougher, source)
                 return cls._of_tiles(file.scaled(options.scale, source), source)
@@ -382,7 +356,7 @@ class Stage(Sealed):
         what is built of that, and must stay the same in every release. Roughness is no part of it.
         """
         source, points = self._source, b""
-        if isinstance(source, _Plane):
+        if isinstance(source, Plane):
             facts: list[Any] = [source.surface, source.slope_deg, source.friction]
             points = np.array(source.profile or [], "<f4").tobytes()
         elif isinstance(source, TileFile):
@@ -428,26 +402,6 @@ def _build(read: Callable[[list[str]], Design], source: str, progress: Callable[
         return build(read(notes), notes, progress)
     except InputError as error:
         raise InputError(f"{source}: {str(error).removeprefix(f'{source}: ')}") from None
-
-
-def _profile(given: ArrayLike) -> NDArray[np.float64]:
-    rows = _finite("profile", given)
-    if rows.ndim != 2 or rows.shape[1] != 3 or not 2 <= len(rows) <= MAX_PROFILE_POINTS:
-        raise InputError(
-            f"profile must have 2 to {MAX_PROFILE_POINTS:,} rows of x, left height and right height, "
-            f"not the shape {rows.shape}"
-        )
-    bounded("profile's x", rows[:, 0], -MAX_COORDINATE, MAX_COORDINATE, "m")
-    bounded("profile's heights", rows[:, 1:], -MAX_HEIGHT, MAX_HEIGHT, "m")
-    for row in np.flatnonzero(np.diff(rows[:, 0]) < 0)[:1]:
-        raise InputError(f"profile's x must not fall, but does from row {row} to row {row + 1}")
-    return rows
-
-
-def _finite(name: str, values: ArrayLike) -> NDArray[np.float64]:
-    if not np.isfinite(array := floats(name, values)).all():
-        raise InputError(f"{name} must be finite")
-    return array
 
 
 def _wrapped(angle: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -102,7 +102,9 @@ def write_video(
             listener = Director(director.replay, director.stage, director.car, director.camera)
             write_sound(sound := Path(folder, "sound.wav"), listener, times[0], times[-1] + 1 / VIDEO_RATE)
             encoding |= {"audio_path": str(sound), "audio_codec": audio_codec}
-        film = imageio_ffmpeg.write_frames(str(scratch), camera.size, fps=VIDEO_RATE, **encoding)
+        film = imageio_ffmpeg.write_frames(
+            str(scratch), camera.size, fps=VIDEO_RATE, ffmpeg_log_level="error", **encoding
+        )
         film.send(None)
         try:
             for time in times:

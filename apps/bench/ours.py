@@ -13,7 +13,7 @@ from tsim.simulation.stopwatch import Stopwatch
 
 _POWER = 0.46
 """The share of the throttle at which our car gains speed as the peers' weaker ones do."""
-_CLOTH_SUBSTEPS = 28
+_CLOTH_SUBSTEPS = 30
 """Those at which the bare sticks stretch no more than Jolt's."""
 
 

@@ -38,7 +38,7 @@ values, shown = Buffer(3, np.int32), []
 earlier = adding(1).bind(values)
 earlier()
 with progress.watched(lambda _: shown.append(time.monotonic())) as watcher:
-    warm_up.ensure(progress.COMPILING_PHYSICS, "few_kernels:compile_it")
+    warm_up.ensure(progress.COMPILING_PHYSICS, ["few_kernels:compile_it"] * 2)
 cached = len(list(kernel_cache.folder.glob("*.tic")))
 earlier()
 adding(10)(values)

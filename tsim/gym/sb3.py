@@ -22,7 +22,7 @@ class RallyVecEnv(VecEnv):
             num_envs, max_episode_steps, autoreset_mode=AutoresetMode.SAME_STEP, **options
         )
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
-        self.metadata = envs.metadata
+        self.metadata: dict[str, Any] = envs.metadata
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, int)
         self._actions: Any = None
 

@@ -47,7 +47,7 @@ _FURTHEST = 3500.0
 
 class Renderer:
     def __init__(self, stage: Stage | None, cast: Cast) -> None:
-        warm_up.ensure(progress.COMPILING_PICTURE, f"{__name__}:compile_picture")
+        warm_up.ensure(progress.COMPILING_PICTURE, [f"{__name__}:compile_picture"])
         self.stage = stage
         self.palette = PALETTES[stage.biome if stage else "tarmac"]
         self.detail = 1.0

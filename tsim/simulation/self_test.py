@@ -1,4 +1,4 @@
-"""Runs whose outcome is known, by which `tsim doctor` and "auto" judge a device; and one to compile by."""
+"""Runs whose outcome is known, by which `tsim doctor` and "auto" judge a device."""
 
 from typing import Any
 
@@ -70,17 +70,3 @@ def run(device: str) -> dict[str, Any]:
         "worlds_alike": bool((positions == positions[0]).all()),
         "positions": positions[0].tolist(),
     }
-
-
-def compile_physics(particles: str, joints: str, *kinds: str) -> dict[str, Any]:
-    """For `warm_up`: use the kernels of any scene with these kinds of car, particles and joints."""
-    scene = Scene(Stage.load("tiles"))
-    for kind in kinds * 2:
-        scene.add_car(CarSetup.load("classic" if kind == "classic" else "rally_awd"))
-    scene.add_box((1, 1, 1), [(0, 0, 0.5), (0, 0, 1.5), (0, 0, -9)], mass=[1, 1, np.inf])
-    if joints:
-        scene.add_weld(0)
-    if particles:
-        scene.add_particles((0, 0, 0))
-    scene.build(device="cpu").step()
-    return {}

@@ -63,7 +63,8 @@ class Worlds(Sealed):
             "joints" * bool(scene._joints),
             *sorted({car.setup.kind for car in scene.cars}),
         )
-        warm_up.ensure(progress.COMPILING_PHYSICS, "tsim.simulation.self_test:compile_physics", *makeup)
+        parts = [f"tsim.simulation.rehearsal:compile_{part}" for part in ("collisions", "dynamics")]
+        warm_up.ensure(progress.COMPILING_PHYSICS, parts, *makeup)
         progress.tick(progress.LOADING_PHYSICS)
         self._scene: Any = scene._frozen()
         model = self._model = Model.of(self._scene, worlds, *self._substeps)

@@ -6,7 +6,9 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
+from subprocess import DEVNULL, PIPE
 from typing import Any
 
 from tsim.compute.runtime import progress
@@ -35,18 +37,31 @@ def _output(process: subprocess.Popen) -> tuple[bytes, bytes] | None:
 
 def ask(function: str, *arguments: str, patience: float = PROBE_PATIENCE) -> dict[str, Any]:
     """What "module:function" gives within so many seconds. An error of tsim's own is a `DeviceError`."""
+    with started(function, *arguments) as process:
+        return answer_of(process, patience)
+
+
+@contextmanager
+def started(function: str, *arguments: str) -> Iterator[subprocess.Popen]:
+    """A process that calls it, and ends with the block at the latest."""
     words = [sys.executable, "-P", "-m", __name__, function, *arguments]
-    deadline, pipes = time.monotonic() + patience, {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     try:
-        process = subprocess.Popen(words, stdin=subprocess.DEVNULL, **pipes)  # type: ignore[call-overload]
+        process = subprocess.Popen(words, stdin=DEVNULL, stdout=PIPE, stderr=PIPE)
     except OSError as error:
         raise Failure(f"Python would not start: {error.strerror}") from None
-    with ExitStack() as stack:
-        stack.callback(stack.enter_context(process).kill)
-        while (said := _output(process)) is None:
-            progress.tick()
-            if time.monotonic() > deadline:
-                raise Failure(f"no answer in {patience:g} s")
+    with process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def answer_of(process: subprocess.Popen, patience: float = PROBE_PATIENCE) -> dict[str, Any]:
+    deadline = time.monotonic() + patience
+    while (said := _output(process)) is None:
+        progress.tick()
+        if time.monotonic() > deadline:
+            raise Failure(f"no answer in {patience:g} s")
     lines = said[0].decode(errors="replace").partition(_MARK)[2].splitlines()
     answer = json.loads(lines[0]) if lines else None
     if answer and "error" in answer:

@@ -7,7 +7,7 @@ arrays, so a GPU compiles in its own process.
 
 import hashlib
 import os
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
@@ -23,15 +23,16 @@ def _edition() -> float:
     return max(map(os.path.getmtime, Path(__file__).parents[2].rglob("*.py")))
 
 
-def ensure(step: str, function: str, *arguments: str) -> None:
-    """While someone watches, have "module:function" compile its kernels elsewhere, unless it has before."""
+def ensure(step: str, functions: list[str], *arguments: str) -> None:
+    """While someone watches, have each "module:function" compile in a process of its own, unless it has."""
     if not (progress.watcher.get() and device.current().is_cpu and kernel_cache.folder):
         return
     target = device.current().width, program().config().cpu_max_num_threads
-    digest = hashlib.sha256(f"{_edition()} {target} {function} {arguments}".encode()).hexdigest()
+    digest = hashlib.sha256(f"{_edition()} {target} {functions} {arguments}".encode()).hexdigest()
     if caches.recall(stamp := kernel_cache.folder / f"{digest}.warm") is None:
         progress.tick(step)
-        with suppress(DeviceError):  # They are then compiled here.
-            probe.ask(function, *arguments)
+        with suppress(DeviceError), ExitStack() as stack:  # After an error they are compiled here.
+            for process in [stack.enter_context(probe.started(each, *arguments)) for each in functions]:
+                probe.answer_of(process)
             caches.keep(stamp, b"", 1 << 13)
             device.restart()

@@ -1,5 +1,7 @@
 """What the renderer draws, seen in GGUI's pixels."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -242,3 +244,12 @@ def test_a_tree_between_the_eye_and_its_subject_is_seen_through():
         red, green, _ = colour_at(picture(renderer, NOBODY, view), view, beyond)
         seen.append(red > green + 80)
     assert seen == [False, True]
+
+
+def test_a_program_that_draws_leaves_no_file_behind(tmp_path):
+    program = (
+        "import numpy; from tsim.render.presenters import ggui\n"
+        "for _ in range(400): ggui.draw(numpy.zeros((0, 12), 'f'), (64, 48), (0, 0, 0))"
+    )
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    assert list(tmp_path.iterdir()) == []

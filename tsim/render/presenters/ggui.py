@@ -46,8 +46,8 @@ class _Offscreen:
 
     def close(self) -> None:
         if self._window is not None:
-            # As it closes, it leaves an "imgui.ini" in the current folder.
-            with suppress(OSError), self._folder, chdir(self._folder.name):
+            # As it closes, it leaves an "imgui.ini" in the current folder. Its own is gone by Python's exit.
+            with suppress(OSError), self._folder, TemporaryDirectory() as scratch, chdir(scratch):
                 self._window.destroy()
         self._window = None
 

@@ -15,7 +15,6 @@ from tsim.game import storage
 os.environ.setdefault("TSIM_CACHE", str(Path(__file__).parents[1] / ".cache"))
 # Small scenes run quicker on one thread, and two tests run at once. Tests of threads start their own process.
 os.environ.setdefault("TSIM_THREADS", "1")
-os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
 # A shell's background job starts with Ctrl-C ignored, and the tests that press it would wait for ever.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -32,6 +31,12 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("TSIM_HOME", str(tmp_path / "home"))
     monkeypatch.setattr(storage, "_waiting", {})
     return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def silence(monkeypatch):
+    """It is set for each test, since importing PettingZoo sets it too."""
+    monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
 
 
 @pytest.fixture

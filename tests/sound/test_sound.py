@@ -1,10 +1,12 @@
 """Sound, rendered offline and held against the physics."""
 
 import shutil
+import subprocess
 import time
 import wave
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -215,6 +217,15 @@ def test_the_sound_goes_on_while_the_game_sends_nothing(tmp_path, monkeypatch):
     speaker.close()
     heard = np.trim_zeros(np.fromfile(file, np.float32)[::2])[: RATE // 4]
     assert remarks == [] and (heard != 0).all() and pitch(heard[:, None]) == pytest.approx(100, rel=0.02)
+
+
+def test_the_driver_that_pettingzoo_picks_as_it_is_imported_is_not_used(monkeypatch):
+    monkeypatch.setenv("SDL_AUDIODRIVER", "dsp")
+    monkeypatch.setattr(subprocess, "Popen", start := Mock(wraps=subprocess.Popen))
+    speaker = Speaker([])
+    speaker.play(Soundscape().hear(cast_of(RED), standing((0, 0, 0)), ABOARD, Volumes()))
+    speaker.close()
+    assert "SDL_AUDIODRIVER" not in start.call_args.kwargs["env"]
 
 
 def test_with_no_sound_device_it_says_so_once(monkeypatch, capsys):

@@ -24,6 +24,14 @@ _BACKLOG = 60
 """Scores. More are dropped, should that process not keep up."""
 
 
+def _environment() -> dict[str, str]:
+    variables = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    # Importing PettingZoo or an older Gymnasium, as a policy may, picks this driver, which few systems have.
+    if variables.get("SDL_AUDIODRIVER") == "dsp":
+        del variables["SDL_AUDIODRIVER"]
+    return variables
+
+
 class Speaker:
     def __init__(self, remarks: list[str], *, muted: bool = False) -> None:
         """If there is nothing to play on, it is silent, and says why once: in `remarks` and the terminal."""
@@ -42,7 +50,7 @@ class Speaker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,  # ALSA fills it when there is no sound card.
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                env=_environment(),
                 start_new_session=True,  # Ctrl-C is for the game, which then ends this.
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )

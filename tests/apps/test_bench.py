@@ -126,7 +126,8 @@ def test_a_second_size_of_fleet_compiles_nothing():
 
 
 def test_on_a_gpu_the_stages_come_from_a_second_run(monkeypatch):
-    monkeypatch.setattr(timing, "devices", SimpleNamespace(start=lambda name: device.Device("cuda", 1, 1)))
+    gpu = SimpleNamespace(start=lambda name: device.Device("cuda", 1, 1), parallel_clock=lambda: None)
+    monkeypatch.setattr(timing, "devices", gpu)
     found = time_tsim(Pyramids, 1, 0, "cuda")
     assert found["stages_ms"].keys() == run("tsim", Pyramids, 4)["stages_ms"].keys() != set()
 

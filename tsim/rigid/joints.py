@@ -50,13 +50,14 @@ def prepare(solver: Solver, group: Lanes) -> None:
         for member, mount in zip((link.a, link.b), joint.mounts, strict=True):
             slot = layout.slot(number // solver.joints_each, select(edge < 0, layout.ground, member))
             body, properties = bodies.colliders.item(slot), bodies.properties.item(slot)
-            inertia = properties.inverse_inertia * (1 / (properties.inverse_mass + 1e-30))
-            ends.append((slot, mount.arm, mount.frame, inertia, body.anchor, body.offset))
+            inverses = properties.inverse_inertia, properties.inverse_mass
+            ends.append((slot, mount.arm, mount.frame, inverses, body.anchor, body.offset))
         return ends, joint.terms, joint.speed, joint.max_force, joint.position, _carried(joint)
 
     ends, terms, rows.speed, rows.max_force, rows.errors[_OWN], carried = gather(read, edge)
     for end, found in zip((rows.a, rows.b), ends, strict=True):
-        end.slot, end.mount.arm, end.mount.frame, end.own_inverse_inertia = found[:4]
+        end.slot, end.mount.arm, end.mount.frame, (inverse_inertia, inverse_mass) = found[:4]
+        end.own_inverse_inertia = inverse_inertia * (1 / (inverse_mass + 1e-30))
     (*_, anchor_a, offset_a), (*_, anchor_b, offset_b) = ends
     rows.terms, rows.apart = terms, (anchor_b - anchor_a - terms.origin) + (offset_b - offset_a)
     _carry(rows, [value * rows.holds for value in carried])

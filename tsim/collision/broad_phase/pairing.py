@@ -103,7 +103,20 @@ def try_all_pairs(search: BroadPhase) -> None:
                 count = note(
                     search, mover, count, later - start, live & _overlap(low, high, search.bounds, later)
                 )
+            if search.filter.needed and count < search.found.shape[1]:
+                count = _drop_filtered(search, mover, count)
             close_notes(search, mover, count)
+
+
+@func
+def _drop_filtered(search: BroadPhase, mover: Scalar, count: Scalar) -> Scalar:
+    """Joined bodies nearly always overlap. Without them there is often nothing to list."""
+    world, kept = mover // search.layout.movers, 0
+    for k in range(count):
+        partner = search.found[mover, k]
+        wanted = search.filter.lets_collide(world, mover - world * search.layout.movers, partner)
+        kept = note(search, mover, kept, partner, wanted)
+    return kept
 
 
 @kernel

@@ -96,7 +96,7 @@ def act(task: Task) -> None:
 
 @lane_kernel
 def observe(task: Task, groups: Any) -> None:
-    for group in parallel(0, groups, 32):
+    for group in parallel(0, groups, 4):
         car, course = task.fleet.group(group), task.fleet.course
         body, state, race, axes = car.body, car.state, car.state.race, car.body.orientation.axes()
         seen, limits = task.observations.group(group).values, enumerate(LIMITS)

@@ -57,12 +57,13 @@ def _race_bare(size: int, options: dict[str, Any]) -> dict[str, float]:
         return np.column_stack([np.ones(size), steer, np.zeros(size)]).astype(np.float32)
 
     seen, bare_seen = envs.reset(seed=0)[0], bare.reset(seed=0)[0]
-    for step in range(-_SETTLING // frames, _STEPS):
+    for _ in range(_SETTLING // frames):
+        seen, bare_seen = envs.step(erratic(seen))[0], bare.step(erratic(bare_seen))[0]
+    for _ in range(_STEPS):
         seen = envs.step(erratic(seen))[0]
         whole, (seen, _, ended, *_) = _timed(envs.step, erratic(seen))
         bare_seen = bare.step(erratic(bare_seen))[0]
-        if step >= 0:
-            samples.append((whole, ended.sum(), _timed(bare.unwrapped.sim.step, frames)[0] / whole))
+        samples.append((whole, ended.sum(), _timed(bare.unwrapped.sim.step, frames)[0] / whole))
     wholes, restarts, shares = zip(*samples, strict=True)
     return {
         "steps_per_s": size / statistics.median(wholes),

@@ -46,7 +46,7 @@ class _Offscreen:
 
     def close(self) -> None:
         if self._window is not None:
-            # As it closes, it leaves an "imgui.ini" in the current folder. Its own is gone by Python's exit.
+            # As it closes, it leaves an "imgui.ini" in the current folder. At exit, `_folder` is gone.
             with suppress(OSError), self._folder, TemporaryDirectory() as scratch, chdir(scratch):
                 self._window.destroy()
         self._window = None

@@ -10,7 +10,17 @@ from typing import Any
 from tsim.collision.colliders import Collider, Mode
 from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Segment, Solid
-from tsim.compute.lanes.arithmetic import Lanes, clamp, maximum, minimum, mix, select, sqrt
+from tsim.compute.lanes.arithmetic import (
+    Lanes,
+    clamp,
+    leaves,
+    map_leaves,
+    maximum,
+    minimum,
+    mix,
+    select,
+    sqrt,
+)
 from tsim.compute.lanes.flow import Variable, loop, when, widen
 from tsim.compute.lanes.picking import lanes_where
 from tsim.compute.lanes.vectors import ZERO, Vec3, cross, dot, square, unit
@@ -89,6 +99,16 @@ def _off_segment(wheel: Round, segment: Segment) -> tuple[Vec3, Lanes]:
     nearest = segment.at(clamp(-dot(start, along) / (square(along) + 1e-20), 0.0, 1.0))
     normal = unit(-wheel.stretched(wheel.stretched(nearest)) + Vec3(0.0, 0.0, 1e-9))
     return normal, -dot(normal, nearest)
+
+
+def gap_to_box(shapes: Shapes, body: Collider, hub: Vec3, wheel: Round) -> Lanes:
+    """As `meet_solid` takes them: a wheel is at least this far from the box round a solid."""
+    axes, solid = body.orientation.axes(), Solid.sized(shapes, body.shape, body.scale)
+    apart = map_leaves(abs, axes.to_local(hub) - solid.middle()) - solid.half()
+    gaps = (
+        gap - wheel.reach(axis) for gap, axis in zip(leaves(apart), (axes.x, axes.y, axes.z), strict=True)
+    )
+    return maximum(*gaps) - solid.radius
 
 
 def meet_solid(shapes: Shapes, body: Collider, hub: Vec3, wheel: Round, edges: bool = True) -> Plane:
@@ -237,7 +257,8 @@ def find_footing(
     found = Variable(Footing(ground, Vec3(zero, zero, zero), zero, zero, zero))
     for lane in lanes_where(car.state.riding > 0):
         slot = group * device.current().width + lane.number
-        lane.put(found, _meet_bodies(fleet, slot, index, *lane.of((hub, wheel, ground)), rolling))
+        with when(fleet.touches.item(slot).wheels[index][0].body != NO_BODY):  # The first is filled first.
+            lane.put(found, _meet_bodies(fleet, slot, index, *lane.of((hub, wheel, ground)), rolling))
     footing = found.value
     support.velocity, support.body_share, support.body_friction = (
         footing.velocity,

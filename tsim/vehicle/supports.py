@@ -15,7 +15,7 @@ from tsim.compute.runtime.kernels import Launch, kernel
 from tsim.constants import FRAME, LIGHTEST_SUPPORT, WHEEL_TOUCHES
 from tsim.ground.surfaces import SURFACES
 from tsim.rigid.contacts import FRICTION_RULES
-from tsim.vehicle.footing import Round, centre_from, meet_solid, start_from, velocity_at
+from tsim.vehicle.footing import Round, centre_from, gap_to_box, meet_solid, start_from, velocity_at
 from tsim.vehicle.placement import set_rolling
 from tsim.vehicle.state import NO_BODY, Fleet, Touch, hub_now, side_of
 from tsim.vehicle.suspension import spindle_of
@@ -73,16 +73,18 @@ def _try_body(fleet: Fleet, car: Lanes, index: Lanes, slot: Lanes, under: Variab
     velocity = velocity_at(body, hub - axes.z * axle.radius)
     travel = (velocity_at(own.body, arm) - velocity) * FRAME
     shape = Round(spindle_of(wheel, axle.strut, side_of(index), axes), axle.free_radius, axle.half_width)
-    plane = meet_solid(fleet.shapes, body, hub + travel * 0.5, shape)
-    with when((plane.squash > -_STANDING * axle.radius) & (dot(plane.normal, axes.z) > 0.95)):
-        under.value = velocity
-    with when(-plane.squash < 0.5 * length(travel) + _LEEWAY * axle.radius):
-        touches, worst = fleet.touches.item(car).wheels[index], Variable[Any](0)
-        for number in range(1, WHEEL_TOUCHES):
-            worst.value = select(touches[number].gap > touches[worst.value].gap, number, worst.value)
-        touch = touches[worst.value]
-        with when(-plane.squash < touch.gap):
-            touch.body, touch.gap, touch.share = slot, -plane.squash, 0.0  # type: ignore[assignment]
+    midway, reach = hub + travel * 0.5, 0.5 * length(travel) + _LEEWAY * axle.radius
+    with when(gap_to_box(fleet.shapes, body, midway, shape) < reach):
+        plane = meet_solid(fleet.shapes, body, midway, shape)
+        with when((plane.squash > -_STANDING * axle.radius) & (dot(plane.normal, axes.z) > 0.95)):
+            under.value = velocity
+        with when(-plane.squash < reach):
+            touches, worst = fleet.touches.item(car).wheels[index], Variable[Any](0)
+            for number in range(1, WHEEL_TOUCHES):
+                worst.value = select(touches[number].gap > touches[worst.value].gap, number, worst.value)
+            touch = touches[worst.value]
+            with when(-plane.squash < touch.gap):
+                touch.body, touch.gap, touch.share = slot, -plane.squash, 0.0  # type: ignore[assignment]
 
 
 def _touches_of(fleet: Fleet, car: Lanes) -> Iterator[tuple[Touch, Lanes]]:

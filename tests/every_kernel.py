@@ -41,6 +41,7 @@ def _use_everything():
     from tsim.render.pose_reader import PoseReader
     from tsim.render.poses import Cast, Poses
     from tsim.render.renderer import Renderer
+    from tsim.rigid import bodies
     from tsim.simulation import self_test
 
     for scene in _scenes():
@@ -57,6 +58,7 @@ def _use_everything():
     Renderer(stage, Cast()).draw(Poses.of_nobody(), [along_the_road(stage, 0)], 1.5)
     gymnasium.make_vec("tsim/Rally-v0", num_envs=2, stage=stage, rays=3).reset()
     self_test._square(tsim.compute.runtime.buffers.Buffer(4, np.int32))
+    bodies.mark_frame(sim._model.bodies, 1, 1)
 
 
 def compile_all():

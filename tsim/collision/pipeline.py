@@ -1,7 +1,7 @@
 """One frame's collision detection, from colliders to manifolds."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from tsim.compute.lanes.tables import Table, fill
 from tsim.compute.overflow import Forecast, OverflowFlag
 from tsim.compute.runtime import device
 from tsim.compute.runtime.buffers import Buffer
-from tsim.compute.runtime.kernels import kernel
+from tsim.compute.runtime.kernels import Launch, kernel
 from tsim.compute.scan import scan_scratch
 from tsim.constants import FEW_MOVERS
 from tsim.errors import gpu_fault
@@ -143,40 +143,47 @@ class Collisions:
 
         `lap` is told when the broad phase ends.
         """
-        may = self._may_have
+        for launch in self._launches(self._may_have, lap):
+            launch()
+
+    def queued(self) -> list[Launch]:
+        """The launches of any frame, for when nobody looks at the counters between them."""
+        return list(self._launches(lambda *_: True, _untimed))
+
+    def _launches(self, may: Callable[..., bool], lap: Lap) -> Iterator[Launch]:
+        """Each is made before the next is chosen."""
         if self._find_threats:
-            self._find_threats()
-        self._survey()
+            yield self._find_threats
+        yield self._survey
         if self._pair_up and may(pairing.ANY_AWAKE):
-            self._pair_up()
+            yield self._pair_up
         if self._find_fixed and may(pairing.ANY_AWAKE):
-            self._find_fixed()
+            yield self._find_fixed
         stirring = may(pairing.ANY_AWAKE, pairing.ANY_STALE) and may(*_SIGNS_OF_CONTACT)
         busy = stirring and (self._in_sight or self._contact.expected > 0)
         if busy:
-            self._list_candidates()
+            yield self._list_candidates
         lap("broad phase")
         if busy:
-            self._touch()
+            yield from self._touch(may)
         elif not self._in_sight or self.overflow.read()[0]:  # A refused frame leaves it set.
-            self._judge[False]()
+            yield self._judge[False]
         self.candidate_count = busy * self.candidates.others.shape[0]
         self.manifold_count = busy * self.contacts.manifolds.count
 
-    def _touch(self) -> None:
-        may = self._may_have
+    def _touch(self, may: Callable[..., bool]) -> Iterator[Launch]:
         had_rows, grounded = may(pairing.ROWS), False
         if self._draft_pairs and may(pairing.PAIRS):
-            self._draft_pairs()
+            yield self._draft_pairs
         if self._draft_ground and may(pairing.ANY_LOW, pairing.ANY_KEPT):
-            self._draft_ground()
+            yield self._draft_ground
             grounded = True
-        self._number_drafts[grounded]()
-        self._judge[True]()
+        yield self._number_drafts[grounded]
+        yield self._judge[True]
         if had_rows or may(pairing.ROWS):
-            self._keep_drafts()
+            yield self._keep_drafts
         if self._hide_seams and may(pairing.PAIRS):
-            self._hide_seams()
+            yield self._hide_seams
 
     def _may_have(self, first: int, *others: int) -> bool:
         """Whether one of these counters may be above zero. A CPU looks, since that is free."""

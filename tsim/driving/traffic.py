@@ -4,7 +4,6 @@ Each world's cars are kept in order along the road, so a driver looks only at it
 Lengths and speeds are scaled as a `Sighting`'s are.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +14,7 @@ from tsim.compute.lanes.arithmetic import Lanes
 from tsim.compute.lanes.flow import spread
 from tsim.compute.lanes.tables import Table, slot_of
 from tsim.compute.runtime.buffers import Buffer
-from tsim.compute.runtime.kernels import Bundle, func, kernel
+from tsim.compute.runtime.kernels import Bundle, Launch, func, kernel
 from tsim.compute.scan import spread_on_gpu
 from tsim.compute.taichi import ti
 from tsim.constants import FRAME, GRAVITY, LANE_MARGIN, PASSING_ROOM, TOP_SPEED
@@ -43,16 +42,20 @@ class Field(Bundle):
     filter: Filter
 
 
-def lookout(fleet: FleetOnCourse | None, pair_filter: Filter) -> Callable[[], None] | None:
-    """To call before each frame, unless every car is alone."""
+def lookout(fleet: FleetOnCourse | None, pair_filter: Filter) -> Launch | None:
+    """To launch before each frame in which the computer drives, unless every car is alone."""
     if fleet is None or (layout := fleet.bodies.layout).movers < 2:
         return None
     order = Buffer.of(np.arange(layout.worlds * layout.cars).reshape(layout.worlds, layout.cars))
     sightings = Table(Sighting, order.read().size * (1 + bool(layout.bodies)))
     launch = _look_out.bind(fleet, Field(sightings, order, Buffer(layout.worlds, np.int32), pair_filter))
     launch.rehearse()
-    computer = slot_of(Controls, "computer")
-    return lambda: launch() if fleet.controls.blocks()[:, computer].any() else None
+    return launch
+
+
+def has_drivers(fleet: FleetOnCourse | None) -> bool:
+    """Whether the computer drives any car."""
+    return fleet is not None and bool(fleet.controls.blocks()[:, slot_of(Controls, "computer")].any())
 
 
 @kernel

@@ -113,4 +113,12 @@ def copy_in(model: Model, worlds: Indices, saved: SavedManifolds | None, sources
 
 
 def forget(model: Model, worlds: Indices) -> None:
-    copy_in(model, worlds, None, worlds)
+    contacts, layout = model.collisions.contacts, model.layout
+    if not device.current().is_cpu:
+        copy_in(model, worlds, None, worlds)
+    elif _any_in(model, worlds):  # The host can close the gaps where they are, in a tenth of the time.
+        first, kept = contacts.first.edit(), np.ones((layout.worlds, layout.movers), bool)
+        kept[worlds] = False
+        counts, rows = first[1:] - first[:-1], contacts.manifolds.blocks(edit=True)[: first[-1]]
+        first[1:] = (counts * kept.ravel()).cumsum()
+        rows[: first[-1]] = rows[kept.repeat(counts)]

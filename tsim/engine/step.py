@@ -2,13 +2,13 @@
 
 import time
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from tsim.collision.pipeline import Lap
 from tsim.compute.lanes.arithmetic import Lanes
 from tsim.compute.lanes.flow import loop, parallel, when
 from tsim.compute.runtime import device
-from tsim.compute.runtime.kernels import lane_kernel
+from tsim.compute.runtime.kernels import Launch, lane_kernel
 from tsim.compute.runtime.thread_budget import ThreadBudget
 from tsim.constants import SMALL_WORLD
 from tsim.driving import classic_driver, driver, timing, traffic
@@ -130,7 +130,7 @@ class Stepper:
     def _frame(self) -> None:
         if self._model.particles:
             self._model.particles.survey()
-        if self._look_out:
+        if self._look_out and traffic.has_drivers(self._model.fleet):
             self._look_out()
         if self._stillness and self._stillness.holds():
             self._advance()
@@ -143,6 +143,43 @@ class Stepper:
                 self._move()
             while not self._colourer.review():
                 self._move()
+        self._dent()
+
+    @property
+    def batches(self) -> int:
+        """How many threads a frame can keep busy."""
+        return self._work.colouring.groups.shape[0] * self._work.team
+
+    def queued(self, frames: int) -> list[Launch]:
+        """The launches of a call of `step` on one thread of a CPU; none if the host has a part in a frame.
+
+        `make_room` goes before them, and `resume` after.
+        """
+        if self._model.particles or self._stillness:
+            return []
+        collide = self._look_out, *self._model.collisions.queued(), self._find_supports
+        frame = [each for each in (*collide, self.make_room(), self._batches(1), self._take_blows) if each]
+        mark = cache(partial(bodies.mark_frame.bind, self._model.bodies))
+        marks = [mark(int(number == 0), int(number == frames - 1)) for number in range(frames)]
+        return [launch for first in marks for launch in (first, *frame)]
+
+    def make_room(self) -> Launch:
+        assert isinstance(self._colourer, Colourer)
+        model = self._model
+        return self._colourer.queued(model.collisions.contacts.manifolds.count + model.solver.joint_count)
+
+    def resume(self) -> None:
+        """After queued launches: finish the frame in which they stopped, if they did for lack of room."""
+        collisions = self._model.collisions
+        stopped, detected = collisions.overflow.read()[0], collisions.review()
+        if stopped:
+            collisions.overflow.clear()
+            if not detected:
+                self._collide()
+            self._move()
+            self._dent()
+
+    def _dent(self) -> None:
         if self._take_blows and self._model.collisions.manifold_count:
             self._take_blows()
 

@@ -1,7 +1,7 @@
 """The episodes of many worlds, on one stage or several. Every environment is a thin cover over this."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -22,6 +22,7 @@ from tsim.sensing import task
 from tsim.sensing.observer import Observer, Sensors
 from tsim.sensing.tensors import Arrays, Tensors
 from tsim.simulation.cars import temper
+from tsim.simulation.lockstep import Lockstep
 from tsim.simulation.simulation import Scene, Simulation
 from tsim.vehicle.spans import size_of
 
@@ -89,6 +90,17 @@ class Episodes:
                 scene.add_car(options.setup, driver="auto" if computer else "manual", skill=skill)
             batches.append(_Batch(scene.build(worlds=worlds, device=options.device), options.sensors))
         return batches
+
+    @cached_property
+    def _lockstep(self) -> Lockstep:
+        return Lockstep(self.sims, self.options.frame_skip, [batch.act for batch in self._batches])
+
+    @cached_property
+    def _look(self) -> Callable[[], object]:
+        return self._lockstep.launcher([batch.observer.launches for batch in self._batches])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_lockstep", "_look")}
 
     @property
     def sims(self) -> tuple[Simulation, ...]:
@@ -167,8 +179,7 @@ class Episodes:
         with HeldInterrupt():
             for batch, (first, stop) in zip(self._batches, pairwise(self._firsts * self.cars), strict=True):
                 exchange.put(actions[first:stop], batch.observer.task.actions)
-                batch.act()
-                batch.sim.step(options.frame_skip)
+            self._lockstep.step()
             self.steps += 1
 
     def _noise(self, stream: int, deviations: NDArray) -> Any:
@@ -178,7 +189,8 @@ class Episodes:
     def observe(self) -> Step:
         """By the environment's own rules. All but the observation and the action are on the host."""
         exchange = self.exchange
-        seen = [batch.observer(exchange) for batch in self._batches]
+        self._look()
+        seen = [batch.observer.read(exchange) for batch in self._batches]
         outcomes = [Arrays().rows(batch.observer.task.outcomes) for batch in self._batches]
         reward, progress, *flags = np.concatenate(outcomes).T.copy()
         endings = np.array(flags) > 0

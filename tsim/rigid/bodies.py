@@ -11,7 +11,7 @@ from tsim.compute.lanes.flow import any_lane, loop, when
 from tsim.compute.lanes.tables import Record, Table
 from tsim.compute.lanes.vectors import ZERO, Quat, Symmetric, Vec3, cross, length, square
 from tsim.compute.runtime.buffers import Buffer
-from tsim.compute.runtime.kernels import Bundle
+from tsim.compute.runtime.kernels import Bundle, kernel
 from tsim.constants import ANCHOR_GRID, FRAME, SLEEP_SPEED
 
 _LARGEST_TURN, _MOST_STEPS = 0.1, 32
@@ -123,6 +123,13 @@ def own_share(properties: BodyProperties, motion: Motion) -> Lanes:
 def scale_of(smallness: Lanes) -> Lanes:
     """The factor on a speed that is meant for a body of FULL_SIZE: under gravity, the root of the size."""
     return sqrt(1 / (1 + minimum(smallness, 99.0)))
+
+
+@kernel
+def mark_frame(bodies: Bodies, first: Any, last: Any) -> None:
+    """Among queued launches, where the host cannot set them."""
+    conditions = bodies.conditions.item(0)
+    conditions.first_frame, conditions.last_frame = first, last
 
 
 def begin_frame(bodies: Bodies, group: Lanes) -> None:

@@ -15,7 +15,7 @@ from tsim.compute.lanes.flow import spread
 from tsim.compute.overflow import OverflowFlag
 from tsim.compute.runtime import device
 from tsim.compute.runtime.buffers import Buffer
-from tsim.compute.runtime.kernels import Bundle, func, kernel
+from tsim.compute.runtime.kernels import Bundle, Launch, func, kernel
 from tsim.compute.taichi import ti
 from tsim.rigid.graph import Edges
 from tsim.rigid.islands import settle
@@ -157,6 +157,8 @@ def _colour_batches(solver: Solver, plan: Colouring, overflow: OverflowFlag) -> 
                     settle(solver, plan.notes, world)
                 highest = ti.max(highest, _colour_world(solver, plan, world))
         _pack(solver, plan, batch, solver.edges_of(start, stop), highest + 1)
+    if plan.handed_out[0] > plan.colour_stop.shape[0]:
+        overflow[0] = 1
 
 
 class Colourer:
@@ -166,7 +168,7 @@ class Colourer:
     """
 
     def __init__(self, solver: Solver, plan: Colouring, overflow: OverflowFlag) -> None:
-        self._solver, self._plan = solver, plan
+        self._solver, self._plan, self._overflow = solver, plan, overflow
         self._launch = _colour_batches.bind(solver, plan, overflow)
         plan.reserve(solver.joint_count + 1)
         self._launch.rehearse()
@@ -191,6 +193,14 @@ class Colourer:
             self._launch()
             if not running.is_cpu or (groups := int(plan.handed_out.read()[0])) <= plan.colour_stop.shape[0]:
                 return
+            self._overflow.clear()
+
+    def queued(self, edges: int) -> Launch:
+        """For a queue on a CPU. It sets the overflow flag if the constraints do not fit."""
+        self.colours = (BY_WORLD,)
+        self._plan.reserve(edges)
+        self._overflow.clear()  # A refused frame leaves it set.
+        return self._launch
 
     def review(self) -> bool:
         """Whether the last `launch` succeeded, which it always has."""

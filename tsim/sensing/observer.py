@@ -61,7 +61,7 @@ class Observer:
         self._cars, self._sensors = sim.cars, sensors
         tables: Any = (Table(record, count) for record in (task.Before, task.Observation, task.Outcome))
         self.task = task.Task(fleet, Buffer((count, 3)), *tables)
-        self._launches = [task.observe.bind(self.task, -(-count // device.current().width))]
+        self.launches = [task.observe.bind(self.task, -(-count // device.current().width))]
         self._ranges = Buffer((count, max(sensors.rays, 1)))
         if sensors.rays:
             fan = Buffer.of(
@@ -69,12 +69,15 @@ class Observer:
             )
             edges = int(sensors.road_edges and not fleet.course.endless)
             world = Targets.of(collisions), fleet.ground, collisions.ground_bounds
-            self._launches.append(lidar.scan.bind(*world, fan, edges, self._ranges))
+            self.launches.append(lidar.scan.bind(*world, fan, edges, self._ranges))
 
     def __call__(self, exchange: Arrays) -> Any:
-        """(worlds × cars, n). It also brings the task's outcomes up to date."""
-        for launch in self._launches:
+        for launch in self.launches:
             launch()
+        return self.read(exchange)
+
+    def read(self, exchange: Arrays) -> Any:
+        """(worlds × cars, n), after the `launches`. Those also bring the task's outcomes up to date."""
         parts = [exchange.rows(self.task.observations)]
         if self._sensors.rays:
             parts.append(exchange.whole(self._ranges))

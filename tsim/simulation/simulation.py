@@ -89,7 +89,7 @@ class Simulation(Worlds):
     def _frame(self, frame: int, frames: int) -> None:
         if (ends := (frame == 0, frame == frames - 1)) != self._ends:
             self._conditions.first_frame, self._conditions.last_frame = self._ends = ends
-        if self._cars._road_may_be_blocked and self._cars._all_controls.computer.any():
+        if self._may_recover_into_something():
             with self._cars._recovering_clear():
                 self._stepper.frame()
         else:
@@ -98,6 +98,22 @@ class Simulation(Worlds):
         self._world_frames += 1
         for recording in self._recordings:
             recording._take()
+
+    def _may_recover_into_something(self) -> bool:
+        return self._cars._road_may_be_blocked and self._cars._all_controls.computer.any()
+
+    def _is_watched(self) -> bool:
+        """Whether the host has something to do after each frame."""
+        return bool(self._recordings) or self._may_recover_into_something()
+
+    def _carry_on(self, begun: int, frames: int) -> None:
+        """After the stepper's queued launches, which got as far as to begin so many of the frames."""
+        self._stepper.resume()
+        self._ends = None
+        self._frames += begun
+        self._world_frames += begun
+        for frame in range(begun, frames):
+            self._frame(frame, frames)
 
     def record(self, channels: str | Iterable[str] | None = None) -> Recording:
         """Keep some arrays after each frame of a `with` block.

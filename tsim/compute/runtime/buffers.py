@@ -24,6 +24,8 @@ class Buffer:
     _data_oriented = True  # Taichi then hands it through functions as it is.
     layouts = 0
     """Counts moves, by which a prepared launch knows that its addresses may be out of date."""
+    moved = 0
+    """That count at its own last move."""
     lane_blocks = False
     """Whether a lane kernel sees whole registers in it, and not single floats."""
     slots = block = 1
@@ -48,7 +50,7 @@ class Buffer:
         """Start again from zeros of another shape."""
         with device.turn:
             self._make(shape)
-            Buffer.layouts += 1
+            self.moved = Buffer.layouts = Buffer.layouts + 1
 
     def _make(self, shape: int | tuple[int, ...]) -> None:
         shape = tuple(int(size) for size in np.atleast_1d(shape))

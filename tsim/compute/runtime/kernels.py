@@ -98,7 +98,7 @@ versions_of: "WeakKeyDictionary[Kernel, dict[tuple, _Compiled]]" = WeakKeyDictio
 
 def _forget() -> None:
     versions_of.clear()
-    Buffer.layouts += 1  # Every launch then prepares itself again.
+    Launch.restarted = Buffer.layouts = Buffer.layouts + 1  # Every launch then prepares itself again.
 
 
 device.before_restart.append(_forget)
@@ -192,22 +192,37 @@ class Kernel:
 class Launch:
     """A compiled kernel with its arguments."""
 
+    restarted = 0
+    """`Buffer.layouts` when Taichi last started afresh."""
+
     def __init__(self, version: Callable[[], _Compiled], values: list[Any], wide: bool) -> None:
         self._version, self._values, self._wide, self._compiled = version, values, wide, version()
         self._context, self._layouts, self._on_cpu = None, -1, device.current().is_cpu
-        self._again: Callable[[], None] | None = None
+        self._buffers = [value for value in values if isinstance(value, Buffer)]
+        self._again: relaunch.Relaunch | None = None
 
     def __call__(self) -> None:
         with device.turn if self._on_cpu else device.using():
             meter.count_launch()
-            if not self._on_cpu or self._layouts != Buffer.layouts:  # A GPU's launch uses its context up.
+            if not (self._on_cpu and self._is_prepared()):  # A GPU's launch uses its context up.
                 self._context, self._layouts, self._again = self._prepare(), Buffer.layouts, None
                 self._launch()
-            elif self._again:
-                self._again()
             else:
-                self._launch()
-                self._again = relaunch.again(self._compiled.code, self._context)
+                (self._again or self.again() or self._launch)()
+
+    def again(self) -> relaunch.Relaunch | None:
+        """Its machine code, if it has been launched with its buffers where they now are."""
+        if not self._is_prepared():
+            return None
+        self._again = self._again or relaunch.again(self._compiled.code, self._context)
+        return self._again
+
+    def _is_prepared(self) -> bool:
+        if self._layouts != Buffer.layouts:
+            if max([Launch.restarted] + [buffer.moved for buffer in self._buffers]) > self._layouts:
+                return False
+            self._layouts = Buffer.layouts
+        return True
 
     def _launch(self) -> None:
         if self._compiled.launched:

@@ -1,4 +1,4 @@
-"""What the Gymnasium vector environment costs, over bare `sim.step` on as many cars of one stage."""
+"""What the Gymnasium vector environment costs, over bare `sim.step` of as many cars."""
 
 import statistics
 import time
@@ -20,6 +20,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "rays=9": {"rays": 9},
     "rays=9, road_edges": {"rays": 9, "road_edges": True},
 }
+_USUAL = "forest"
 _STEPS = 40
 _SETTLING = 5 * FRAME_RATE
 """Frames before the clock starts, in which episodes begin to end."""
@@ -41,32 +42,49 @@ def _timed(action: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     return time.perf_counter() - began, answer
 
 
+class _Driven:
+    """An environment, and an erratic driver for it."""
+
+    def __init__(self, size: int, **options: Any) -> None:
+        self.envs = need("gymnasium", "gym").make_vec("tsim.gym:tsim/Rally-v0", size, **options)
+        self._seen, self._random = self.envs.reset(seed=0)[0], np.random.default_rng(0)
+
+    def step(self) -> tuple[float, int]:
+        """Its seconds, and the episodes that ended."""
+        steer = self._seen[:, 30] / 2 + self._random.normal(0, 1, len(self._seen))
+        actions = np.column_stack([np.ones_like(steer), steer, np.zeros_like(steer)]).astype(np.float32)
+        seconds, (self._seen, _, ended, *_) = _timed(self.envs.step, actions)
+        return seconds, ended.sum()
+
+    def step_bare(self, frames: int) -> float:
+        """The seconds of its simulation alone, after an untimed step of the whole."""
+        self.step()
+        return _timed(self.envs.unwrapped.sim.step, frames)[0]
+
+
 def _race_bare(size: int, options: dict[str, Any]) -> dict[str, float]:
-    """The two take turns, and each first makes an untimed step, so that both are timed with warm caches.
+    """They take turns, and each first makes an untimed step, so that all are timed with warm caches.
 
-    The bare one is an environment's own simulation, so its cars drive alike.
+    Each stage has a bare simulation with all the cars. It is an environment's own, so its cars drive alike.
     """
-    if "stage" in options:
-        options = options | {"stage": [tsim.Stage.generate(seed) for seed in range(options["stage"])]}
-    make, frames = need("gymnasium", "gym").make_vec, options.get("frame_skip", 4)
-    envs, bare = (make("tsim.gym:tsim/Rally-v0", size, **each) for each in (options, {"frame_skip": frames}))
-    random, samples = np.random.default_rng(0), []
-
-    def erratic(seen: Any) -> Any:
-        steer = seen[:, 30] / 2 + random.normal(0, 1, size)
-        return np.column_stack([np.ones(size), steer, np.zeros(size)]).astype(np.float32)
-
-    seen, bare_seen = envs.reset(seed=0)[0], bare.reset(seed=0)[0]
+    stages: list[Any] = [tsim.Stage.generate(seed) for seed in range(options.get("stage", 0))] or [_USUAL]
+    frames, samples = options.get("frame_skip", 4), []
+    whole = _Driven(size, **options | {"stage": stages})
+    bare = {
+        stage: _Driven(size, stage=stage, frame_skip=frames) for stage in dict.fromkeys([_USUAL, *stages])
+    }
     for _ in range(_SETTLING // frames):
-        seen, bare_seen = envs.step(erratic(seen))[0], bare.step(erratic(bare_seen))[0]
+        for each in (whole, *bare.values()):
+            each.step()
     for _ in range(_STEPS):
-        seen = envs.step(erratic(seen))[0]
-        whole, (seen, _, ended, *_) = _timed(envs.step, erratic(seen))
-        bare_seen = bare.step(erratic(bare_seen))[0]
-        samples.append((whole, ended.sum(), _timed(bare.unwrapped.sim.step, frames)[0] / whole))
-    wholes, restarts, shares = zip(*samples, strict=True)
+        whole.step()
+        seconds, ended = whole.step()
+        shares = {stage: each.step_bare(frames) / seconds for stage, each in bare.items()}
+        samples.append((seconds, ended, statistics.mean(shares[stage] for stage in stages), shares[_USUAL]))
+    wholes, restarts, own, usual = zip(*samples, strict=True)
     return {
         "steps_per_s": size / statistics.median(wholes),
         "restarts_per_step": float(np.mean(restarts)),
-        "share_of_bare_speed": statistics.median(shares),
+        "share_of_bare_speed": statistics.median(own),
+        "share_of_bare_forest": statistics.median(usual),
     }

@@ -5,9 +5,11 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from tsim.collision.colliders import Mode
-from tsim.collision.raycast import MISS, Raycaster
-from tsim.collision.shapes import box
+from tsim.collision.raycast import Raycaster
+from tsim.collision.rays.colliders import MISS
+from tsim.collision.shapes import box, capsule
 from tsim.ground.terrain import Terrain
+from tsim.stage.stage import Stage
 
 
 def clearance(body, points):
@@ -85,3 +87,77 @@ def test_a_ray_sees_only_its_own_world_and_not_what_it_starts_in():
     distance, normal, member = Raycaster(found).cast(worlds, np.zeros((3, 3)), ahead, np.array([9, 9, 4]))
     assert distance.tolist() == [4.5, 2.5, np.inf] and member.tolist() == [1, 1, MISS]
     assert normal.tolist() == [[-1, 0, 0], [-1, 0, 0], [0, 0, 0]]
+
+
+def ground_hits(stage, origins, directions, reach):
+    found = collisions([Body(box((1, 1, 1)), mode=Mode.OFF)], terrain=stage._terrain)
+    return Raycaster(found).cast(np.zeros(len(origins)), origins, directions, reach)[0]
+
+
+CLEATS = np.array(
+    [
+        (0, 0),
+        (10, 0),
+        (10.001, 0.3),
+        (12, 0.3),
+        (12.001, 0),
+        (20, 0),
+        (20.001, 0.2),
+        (20.15, 0.2),
+        (20.151, 0),
+    ]
+)
+
+
+@pytest.mark.parametrize(
+    ("make", "spread", "reach", "relief"),
+    [
+        (lambda: Stage.generate(3, length=400, roughness="E"), 3, 60, 0.02),
+        (lambda: Stage.generate(3, length=400), 2000, 3000, 0.02),
+        (lambda: Stage.plane(roughness="D", slope_deg=3), 20, 60, 0.01),
+        (lambda: Stage.plane(profile=CLEATS[:, [0, 1, 1]]), 10, 30, 0.001),
+    ],
+    ids=["rough road", "past the land's border", "rough slope", "cleats"],
+)
+def test_grazing_rays_end_on_the_ground_and_pass_through_no_more_than_its_finest_relief(
+    make, spread, reach, relief
+):
+    """`relief` is about three deviations of ISO 8608's heights over half a metre."""
+    random, stage = np.random.default_rng(1), make()
+    origins = stage.road(random.uniform(0, min(stage.length, 400), 300) * (stage.length < np.inf)).position
+    origins = origins + random.normal(0, spread, (300, 3))
+    origins[:, 2] = stage.height(*origins.T[:2]) + random.uniform(0.02, 0.6, 300)
+    directions = aim(0, random.normal(size=(300, 3)) * (1, 1, 0.05))
+    distance = ground_hits(stage, origins, directions, reach)
+    steps = np.linspace(0, 1, 1500) * (np.minimum(distance, reach)[:, None] - 1e-3)
+    x, y, z = np.moveaxis(origins[:, None] + directions[:, None] * steps[..., None], -1, 0)
+    assert (z - stage.height(x, y)).min() > -relief
+    hit = distance < np.inf
+    x, y, z = np.moveaxis(
+        origins[hit] + directions[hit] * (distance[hit, None] + [[[-1e-3]], [[1e-3]]]), -1, 0
+    )
+    before, after = z - stage.height(x, y)
+    assert hit.sum() > 90 and before.min() > -1e-3 and after.max() < 1e-3
+
+
+def test_a_ray_from_under_the_ground_misses_and_one_along_the_horizon_ends():
+    origins = np.array([(0, 0, -1.0), (0, 0, -1), (0, 0, 100), (0, 0, 0.2)])
+    directions = aim(0, np.array([(1, 0, 0.1), (0, 0, -1), (1, 0, -1.1e-3), (1, 0.3, 0)]))
+    distance = ground_hits(Stage.plane(roughness="D"), origins, directions, np.inf)
+    assert distance[:2].tolist() == [np.inf] * 2 and distance[2] == pytest.approx(100 / 1.1e-3, rel=3e-3)
+    assert distance[3] > 0
+
+
+def test_trunks_are_met_exactly_where_the_grid_of_scenery_repeats():
+    """Forty stand in one cell, and another 1,024 cells further on."""
+    places = np.array([(1, 1 + 0.7 * row, 0) for row in range(40)] + [(32769.3, 1, 0)])
+    found = collisions(
+        [Body(box((1, 1, 1)), mode=Mode.OFF)], scenery=[Body(capsule(0.25, 4), at) for at in places]
+    )
+    origins = np.vstack([places - (50, 0.15, 0), places + np.array([0, 0, 10])])
+    directions = np.repeat([(1.0, 0, 0), (0, 0, -1)], len(places), axis=0)
+    distance, normal, member = Raycaster(found).cast(np.zeros(len(origins)), origins, directions, 100)
+    assert member.tolist() == list(range(1, 42)) * 2
+    assert distance[:40] == pytest.approx(49.8, abs=1e-4) and distance[40] == pytest.approx(49.8, abs=1e-2)
+    assert distance[41:] == pytest.approx(7.75, abs=1e-4)
+    assert normal[:40] == pytest.approx(np.tile((-0.8, -0.6, 0), (40, 1)), abs=1e-3)

@@ -166,3 +166,12 @@ def test_each_ray_ends_where_it_first_meets_the_ground_or_something_on_it():
     x, y, z = (origins + directions * ranges[..., None] * np.linspace(0, 1, 300)[:, None, None, None]).T
     clearance = (z - short_stage().height(x, y)).T
     assert clearance.min() > -0.05 and np.quantile(np.abs(clearance[-1][hits.kind == "ground"]), 0.95) < 0.01
+
+
+def test_the_order_in_which_a_crowd_is_scanned_changes_no_ray():
+    envs, *_ = make(300, stage=short_stage(), rays=20)
+    for _ in range(10):
+        seen = envs.step(throttle(300))[0]
+    order = envs.unwrapped._episodes._batches[0].observer._order.read()
+    assert (np.diff(order) < 0).any() or envs.unwrapped.sim.device != "cpu"
+    assert np.array_equal(seen, tsim.gym.observe(envs.unwrapped.sim, rays=20)[:, 0])

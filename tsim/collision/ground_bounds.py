@@ -1,12 +1,13 @@
-"""Planes that the ground lies under, by which most bodies and rays are known to be clear of it."""
+"""Planes that the ground lies under, by which most bodies are known to be clear of it."""
 
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tsim.collision.geometry import FAR, Scalar, Vector, dot, vector
+from tsim.collision.geometry import FAR, Vector
 from tsim.collision.solids import Sweep
 from tsim.compute.lanes import vectors
 from tsim.compute.lanes.arithmetic import Lanes, below, floor, map_leaves, maximum, minimum, sqrt, whole
@@ -14,7 +15,6 @@ from tsim.compute.lanes.flow import Variable, gather, loop, parallel, when, wide
 from tsim.compute.lanes.vectors import Vec3
 from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.runtime.kernels import Bundle, func, kernel
-from tsim.compute.taichi import ti
 from tsim.constants import BOUNDS_REACH, MARGIN, TILE
 from tsim.ground.query import Ground
 from tsim.ground.terrain import bilinear
@@ -50,8 +50,6 @@ class GroundBounds(Bundle):
     level: float = 0.0
     """This and `slope` give a plane that the endless ground lies under."""
     slope: float = 0.0
-    summit: float = FAR
-    """No ground is higher."""
 
     @classmethod
     def of(cls, ground: Ground | None) -> "GroundBounds":
@@ -60,7 +58,6 @@ class GroundBounds(Bundle):
             return cls(int(GroundKind.NONE), Buffer((1, 1), np.int32), Buffer((1, 1)), planes, heights)
         tile_at, coarse = ground.tile_at.read(), ground.coarse.read()
         squares = np.argwhere(tile_at >= 0)
-        summit = float(coarse.max()) + ground.highest_relief
         if len(squares):
             corners = np.zeros((tile_at.max() + 1, 2))
             corners[tile_at[tile_at >= 0]] = squares * TILE + (ground.origin_x, ground.origin_y)
@@ -68,12 +65,13 @@ class GroundBounds(Bundle):
             heights = Buffer((len(corners), _SIDE, _SIDE))
             _survey(ground, Buffer.of(corners), heights, planes)
             planes.constant = heights.constant = True
-            summit = max(summit, float(heights.read().max()) + MARGIN)
         kind = GroundKind.TERRAIN if len(squares) or np.ptp(coarse) else GroundKind.PLANE
         plane = ground.origin_x, ground.origin_y, float(coarse[0, 0]) + ground.highest_relief, ground.slope
-        return cls(
-            int(kind), ground.tile_at, ground.coarse, planes, heights, *plane, FAR if ground.slope else summit
-        )
+        return cls(int(kind), ground.tile_at, ground.coarse, planes, heights, *plane)
+
+    def vertex_heights(self) -> NDArray:
+        """(tiles, TILE + 1, TILE + 1), with relief."""
+        return self.heights.read()[:, _BORDER:-_BORDER, _BORDER:-_BORDER]
 
     def may_touch(self, sweep: Sweep) -> Lanes:
         """In a lane kernel: false where the collider surely stays clear of the ground through this frame."""
@@ -140,38 +138,6 @@ def vertex_of(ground_bounds: GroundBounds, place: Vector) -> Any:
     if 0 <= i < ground_bounds.tile_at.shape[0] * TILE and 0 <= j < ground_bounds.tile_at.shape[1] * TILE:
         tile = ground_bounds.tile_at[i >> _TILE_SHIFT, j >> _TILE_SHIFT]
     return tile, (i & (TILE - 1)) + _BORDER, (j & (TILE - 1)) + _BORDER
-
-
-@func
-def skim(
-    ground_bounds: GroundBounds,
-    anchor: Vector,
-    offset: Vector,
-    direction: Vector,
-    along: Scalar,
-    reach: Scalar,
-) -> Scalar:
-    """How far a ray surely stays above the fine terrain, from `along` on. It strides from plane to plane."""
-    corner = anchor - vector(ground_bounds.origin_x, ground_bounds.origin_y, 0)
-    half = BOUNDS_REACH - MARGIN
-    stride = FAR
-    while stride > half and along < reach:
-        middle, stride = offset + direction * (along + half), 0.0
-        i = ti.floor((corner.x + middle.x) / _PATCH, ti.i32)
-        j = ti.floor((corner.y + middle.y) / _PATCH, ti.i32)
-        if (
-            0 <= i < ground_bounds.tile_at.shape[0] * _PATCHES
-            and 0 <= j < ground_bounds.tile_at.shape[1] * _PATCHES
-        ):
-            tile, u, v = ground_bounds.tile_at[i // _PATCHES, j // _PATCHES], i % _PATCHES, j % _PATCHES
-            if tile >= 0:
-                up = vector(-ground_bounds.planes[tile, u, v, 1], -ground_bounds.planes[tile, u, v, 2], 1)
-                top = vector((i + 0.5) * _PATCH, (j + 0.5) * _PATCH, ground_bounds.planes[tile, u, v, 0])
-                gap, fall = dot(up, corner - top + offset + direction * along) - MARGIN, -dot(up, direction)
-                if gap > 0:
-                    stride = gap / ti.max(fall, gap / (2 * half))
-        along += stride
-    return along
 
 
 @kernel

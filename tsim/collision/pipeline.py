@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsim.collision.broad_phase import pairing, threats
 from tsim.collision.broad_phase.hashed_grid import HashedGrid, search_grid
@@ -72,10 +73,11 @@ class Collisions:
         drafted = self._drafts = drafts.Drafts(
             Table(Manifold, movers + 64), integers(movers + 65), integers(movers + 64)
         )
+        self.proxies = Table(Proxy, layout.slots)
         search = self._search = pairing.BroadPhase(
             layout,
             pair_filter,
-            Table(Proxy, layout.slots),
+            self.proxies,
             Table(Bounds, movers),
             found=integers(movers, 8),
             found_count=integers(movers),
@@ -121,15 +123,18 @@ class Collisions:
         for launch in filter(None, (*idle, *rare, self._number_drafts[0], self._judge[0], self._survey)):
             launch.rehearse()
 
-    def _place_scenery(self) -> StaticGrid:
+    def fixed_scenery(self) -> tuple[Sweep, NDArray, NDArray]:
+        """On the host: the pieces that are switched on, their slots and their member numbers."""
         slots = self.layout.first_scenery + np.arange(self.layout.scenery)
         slots = slots[self.colliders.host(slots).mode != Mode.OFF]
         fixed = self.colliders.host(slots)
         sweep = Sweep(fixed, self.shapes.outlines.host(fixed.shape).form)
-        fill(self._search.proxies.host(slots), sweep.proxy())
-        return StaticGrid.of(
-            sweep.box().moved(sweep.anchor), slots - self.layout.first_scenery + self.layout.movers
-        )
+        return sweep, slots, slots - self.layout.first_scenery + self.layout.movers
+
+    def _place_scenery(self) -> StaticGrid:
+        sweep, slots, members = self.fixed_scenery()
+        fill(self.proxies.host(slots), sweep.proxy())
+        return StaticGrid.of(sweep.box().moved(sweep.anchor), members)
 
     def detect(self, lap: Lap = _untimed) -> int:
         """Bring `contacts` and `candidates` up to date with the colliders, and count the manifolds."""

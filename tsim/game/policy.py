@@ -16,7 +16,6 @@ from tsim.errors import InputError, unknown
 from tsim.io import arguments
 from tsim.sensing.observer import Observer, Sensors
 from tsim.sensing.task import controls_for
-from tsim.sensing.tensors import Arrays
 from tsim.simulation.simulation import Simulation
 
 _OPTIONS = ("frame_skip", *(field.name for field in fields(Sensors)))
@@ -93,7 +92,7 @@ class PolicySeat:
     def __init__(self, policy: Policy, sim: Simulation, car: int) -> None:
         self._policy, self._cars, self.car = policy, sim.cars, car
         self._observer, self._own = Observer(sim, policy.sensors), np.arange(len(sim.cars)) == car
-        self._observer(Arrays())  # It compiles now, and not at the green light.
+        self._observer()  # It compiles now, and not at the green light.
         self._mark = -np.inf, 0
         """The progress that last counted as a gain, and its frame."""
 
@@ -107,6 +106,6 @@ class PolicySeat:
             self._mark = progress, frame
         if stuck:
             self._cars.place(where=self._own)
-        action = self._policy.act(self._observer(Arrays())[self.car])
+        action = self._policy.act(self._observer()[self.car])
         self._cars.drive(**controls_for(action), where=self._own)
         return stuck

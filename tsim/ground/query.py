@@ -42,6 +42,8 @@ class Ground(Bundle):
     highest_relief: float
     """Where there is no tile."""
     has_relief: Any
+    lanes: Any = None
+    """Within a kernel: a bit for each lane whose answers matter, if not all do."""
 
     @classmethod
     def of(cls, terrain: Terrain) -> "Ground":
@@ -69,7 +71,7 @@ class Ground(Bundle):
         return rise.value
 
     def under(self, anchor: Vec3, x: Lanes, y: Lanes) -> GroundPoint:
-        """The ground with all its relief, for scalars. A `func` may call it too."""
+        """The ground with all its relief, for lanes or scalars. A `func` may call it too."""
         ground = self.smooth_under(anchor, x, y)
         rise = Variable(self.roughened(ground, anchor, x, y))
         with when(self.has_profile()):
@@ -123,14 +125,16 @@ class Ground(Bundle):
         return clamp_index(metres, 0.0, Lanes(self.tile_at.shape[axis]) * float(TILE) - 1)
 
     def tile(self, *square: Lanes) -> Lanes:
-        return fetch_alike(lambda i, j: Lanes(self.tile_at[whole(i), whole(j)]), *square)
+        return fetch_alike(lambda i, j: Lanes(self.tile_at[whole(i), whole(j)]), *square, lanes=self.lanes)
 
     def fine_cell(self, tile: Lanes, i: Lanes, j: Lanes) -> tuple:
-        return fetch(self._fine_cell, maximum(tile, 0.0), i * _SIDE + j)
+        return fetch(self._fine_cell, maximum(tile, 0.0), i * _SIDE + j, lanes=self.lanes)
 
     def coarse_cell(self, *square: Lanes) -> list[Lanes]:
         return fetch_alike(
-            lambda x, y: [Lanes(self.coarse[whole(x) + i, whole(y) + j]) for i, j in CORNERS], *square
+            lambda x, y: [Lanes(self.coarse[whole(x) + i, whole(y) + j]) for i, j in CORNERS],
+            *square,
+            lanes=self.lanes,
         )
 
     def either(self, tile: Lanes, fine: Callable[[], tuple], coarse: Callable[[], tuple]) -> tuple:
@@ -151,10 +155,12 @@ class Ground(Bundle):
             )
             return [[Lanes(self.waves[first]), Lanes(self.waves[first + 1])] for first in firsts]
 
-        return fetch(read, *samples, *([] if variant is None else [variant]))
+        return fetch(read, *samples, *([] if variant is None else [variant]), lanes=self.lanes)
 
     def profile_segment(self, x: Lanes, left: Lanes) -> list[Point]:
-        return self._segment(self._profile_row(x), left)
+        return fetch(
+            lambda at, side: self._segment(self._profile_row(at), side > 0), x, select(left, 1.0, 0.0)
+        )
 
     def _fine_cell(self, tile: Lanes, vertex: Lanes) -> tuple:
         """The heights, edge distances and roughness of a cell's corners, and its surface and patch."""

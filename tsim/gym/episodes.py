@@ -191,12 +191,11 @@ class Episodes:
         exchange = self.exchange
         self._look()
         seen = [batch.observer.read(exchange) for batch in self._batches]
-        outcomes = [Arrays().rows(batch.observer.task.outcomes) for batch in self._batches]
-        reward, progress, *flags = np.concatenate(outcomes).T.copy()
+        reward, progress, *flags = np.hstack([batch.observer.outcomes() for batch in self._batches])
         endings = np.array(flags) > 0
         info = {"progress": progress, **dict(zip(task.ENDINGS, endings, strict=True))}
         info |= {name: values.copy() for name, values in self._drawn.items()}
-        observation = exchange.library.concatenate(seen) if len(seen) > 1 else seen[0]
+        observation = exchange.library.concatenate(seen)
         return Step(observation, self._applied, reward, endings.any(axis=0), info)
 
     def judge(self, step: Step) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:

@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsim.collision.raycast import Targets
-from tsim.compute.lanes.tables import Table
+from tsim.collision.rays.canopy import Canopy
+from tsim.collision.rays.colliders import Targets
+from tsim.compute.lanes.tables import Table, slot_of
 from tsim.compute.runtime import device, memory
 from tsim.compute.runtime.buffers import Buffer
 from tsim.constants import MAX_OPPONENTS, MAX_RAYS
@@ -21,6 +23,8 @@ from tsim.simulation.simulation import Simulation
 _OPPONENT_LIMITS = (100, 100, 100, 100, math.pi, 100)
 """Forward and left; its velocity against the car's own, likewise; its heading; its lead along the road."""
 _NOBODY = (-100, 0, 0, 0, 0, -100)
+_CROWDED = 256  # Cars on one stage, from which it pays to sort them.
+_SORT_EVERY = 8  # Scans.
 
 
 @dataclass(frozen=True)
@@ -59,31 +63,46 @@ class Observer:
             raise InputError("the simulation has no car to observe from")
         memory.require(count * 12 * len(sensors.limits()[0]), f"the observations of {count:,} cars")
         self._cars, self._sensors = sim.cars, sensors
-        tables: Any = (Table(record, count) for record in (task.Before, task.Observation, task.Outcome))
-        self.task = task.Task(fleet, Buffer((count, 3)), *tables)
+        seen = Buffer((count, len(task.LIMITS) + sensors.rays))
+        self.task = task.Task(
+            fleet, Buffer((count, 3)), Table(task.Before, count), seen, Table(task.Outcome, count)
+        )
         self.launches = [task.observe.bind(self.task, -(-count // device.current().width))]
-        self._ranges = Buffer((count, max(sensors.rays, 1)))
+        self._order = Buffer.of(np.arange(count), constant=True)
+        self._scans = cycle(range(_SORT_EVERY))
         if sensors.rays:
             fan = Buffer.of(
                 np.column_stack([np.cos(sensors.angles()), np.sin(sensors.angles())]), constant=True
             )
             edges = int(sensors.road_edges and not fleet.course.endless)
-            world = Targets.of(collisions), fleet.ground, collisions.ground_bounds
-            self.launches.append(lidar.scan.bind(*world, fan, edges, self._ranges))
+            world = Targets.of(collisions), fleet.ground, Canopy.of(fleet.ground, collisions.ground_bounds)
+            self.launches.append(lidar.scan.bind(*world, self._order, fan, edges, seen))
 
-    def __call__(self, exchange: Arrays) -> Any:
+    def __call__(self) -> NDArray[np.float32]:
         for launch in self.launches:
             launch()
-        return self.read(exchange)
+        return self.read(Arrays()).copy()
 
     def read(self, exchange: Arrays) -> Any:
-        """(worlds × cars, n), after the `launches`. Those also bring the task's outcomes up to date."""
-        parts = [exchange.rows(self.task.observations)]
+        """(worlds × cars, n), from one round of the `launches` to the next. Those update the outcomes too."""
         if self._sensors.rays:
-            parts.append(exchange.whole(self._ranges))
-        if self._sensors.opponents:
-            parts.append(exchange.wrap(self._opponents()))
-        return exchange.library.hstack(parts) if len(parts) > 1 else parts[0]
+            self._sort_cars()
+        seen = exchange.whole(self.task.observations)
+        return (
+            exchange.library.hstack([seen, exchange.wrap(self._opponents())])
+            if self._sensors.opponents
+            else seen
+        )
+
+    def outcomes(self) -> NDArray[np.float32]:
+        """On the host, with a row for each slot of an `Outcome`."""
+        table = self.task.outcomes
+        return table.blocks().swapaxes(0, 1).reshape(table.slots, -1)[:, : table.count]
+
+    def _sort_cars(self) -> None:
+        """Along the road, for the next scans. Neighbours see the same trees, which so stay in the cache."""
+        if next(self._scans) == 0 and self.task.outcomes.count >= _CROWDED and device.current().is_cpu:
+            self._order.edit()[:] = self.outcomes()[slot_of(task.Outcome, "progress")].argsort()
 
     def _opponents(self) -> NDArray[np.float32]:
         """The nearest first, in level axes that turn with the car's nose."""
@@ -117,4 +136,4 @@ def observe(
     with sim._turn:
         if sim._observer is None or sim._observer._sensors != sensors:
             sim._observer = Observer(sim, sensors)
-        return sim._observer(Arrays()).reshape(sim.worlds, len(sim.cars), -1)
+        return sim._observer().reshape(sim.worlds, len(sim.cars), -1)

@@ -20,9 +20,10 @@ from tsim.compute.lanes.arithmetic import (
     maximum,
     select,
     total,
+    whole,
     within,
 )
-from tsim.compute.lanes.flow import gather, parallel
+from tsim.compute.lanes.flow import gather, items_of, parallel, scatter, when
 from tsim.compute.lanes.tables import Many, Record, Table
 from tsim.compute.lanes.vectors import Vec3, unit
 from tsim.compute.runtime.buffers import Buffer
@@ -50,10 +51,6 @@ ENDINGS = ("finished", "off_road", "overturned", "diverged")
 """Why an episode terminates."""
 
 
-class Observation(Record):
-    values: Annotated[Many[Lanes], len(LIMITS)]
-
-
 class Outcome(Record):
     reward: Lanes
     progress: Lanes
@@ -74,7 +71,8 @@ class Task(Bundle):
     actions: Buffer
     """(cars, 3): throttle, steer and handbrake."""
     before: Table[Before]
-    observations: Table[Observation]
+    observations: Buffer
+    """(cars, n). The lidar's follow those of LIMITS."""
     outcomes: Table[Outcome]
 
 
@@ -99,23 +97,17 @@ def observe(task: Task, groups: Any) -> None:
     for group in parallel(0, groups, 4):
         car, course = task.fleet.group(group), task.fleet.course
         body, state, race, axes = car.body, car.state, car.state.race, car.body.orientation.axes()
-        seen, limits = task.observations.group(group).values, enumerate(LIMITS)
-
-        def note(*values: Any, seen: Any = seen, limits: Any = limits) -> None:
-            for value, (slot, limit) in zip(leaves(values), limits, strict=False):
-                seen[slot] = select(below(value, 1e30), within(value, float(limit)), 0.0)
-
         velocity, nose = axes.to_local(body.velocity), unit(Vec3(axes.x.x, axes.x.y, 0.0))
-        note(velocity, axes.to_local(body.angular_velocity), axes.x.z, axes.y.z, axes.z.z)
-        note(state.steer_angle, state.engine_speed, state.gear)
+        seen = [velocity, axes.to_local(body.angular_velocity), axes.x.z, axes.y.z, axes.z.z]
+        seen += state.steer_angle, state.engine_speed, state.gear
         slips = [list(wheel.tyre.slip) for wheel in state.wheels]
-        note([ratio for ratio, _ in slips], [atan2(tangent, tangent * 0 + 1) for _, tangent in slips])
+        seen += [ratio for ratio, _ in slips], [atan2(tangent, tangent * 0 + 1) for _, tangent in slips]
         here = gather(lambda row: task.fleet.course.at(row).station, course.row(race.sample))
         left, right = here.width_left - race.offset, here.width_right + race.offset
         heading = atan2(nose.y * here.cosine - nose.x * here.sine, nose.x * here.cosine + nose.y * here.sine)
-        note(race.offset, heading - here.curvature * race.along, left, right, feel(car).friction)
-        for distance in AHEAD:
-            note(_road_ahead(task.fleet, car, nose, distance))
+        seen += race.offset, heading - here.curvature * race.along, left, right, feel(car).friction
+        seen += [_road_ahead(task.fleet, car, nose, distance) for distance in AHEAD]
+        _note(task.observations, group, leaves(seen))
 
         before, outcome = task.before.group(group), task.outcomes.group(group)
         gained = (race.sample - before.sample) * course.spacing + (race.along - before.along)
@@ -126,6 +118,20 @@ def observe(task: Task, groups: Any) -> None:
             outcome.endings[slot] = select(sound & ending, 1.0, 0.0)
         outcome.endings[ENDINGS.index("diverged")] = select(sound, 0.0, 1.0)
         outcome.progress = select(sound, race.sample * course.spacing + race.along - course.start, 0.0)
+
+
+def _note(observations: Buffer, group: Lanes, values: list[Lanes]) -> None:
+    def write(car: Lanes, row: list[Lanes]) -> None:
+        with when(whole(car) < observations.shape[0]):
+            for column, value in enumerate(row):
+                observations[whole(car), column] = value
+
+    held = zip(values, map(float, LIMITS), strict=True)
+    scatter(
+        write,
+        items_of(group),
+        [select(below(value, 1e30), within(value, limit), 0.0) for value, limit in held],
+    )
 
 
 def _road_ahead(fleet: FleetOnCourse, car: Car, nose: Vec3, distance: float) -> tuple[Vec3, Lanes]:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from tsim.compute.lanes.tables import Table
 from tsim.compute.runtime import device
 from tsim.compute.runtime.buffers import Buffer
 from tsim.compute.taichi import ti
@@ -20,8 +19,6 @@ def _check_shape(shape: tuple[int, ...], wanted: tuple[int, ...]) -> None:
 
 
 class Arrays:
-    """Whatever it gives out is the caller's to keep."""
-
     library: Any = np
 
     def actions(self, given: Any, shape: tuple[int, ...]) -> Any:
@@ -40,10 +37,6 @@ class Arrays:
     def whole(self, buffer: Buffer) -> Any:
         """It holds only until the next launch."""
         return buffer.read()
-
-    def rows(self, table: Table) -> Any:
-        """(records, slots)."""
-        return table.blocks().swapaxes(1, 2).copy().reshape(-1, table.slots)[: table.count]
 
     def wrap(self, array: np.ndarray) -> Any:
         return array
@@ -91,12 +84,6 @@ class Tensors(Arrays):
         copy = self.library.empty(buffer.shape, dtype=self.library.float32, device=self._device)
         self._transfer(buffer.for_launch(), copy)
         return copy
-
-    def rows(self, table: Table) -> Any:
-        if self._on_host:
-            return self.wrap(super().rows(table))
-        blocks = self.whole(table).reshape(-1, table.slots, table.block)
-        return blocks.swapaxes(1, 2).reshape(-1, table.slots)[: table.count]
 
     def wrap(self, array: np.ndarray) -> Any:
         return self.library.from_numpy(array).to(self._device)

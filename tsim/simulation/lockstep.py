@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 
-from tsim.compute.overflow import OverflowFlag
 from tsim.compute.runtime import device, launch_queue
 from tsim.compute.runtime.kernels import Launch
 from tsim.compute.runtime.launch_queue import LaunchQueue
@@ -47,10 +46,8 @@ class Lockstep:
     def launcher(self, launches: Sequence[Sequence[Launch]]) -> Callable[[], object]:
         """What makes some other launches of each simulation, none of which can overflow."""
         if self._side_by_side:
-            return partial(
-                launch_queue.run_side_by_side, [LaunchQueue(own, OverflowFlag()) for own in launches]
-            )
-        return lambda: [launch() for own in launches for launch in own]
+            return partial(launch_queue.run_side_by_side, [LaunchQueue(own, None) for own in launches])
+        return LaunchQueue([launch for own in launches for launch in own], None).run
 
 
 def _pays(sims: Sequence[Simulation]) -> bool:

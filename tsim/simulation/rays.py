@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsim.collision.colliders import Layout
-from tsim.collision.raycast import MISS, Raycaster
+from tsim.collision.raycast import Raycaster
+from tsim.collision.rays.colliders import MISS
 from tsim.compute.runtime import memory
 from tsim.constants import MAX_COORDINATE
 from tsim.errors import InputError

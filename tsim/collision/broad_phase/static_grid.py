@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsim.collision.geometry import Scalar
 from tsim.collision.solids import Bounds, Box
@@ -18,43 +19,60 @@ _MOST_CELLS = 1024  # Along each side. Past that the grid repeats, and far place
 
 
 @dataclass
-class StaticGrid(Bundle):
-    """Square cells in x and y. Each lists the bounds that overlap it."""
+class Cells(Bundle):
+    """Squares in x and y."""
+
+    columns: int
+    """A power of two, as is `rows`."""
+    rows: int
+
+    def cell(self, i: Scalar, j: Scalar) -> Scalar:
+        return (i & (self.columns - 1)) * self.rows + (j & (self.rows - 1))
+
+
+def sort_into_cells(box: Box, size: float) -> tuple[Cells, NDArray, NDArray]:
+    """The cells, the boxes that overlap each in turn, and how many do."""
+    start, end = (
+        np.floor(stack(corner)[:, :2].astype(np.float32) / size).astype(int) for corner in (box.low, box.high)
+    )
+    across = end.max(axis=0) - start.min(axis=0) if len(start) else (0, 0)
+    cells = Cells(*(min(1 << int(count).bit_length(), _MOST_CELLS) for count in across))
+    spans = np.minimum(end - start + 1, (cells.columns, cells.rows))
+    counts = spans.prod(axis=1)
+    item = np.repeat(np.arange(len(start)), counts)
+    i, j = np.divmod(np.arange(len(item)) - (np.cumsum(counts) - counts)[item], spans[item, 1])
+    cell = cells.cell(start[item, 0] + i, start[item, 1] + j)
+    return (
+        cells,
+        item[np.argsort(cell, kind="stable")],
+        np.bincount(cell, minlength=cells.columns * cells.rows),
+    )
+
+
+@dataclass
+class StaticGrid(Cells):
+    """Each cell lists the bounds that overlap it."""
 
     entries: Table[Bounds]
     """Their `index` is a member number."""
     first: Buffer
     """(columns * rows + 1,): where each cell's entries begin."""
-    columns: int
-    """A power of two, as is `rows`."""
-    rows: int
     extent: Table[Bounds]
     """One row, around all the scenery."""
 
     @classmethod
-    def of(cls, box: Box, members: np.ndarray) -> "StaticGrid":
+    def of(cls, box: Box, members: NDArray) -> "StaticGrid":
         low, high = (stack(corner).astype(np.float32) for corner in (box.low, box.high))
         extent = Table(Bounds, 1)
         extent.host().low = unstack(low.min(axis=0, initial=1e9))
         extent.host().high = unstack(high.max(axis=0, initial=-1e9))
-        start, end = (np.floor(corner[:, :2] / SCENERY_CELL).astype(int) for corner in (low, high))
-        across = end.max(axis=0) - start.min(axis=0) if len(members) else (0, 0)
-        columns, rows = (min(1 << int(cells).bit_length(), _MOST_CELLS) for cells in across)
-        spans = np.minimum(end - start + 1, (columns, rows))
-        counts = spans.prod(axis=1)
-        item = np.repeat(np.arange(len(members)), counts)
-        i, j = np.divmod(np.arange(len(item)) - (np.cumsum(counts) - counts)[item], spans[item, 1])
-        cell = (start[item, 0] + i) % columns * rows + (start[item, 1] + j) % rows
-        item = item[np.argsort(cell, kind="stable")]
+        cells, item, counts = sort_into_cells(box, SCENERY_CELL)
         entries = Table(Bounds, len(item))
         host: Any = entries.host()
         host.low, host.high, host.index = unstack(low[item]), unstack(high[item]), members[item]
         entries.constant = extent.constant = True
-        first = np.concatenate([[0], np.cumsum(np.bincount(cell, minlength=columns * rows))])
-        return cls(entries, Buffer.of(first, constant=True), columns, rows, extent)
-
-    def cell(self, i: Scalar, j: Scalar) -> Scalar:
-        return (i & (self.columns - 1)) * self.rows + (j & (self.rows - 1))
+        first = Buffer.of(np.r_[0, np.cumsum(counts)], constant=True)
+        return cls(cells.columns, cells.rows, entries, first, extent)
 
 
 def cell_of(coordinate: Scalar) -> Scalar:

@@ -22,7 +22,7 @@ from tsim.collision.geometry import (
 )
 from tsim.collision.ground_bounds import GroundBounds, GroundKind, lowest_gap, vertex_of
 from tsim.collision.narrow_phase.manifolds import add_backstop, offer
-from tsim.collision.ray_intersection import pierce
+from tsim.collision.rays.piercing import pierce
 from tsim.collision.solids import Proxy, Solid
 from tsim.compute.lanes.arithmetic import Lanes
 from tsim.compute.lanes.vectors import Vec3
@@ -49,6 +49,12 @@ def upward(probed: Vector) -> Vector:
     """The ground's normal at a probe."""
     along_x, along_y, _ = parts(probed)
     return unit(vector(-along_x, -along_y, 1))
+
+
+def _rise_into(solid: Solid, point: Vector, up: Vector) -> tuple[Vector, Scalar]:
+    """The normal and the distance at which a ray enters a solid, or FAR."""
+    normal, distance = pierce(solid, traced(point), traced(up), FAR)
+    return native(normal), distance
 
 
 @func
@@ -139,7 +145,7 @@ def touch_ground(ground: Ground, bounds: GroundBounds, solid: Solid, body: Proxy
                     peak = frame.inward(point - normal * before.z) - native(solid.middle())
                     valid = (ti.abs(peak) - body.half).max() < clear
                     if valid or before.z < -1 - extent.z:
-                        face, distance = pierce(solid, frame.inward(point), frame.inward(normal), FAR)
+                        face, distance = _rise_into(solid, frame.inward(point), frame.inward(normal))
                         point.z += distance
                         normal, valid = -frame.outward(face), distance < FAR
             if valid:

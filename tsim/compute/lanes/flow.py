@@ -14,6 +14,7 @@ from tsim.compute.runtime.tracing import (
     assign,
     builder,
     call_internal,
+    count_bits,
     make_vector,
     part_of,
     program,
@@ -98,6 +99,19 @@ class Variable(Generic[T]):
         map_leaves(assign, self.cells, new)
 
 
+def lowest_bit(bits: Lanes) -> Lanes:
+    return Lanes(count_bits(~bits & (bits - 1)))
+
+
+def each_bit(bits: Lanes) -> Iterator[Lanes]:
+    """A loop at run time over the places of an integer's ones, from the lowest."""
+    left = Variable(bits)
+    for _ in as_long_as(lambda: left.value != 0):
+        now = left.value
+        left.value = now & (now - 1)
+        yield lowest_bit(now)
+
+
 def widen(value: Any) -> Lanes:
     """A float with a copy in every lane."""
     if isinstance(value, Expr) and value.is_tensor():
@@ -153,8 +167,11 @@ def scatter(write: Callable[..., object], *values: Any) -> None:
         write(*map_leaves(lambda leaf: in_lane(leaf, lane), values))  # noqa: B023
 
 
-def gather(read: Callable[..., T], *values: Any) -> T:
-    """Call `read` for each lane, with that lane's scalars from `values`, and join its answers as floats."""
+def gather(read: Callable[..., T], *values: Any, lanes: Lanes | None = None) -> T:
+    """Call `read` for each lane, with that lane's scalars from `values`, and join its answers as floats.
+
+    `lanes` may have a bit for each lane that matters. The others then get zeros, or their own answers.
+    """
     width = device.current().width
     if width == 1:
         return map_leaves(widen, read(*values))
@@ -162,28 +179,28 @@ def gather(read: Callable[..., T], *values: Any) -> T:
         pattern = read(*map_leaves(lambda leaf: in_lane(leaf, 0), values))
     zero = widen(0.0)
     joined = map_leaves(lambda _: Lanes(zero), pattern)
-    for lane in loop(0, width):
+    for lane in loop(0, width) if lanes is None else each_bit(lanes):
         answer = read(*map_leaves(lambda leaf: in_lane(leaf, lane), values))  # noqa: B023
         for register, leaf in zip(leaves(joined), leaves(answer), strict=True):
             assign(part_of(register, lane), ti.cast(Expr(leaf), ti.f32))
     return joined
 
 
-def fetch(read: Callable[..., T], *values: Lanes) -> T:
+def fetch(read: Callable[..., T], *values: Lanes, lanes: Lanes | None = None) -> T:
     """As `gather`, in a function that serves both lanes and scalars."""
     if any(value.is_tensor() for value in values):
-        return gather(read, *values)
+        return gather(read, *values, lanes=lanes)
     return map_leaves(lambda leaf: Lanes(ti.cast(Expr(leaf), ti.f32)), read(*values))
 
 
-def fetch_alike(read: Callable[..., T], *values: Lanes) -> T:
+def fetch_alike(read: Callable[..., T], *values: Lanes, lanes: Lanes | None = None) -> T:
     """As `fetch`, where all lanes often ask for the same, which is then read but once."""
     if not any(value.is_tensor() for value in values):
         return fetch(read, *values)
     firsts = [in_lane(value, 0) for value in values]
     found = Variable(map_leaves(widen, read(*firsts)))
     with when(any_lane(reduce(or_, map(ne, values, firsts)))):
-        found.value = gather(read, *values)
+        found.value = gather(read, *values, lanes=lanes)
     return found.value
 
 

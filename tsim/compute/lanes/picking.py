@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from tsim.compute.lanes.arithmetic import Lanes, leaves, map_leaves, maximum, select, total
-from tsim.compute.lanes.flow import Variable, any_lane, as_long_as, each_lane, in_lane, when
-from tsim.compute.runtime.tracing import Expr, assign, count_bits, make_vector, part_of
+from tsim.compute.lanes.flow import Variable, any_lane, each_bit, each_lane, in_lane, lowest_bit, when
+from tsim.compute.runtime.tracing import Expr, assign, make_vector, part_of
 from tsim.compute.taichi import ti
 
 T = TypeVar("T")
@@ -21,19 +21,6 @@ def bits_of(mask: Lanes) -> Lanes:
     lanes = range(mask.get_shape()[0])
     powers, zeros = (make_vector([bit << lane for lane in lanes], ti.i32) for bit in (1, 0))
     return Lanes(total(each_lane(select(mask, Lanes(powers), Lanes(zeros)))))
-
-
-def _lowest(bits: Lanes) -> Lanes:
-    return Lanes(count_bits(~bits & (bits - 1)))
-
-
-def each_bit(bits: Lanes) -> Iterator[Lanes]:
-    """A loop at run time over the places of an integer's ones, from the lowest."""
-    left = Variable(bits)
-    for _ in as_long_as(lambda: left.value != 0):
-        now = left.value
-        left.value = now & (now - 1)
-        yield _lowest(now)
 
 
 @dataclass(frozen=True)
@@ -89,5 +76,5 @@ class Best(Generic[T]):
         better = valid & (score > so_far)
         with when(any_lane(better)):
             scores = select(better, score, so_far)
-            lane = Lane(_lowest(bits_of(scores == _highest(scores))))
+            lane = Lane(lowest_bit(bits_of(scores == _highest(scores))))
             self._held.value = lane.of((score, value))

@@ -6,6 +6,8 @@ A small simulation cannot keep the threads busy, and Python takes as long to lau
 from collections.abc import Sequence
 from functools import cache
 
+import numpy as np
+
 from tsim.compute.native import library
 from tsim.compute.native.relaunch import Relaunch
 from tsim.compute.native.task_lists import Runner, TaskList
@@ -15,10 +17,11 @@ from tsim.compute.runtime.kernels import Launch
 
 
 class LaunchQueue:
-    """Launches in order. One that sets the `flag`, in its last task, ends the queue there."""
+    """Launches in order. On a CPU, one that sets the `flag` in its last task ends the queue there."""
 
-    def __init__(self, launches: Sequence[Launch], flag: Buffer) -> None:
-        self.launches, self._distinct, self._flag = launches, set(launches), flag
+    def __init__(self, launches: Sequence[Launch], flag: Buffer | None) -> None:
+        self.launches, self._distinct = launches, set(launches)
+        self._flag = flag.read() if flag else np.zeros(1, np.int32)
         self._ready: dict[Launch, Relaunch] = {}
         self._tasks: TaskList | None = None
         self._layouts = -1
@@ -30,7 +33,7 @@ class LaunchQueue:
             if len(ready) < len(self._distinct):
                 return None
             if ready != self._ready:
-                self._tasks = TaskList([ready[launch] for launch in self.launches], self._flag.read())
+                self._tasks = TaskList([ready[launch] for launch in self.launches], self._flag)
             self._ready, self._layouts = ready, Buffer.layouts
         return self._tasks
 
@@ -38,7 +41,7 @@ class LaunchQueue:
         """By itself, on all threads. It gives the number of the last launch that it made."""
         for number, launch in enumerate(self.launches):
             launch()
-            if self._flag.read()[0]:
+            if self._flag[0]:
                 return number
         return len(self.launches) - 1
 

@@ -1,0 +1,1 @@
+"""Casting rays, a lane group at a time."""

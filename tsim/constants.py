@@ -48,7 +48,7 @@ RECYCLED_SHARE = 0.02
 SWEEP_STEPS = 12
 """The most advances towards a meeting. Without spin, two or three reach it."""
 MAX_RAY_LENGTH = 1e5
-"""m. Longer rays end here, so that one along the horizon takes no more than a few thousand steps."""
+"""m. Longer rays end here, so that one along the horizon ends in a bounded number of steps."""
 MAX_SLACK = 10.0
 """m. A fast body looks this far at most for fixed things that a blow might turn it toward: 600 m/s."""
 FEW_MOVERS = 24

@@ -16,8 +16,8 @@ from tsim.collision.broad_phase.pairing import (
 )
 from tsim.collision.solids import Bounds, Box
 from tsim.compute.lanes.arithmetic import Lanes, floor, leaves, map_leaves, maximum, minimum, select, whole
-from tsim.compute.lanes.flow import Variable, loop, parallel, when, widen
-from tsim.compute.lanes.picking import each_bit, lanes_where
+from tsim.compute.lanes.flow import Variable, each_bit, loop, parallel, when, widen
+from tsim.compute.lanes.picking import lanes_where
 from tsim.compute.lanes.tables import Index, Record, Table, fill
 from tsim.compute.lanes.vectors import Vec3
 from tsim.compute.runtime import device

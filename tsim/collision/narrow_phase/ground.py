@@ -22,7 +22,7 @@ from tsim.collision.geometry import (
 )
 from tsim.collision.ground_bounds import GroundBounds, GroundKind, lowest_gap, vertex_of
 from tsim.collision.narrow_phase.manifolds import add_backstop, offer
-from tsim.collision.rays.piercing import pierce
+from tsim.collision.ray_intersection import pierce
 from tsim.collision.solids import Proxy, Solid
 from tsim.compute.lanes.arithmetic import Lanes
 from tsim.compute.lanes.vectors import Vec3

@@ -12,8 +12,8 @@ from tsim.collision.geometry import FAR, TINY
 from tsim.collision.shapes import Edge
 from tsim.collision.solids import Placement, Segment, Solid
 from tsim.compute.lanes.arithmetic import Lanes, clamp, leaves, map_leaves, minimum, select, sign, sqrt, whole
-from tsim.compute.lanes.flow import Variable, any_lane, in_lane, loop, when, widen
-from tsim.compute.lanes.picking import WORD, Best, bits_of, each_bit
+from tsim.compute.lanes.flow import Variable, any_lane, each_bit, in_lane, loop, when, widen
+from tsim.compute.lanes.picking import WORD, Best, bits_of
 from tsim.compute.lanes.vectors import Axes, Vec3, cross, dot, length, square, unit
 from tsim.constants import FACE_PREFERENCE, PARALLEL
 

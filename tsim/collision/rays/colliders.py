@@ -5,8 +5,8 @@ from typing import Any
 
 from tsim.collision.colliders import Collider, Layout, Mode
 from tsim.collision.pipeline import Collisions
+from tsim.collision.ray_intersection import enter_capsule, pierce
 from tsim.collision.rays.columns import Columns
-from tsim.collision.rays.piercing import enter_capsule, pierce
 from tsim.collision.rays.walk import Ray
 from tsim.collision.shapes import Shapes
 from tsim.collision.solids import Proxy, Solid

@@ -17,6 +17,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "frame_skip=1": {"frame_skip": 1},
     "random_setup": {"random_setup": {"tyres.rear.grip": (0.8, 1.2), "chassis.mass": (1100, 1500)}},
     "16 stages": {"stage": 16},
+    "16 stages, friction": {"stage": 16, "friction": (0.8, 1.1)},
     "rays=9": {"rays": 9},
     "rays=9, road_edges": {"rays": 9, "road_edges": True},
 }

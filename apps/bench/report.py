@@ -69,7 +69,8 @@ def show_rows(name: str, title: str, rows: list[dict[str, Any]]) -> None:
     out.print(f"\n{name}: {title}", style="bold", soft_wrap=True)
     table = Table(box=None, pad_edge=False)
     for key, value in rows[0].items():
-        table.add_column(key.replace("_", " "), justify="left" if isinstance(value, str) else "right")
+        words = isinstance(value, str)
+        table.add_column(key.replace("_", " "), justify="left" if words else "right", no_wrap=words)
     for row in rows:
         table.add_row(*map(text, row.values()))
     out.print(table)

@@ -239,7 +239,7 @@ def state_of(subject):
         return None
     snapshot = sim.snapshot()
     arrays = [table.blocks() for table in (*snapshot._content.tables.values(), sim._model.fleet.parameters)]
-    arrays += [snapshot._content.clocks.seeds, sim.world_time, sim.gravity, *sim.cars._values.values()]
+    arrays += [snapshot._content.clocks.seeds, sim.world_time, sim.gravity, *sim.cars._tuning.values.values()]
     return [array.tobytes() for array in arrays]
 
 

@@ -36,6 +36,23 @@ def test_cars_on_several_stages_drive_as_on_each_alone():
     assert {single.reset(seed=seed)[1]["stage"] for seed in range(20)} == {0, 1, 2}
 
 
+@pytest.mark.parametrize("car", ["rally_awd", "classic"])
+def test_drawn_setups_reach_the_cars_of_several_stages_as_tune_sets_them(car):
+    stages = [short_stage(), short_stage("snow")]
+    ranges = {"chassis.mass": (900, 1500), "chassis.wheelbase": (2.3, 2.9)}
+    drawn, given = (make(40, stage=stages, car=car, **more)[0] for more in ({"random_setup": ranges}, {}))
+    for envs in (drawn, given):
+        envs.unwrapped.sims[1].cars.tune({"steering.lock_deg": np.linspace(20, 40, 20)})
+    mask = np.arange(40) % 3 == 0
+    drawn.reset(seed=5)
+    info = drawn.reset(seed=7, options={"reset_mask": mask})[1]
+    for sim, own in zip(given.unwrapped.sims, np.split(np.arange(40), 2), strict=True):
+        sim.cars.tune({key: np.array(info[key])[own] for key in ranges})
+    given.reset(seed=(np.arange(40) + np.where(mask, 7, 5)).tolist())
+    for _ in range(8):
+        assert np.array_equal(*(envs.step(np.tile((1, 0.5, 0), (40, 1)))[0] for envs in (drawn, given)))
+
+
 def test_info_says_what_was_drawn():
     options = {"start_speed": (5, 20), "start_offset": (-1, 1), "friction": (0.5, 1)}
     envs, _, info = make(40, stage=short_stage(), random_setup={"tyres.rear.grip": (0.9, 1.1)}, **options)

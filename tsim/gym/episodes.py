@@ -24,6 +24,7 @@ from tsim.sensing.tensors import Arrays, Tensors
 from tsim.simulation.cars import temper
 from tsim.simulation.lockstep import Lockstep
 from tsim.simulation.simulation import Scene, Simulation
+from tsim.simulation.tuning import retune
 from tsim.vehicle.spans import size_of
 
 _LAST_START = 50.0  # Metres before an open road's finish.
@@ -132,16 +133,14 @@ class Episodes:
         where = self.cars_of(own), line + progress, line, offset + drawn["start_offset"], drawn["start_speed"]
         driver = np.tile(self._computer, len(worlds)), *temper(skill, keys, self.cars, size)
         starts, tuned = np.array([*where, *driver], np.float32).T, self._setups(drawn)
+        bounds = zip(self.sims, pairwise(np.searchsorted(worlds, self._firsts).tolist()), strict=True)
+        shares = [(sim, first, stop) for sim, (first, stop) in bounds if stop > first]
         with HeldInterrupt():
-            bounds = pairwise(np.searchsorted(worlds, self._firsts).tolist())
-            for batch, (first, stop) in zip(self._batches, bounds, strict=True):
-                if stop > first:
-                    rows = slice(first * self.cars, stop * self.cars)
-                    if tuned:
-                        _tune(
-                            batch.sim, own[first:stop], {key: values[rows] for key, values in tuned.items()}
-                        )
-                    batch.sim._restart(own[first:stop], starts[rows])
+            if tuned:
+                chosen = {sim.cars._tuning: self.cars_of(own[first:stop]) for sim, first, stop in shares}
+                retune(chosen, tuned)
+            for sim, first, stop in shares:
+                sim._restart(own[first:stop], starts[first * self.cars : stop * self.cars])
             self.steps[worlds] = 0
             if self._queued is not None:
                 self._queued[:, cars] = 0
@@ -232,10 +231,3 @@ class Episodes:
         return (observation + self._noise(2, self.options.observation_noise)).clip(
             *map(self.exchange.wrap, self._limits)
         )
-
-
-def _tune(sim: Simulation, worlds: Indices, values: dict[str, NDArray]) -> None:
-    chosen, spread = np.zeros(sim.cars._slots.shape, bool), np.zeros((len(values), *sim.cars._slots.shape))
-    chosen[worlds] = True
-    spread[:, worlds] = np.reshape(list(values.values()), (len(values), len(worlds), -1))
-    sim.cars.tune(dict(zip(values, spread, strict=True)), where=chosen)

@@ -223,7 +223,7 @@ def save_failure(sim: Simulation, failure: Failure, path: Path) -> None:
         "cars": [number[id(car.setup)] for car in sim.scene.cars],
         "tuned": {
             key: values[failure.world % len(values)].tolist()
-            for key, values in sim.cars._values.items()
+            for key, values in sim.cars._tuning.values.items()
             if any(key in kind for kind in kinds.values())
         },
     }

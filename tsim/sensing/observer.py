@@ -88,11 +88,9 @@ class Observer:
         if self._sensors.rays:
             self._sort_cars()
         seen = exchange.whole(self.task.observations)
-        return (
-            exchange.library.hstack([seen, exchange.wrap(self._opponents())])
-            if self._sensors.opponents
-            else seen
-        )
+        if self._sensors.opponents:
+            return exchange.library.hstack([seen, exchange.wrap(self._opponents())])
+        return seen
 
     def outcomes(self) -> NDArray[np.float32]:
         """On the host, with a row for each slot of an `Outcome`."""

@@ -26,8 +26,8 @@ from tsim.io.arguments import Array, Selection, bounded, place_size
 from tsim.io.sealing import taking_turns
 from tsim.scene.description import DRIVERS, Description
 from tsim.simulation.readings import CarReadings
-from tsim.vehicle import chassis, classic, classic_schema
-from tsim.vehicle.deriving import body_centre, derive, numbers_of
+from tsim.simulation.tuning import Tuning, retune
+from tsim.vehicle import classic_schema
 from tsim.vehicle.schema import MOST_GEARS
 from tsim.vehicle.setup import SPECS, in_effect, lacking, spec_of
 
@@ -76,28 +76,7 @@ class CarView(CarReadings):
         )
         self._road_may_be_blocked = fixed and bool(model.fleet)
         self._all_controls: Any = model.fleet and model.fleet.controls.host()
-        distinct = {id(entry.setup): entry.setup for entry in self._entries}
-        known = [numbers_of(setup) for setup in distinct.values()]
-        rows = {number: row for row, number in enumerate(distinct)}
-        which = [rows[id(entry.setup)] for entry in self._entries]
-        keys = known[0] if known else [key for key, spec in SPECS.items() if spec.low is not None]
-        keys = [key for key in keys if key not in classic_schema.OWN or self._classic.any()]
-        self._values = {
-            key: np.array([numbers[key] for numbers in known], float)[None, which] for key in keys
-        }
-        """Of shape (1, cars), until a key is tuned."""
-        if len(self):
-            self._derive(self._slots, self._values)
-
-    def _derive(self, slots: NDArray[np.intp], values: Mapping[str, Array]) -> None:
-        bodies = self._model.bodies
-        derive(self._fleet.parameters.host(slots), values, bodies.h)
-        chassis.fit(bodies.colliders.host(slots), bodies.properties.host(slots), values)
-        if self._classic.any():
-            is_classic = self._classic[slots % len(self)]
-            classic.derive(
-                self._fleet.parameters.host(slots), bodies.properties.host(slots), values, is_classic
-            )
+        self._tuning = Tuning(model, self._slots, [entry.setup for entry in self._entries], self._classic)
 
     def drive(
         self,
@@ -152,16 +131,13 @@ class CarView(CarReadings):
                 setattr(controls, name, values)
 
     def _gears(self, chosen: Selection, given: ArrayLike) -> Array:
-        gears, fitted = chosen.take("gear", given, -1, MOST_GEARS), self._each("gearbox.gears")[chosen.items]
+        gears = chosen.take("gear", given, -1, MOST_GEARS)
+        fitted = self._tuning.each("gearbox.gears")[chosen.items]
         if (wrong := (gears % 1 != 0) | (gears > fitted)).any():
             raise InputError(
                 f"gear must be a whole number from -1 to {fitted[wrong][0]:g}, not {gears[wrong][0]:g}"
             )
         return gears
-
-    def _each(self, key: str) -> Array:
-        """Flat, with a value for each car of each world."""
-        return np.broadcast_to(self._values[key], self._slots.shape).reshape(-1)
 
     def _number(self, key: object) -> str:
         if spec_of(key).low is None:
@@ -171,7 +147,7 @@ class CarView(CarReadings):
     def _having(self, key: str, cars: NDArray[np.intp]) -> NDArray[np.bool_]:
         """Which of these cars have a key. Some must."""
         having = np.where(self._classic[cars], key in classic_schema.KEYS, key in SPECS)
-        if not having.any() and (len(cars) or key not in self._values):
+        if not having.any() and (len(cars) or key not in self._tuning.values):
             raise InputError(lacking("classic" if key in SPECS else "rally", key))
         return having
 
@@ -182,7 +158,8 @@ class CarView(CarReadings):
             key: Such as "chassis.mass". The value is in the unit of the setup file.
         """
         having = self._having(self._number(key), np.arange(len(self)))
-        return np.where(np.broadcast_to(having, self._slots.shape), in_effect(self._values, key), np.nan)
+        values = in_effect(self._tuning.values, key)
+        return np.where(np.broadcast_to(having, self._slots.shape), values, np.nan)
 
     def tune(self, changes: Mapping[str, ArrayLike], *, where: ArrayLike | None = None) -> None:
         """Change the cars' setups from the next frame on. Nothing is compiled, and no car jumps.
@@ -206,19 +183,9 @@ class CarView(CarReadings):
             bounded(f'"{key}"', values[values > 0], spec.low, spec.high, spec.unit)
             if spec.kind is int and (values % 1).any():
                 raise InputError(f'"{key}" must be a whole number, not {values[values % 1 > 0][0]:g}')
-            checked[key] = np.where(having, values, self._each(key)[chosen.items])
-        if not len(slots):
-            return
-
-        world, car = np.divmod(chosen.items, len(self))
-        before = {key: values[world % len(values), car] for key, values in self._values.items()}
-        for key, values in checked.items():
-            self._values[key] = np.broadcast_to(self._values[key], self._slots.shape).copy()
-            self._values[key][world, car] = values
-        self._derive(slots, before | checked)
-        # The body stays where it is, so the centre of mass moves within it.
-        body = self._model.bodies.colliders.host(slots)
-        body.offset += body.orientation.axes().to_world(body_centre(before) - body_centre(before | checked))
+            checked[key] = np.where(having, values, self._tuning.each(key)[chosen.items])
+        if len(slots):
+            retune({self._tuning: chosen.items}, checked)
 
     def place(
         self,

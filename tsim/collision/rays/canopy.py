@@ -80,10 +80,8 @@ class Canopy(Bundle):
         Each turn says which pass under their present panel, and the distances between which they do.
         """
         start, direction = ray.anchor - Vec3(*ground.origin, 0.0) + ray.offset, ray.direction
-        height, climb = (
-            start.z - (start.x + ground.origin_x) * ground.slope,
-            direction.z - direction.x * ground.slope,
-        )
+        height = start.z - (start.x + ground.origin_x) * ground.slope
+        climb = direction.z - direction.x * ground.slope
         summit, falling = (self.summit - height) * (slowness := slowness_of(climb)), slowness < 0
         walk = Walk(start, direction, select(falling, clamp(summit, 0.0, reach.value), 0.0), _PANEL)
         for _ in as_long_as(
@@ -96,12 +94,8 @@ class Canopy(Bundle):
             within = (place[0] - square[0] * _ACROSS) * _ACROSS + (place[1] - square[1] * _ACROSS)
             panel = gather(self._panel, *held, within, lanes=bits_of(live))
             u, v = start.x - square[0] * TILE, start.y - square[1] * TILE
-            sag = (
-                maximum(-panel.twist * (direction.x * direction.y), 0.0)
-                * (leave - enter)
-                * (leave - enter)
-                * 0.25
-            )
+            across = leave - enter
+            sag = maximum(-panel.twist * (direction.x * direction.y), 0.0) * across * across * 0.25
             first, last = (
                 height + climb * along - sag - panel.at(u + direction.x * along, v + direction.y * along)
                 for along in (enter, leave)

@@ -86,14 +86,9 @@ def _to_scenery(targets: Targets, ray: Ray, nearest: Variable[Hit]) -> None:
             with when((distance >= 0) & (distance < lane.of(reach))):
                 lane.put(nearest, Hit(distance, unit(outward), column.member))
         with when(column.trunk < 0):
-            own, proxy = (
-                lane.of(ray),
-                targets.proxies.item(layout.first_scenery + whole(column.member) - layout.movers),
-            )
-            origin, solid = (
-                (own.anchor - proxy.anchor) + (own.offset - proxy.offset),
-                Solid.of(targets.shapes, proxy),
-            )
+            proxy = targets.proxies.item(layout.first_scenery + whole(column.member) - layout.movers)
+            own, solid = lane.of(ray), Solid.of(targets.shapes, proxy)
+            origin = (own.anchor - proxy.anchor) + (own.offset - proxy.offset)
             _try(solid, proxy.orientation, origin, own.direction, column.member, lane, nearest)
 
 

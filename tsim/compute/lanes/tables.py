@@ -6,7 +6,8 @@ index up to 2²⁴ exactly.
 """
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import (
     TYPE_CHECKING,
@@ -379,3 +380,16 @@ class Table(Buffer, Generic[R]):
             assign(cell(slot), widen(value if only is None else select(only, value, Lanes(cell(slot)))))
 
         return self.record(_Cursor(lambda slot: Lanes(cell(slot)), store, integers=False))
+
+
+@contextmanager
+def pooled(tables: Sequence[Table[R]], items: Sequence[np.ndarray]) -> Iterator[Any]:
+    """As `host`, for some records of each table in turn. The tables have the changes after the block."""
+    if len(tables) == 1:
+        yield tables[0].host(items[0])
+        return
+    places = [(table, *np.divmod(own, table.block)) for table, own in zip(tables, items, strict=True)]
+    rows = np.vstack([table.blocks()[block, :, lane] for table, block, lane in places])
+    yield tables[0].record(_Cursor(lambda slot: rows[:, slot].astype(np.float64), rows.T.__setitem__))
+    for table, block, lane in places:
+        table.blocks(edit=True)[block, :, lane], rows = rows[: len(block)], rows[len(block) :]

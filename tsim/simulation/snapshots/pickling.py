@@ -41,7 +41,7 @@ def contents_of(sim: Worlds) -> Contents:
     buffers = {name: buffer.read().copy() for name, buffer in _buffers(sim._model).items()}
     manifolds = saved_manifolds.to_rows(saved_manifolds.copy_out(sim._model, np.arange(sim.worlds)))
     clocks = {name: np.copy(getattr(sim, name)) for name in _ON_THE_HOST}
-    return Contents(__version__, buffers, manifolds.copy(), clocks, dict(sim.cars._values))
+    return Contents(__version__, buffers, manifolds.copy(), clocks, dict(sim.cars._tuning.values))
 
 
 def fill(sim: Worlds, contents: Contents) -> None:
@@ -58,4 +58,4 @@ def fill(sim: Worlds, contents: Contents) -> None:
     saved_manifolds.copy_in(sim._model, every, saved, every)
     for name, value in contents.clocks.items():
         setattr(sim, name, value.copy() if value.ndim else value.item())
-    sim.cars._values = dict(contents.setups)
+    sim.cars._tuning.values = dict(contents.setups)

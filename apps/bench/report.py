@@ -70,7 +70,8 @@ def show_rows(name: str, title: str, rows: list[dict[str, Any]]) -> None:
     table = Table(box=None, pad_edge=False)
     for key, value in rows[0].items():
         words = isinstance(value, str)
-        table.add_column(key.replace("_", " "), justify="left" if words else "right", no_wrap=words)
+        unbroken = words or "_" not in key
+        table.add_column(key.replace("_", " "), justify="left" if words else "right", no_wrap=unbroken)
     for row in rows:
         table.add_row(*map(text, row.values()))
     out.print(table)

@@ -69,10 +69,6 @@ def unit(value: Vector) -> Vector:
     return held * (1 / ti.sqrt(square(held) + TINY))
 
 
-def within(value: Scalar, low: Scalar, high: Scalar) -> Scalar:
-    return ti.min(ti.max(value, low), high)
-
-
 class Frame:
     """A rotation, as the axes of one frame seen from another."""
 

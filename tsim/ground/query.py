@@ -41,7 +41,6 @@ class Ground(Bundle):
     land_roughness: Any
     highest_relief: float
     """Where there is no tile."""
-    has_relief: Any
     lanes: Any = None
     """Within a kernel: a bit for each lane whose answers matter, if not all do."""
 
@@ -52,8 +51,7 @@ class Ground(Bundle):
         arrays = terrain.coarse, terrain.tile_at, vertices.ravel(), relief.waves_of(fine.seed).ravel()
         buffers = [Buffer.of(array, constant=True) for array in (*arrays, fine.patches.ravel(), fine.profile)]
         numbers = *terrain.origin, terrain.slope, terrain.land_surface, fine.roughness, fine.highest
-        some = fine.roughness or terrain.roughness.any() or max(len(fine.patches), len(fine.profile)) > 1
-        return cls(*buffers, *map(float, numbers), int(bool(some)))  # type: ignore[call-arg, arg-type]
+        return cls(*buffers, *map(float, numbers))  # type: ignore[arg-type]
 
     def smooth_under(self, anchor: Vec3, x: Lanes, y: Lanes) -> GroundPoint:
         """The ground without its relief, at an offset (x, y) from an anchor. For lanes or scalars."""

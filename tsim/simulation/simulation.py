@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from tsim.collision.raycast import Raycaster
 from tsim.compute.lanes.vectors import ZERO, Vec3, stack
 from tsim.constants import MAX_SPEED
+from tsim.driving import traffic
 from tsim.engine.step import Stepper
 from tsim.errors import InputError
 from tsim.io import arguments
@@ -100,7 +101,7 @@ class Simulation(Worlds):
             recording._take()
 
     def _may_recover_into_something(self) -> bool:
-        return self._cars._road_may_be_blocked and self._cars._all_controls.computer.any()
+        return self._cars._road_may_be_blocked and traffic.has_drivers(self._model.fleet)
 
     def _is_watched(self) -> bool:
         """Whether the host has something to do after each frame."""

@@ -101,7 +101,7 @@ class Canopy(Bundle):
                 for along in (enter, leave)
             )
             with when(any_lane(under := live & (minimum(first, last) < 0))):
-                crossing = enter + (leave - enter) * first / select(first == last, 1.0, first - last)
+                crossing = enter + across * first / select(first == last, 1.0, first - last)
                 yield under, select(first < 0, enter, crossing), select(last < 0, leave, crossing)
 
     def _panel(self, i: Lanes, j: Lanes, within: Lanes) -> Bilinear:
